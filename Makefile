@@ -1,0 +1,83 @@
+# `make` builds build/gpufilter. README.md lists the other targets, and docs/development.md the settings.
+
+SANITIZE ?=
+BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+WITHOUT ?=
+MAKEFLAGS += --no-print-directory
+ifeq ($(MAKELEVEL)$(filter clean deps,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all deps demo clean
+
+include make/libraries.mk
+include make/cuda.mk
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wvla -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
+    -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+SANITIZER_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZER_thread := -fsanitize=thread
+SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link
+SANITIZER := $(SANITIZER_$(SANITIZE))
+PREPROCESS := -I. -Iinclude -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(CUDA_CFLAGS) $(CPPFLAGS)
+# Weights are computed in floating point, and must not depend on whether the compiler fuses operations.
+COMPILE = $(CC) -std=c11 -pthread -ffp-contract=off $(PREPROCESS) $(WARNINGS) $(SANITIZER) $(CFLAGS) $(TUNING) -MMD -MP -c
+LINK = $(CC) -pthread $(SANITIZER) $(LDFLAGS)
+LIBS := $(LIBRARY_LIBS) $(CUDA_LIBS) -lm
+
+CPU_SOURCES := $(wildcard filters/cpu/*.c)
+HOST_SOURCES := $(filter-out $(OMITTED_SOURCES),$(wildcard core/*.c filters/*.c io/*.c engine/*.c)) $(CPU_SOURCES)
+HAS_AVX2 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
+LIBRARY_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/%.o) $(KERNEL_OBJECTS) $(if $(HAS_AVX2),$(CPU_SOURCES:%.c=$(BUILD)/%.avx2.o))
+APP_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
+LIBRARY := $(BUILD)/libgpufilter.a
+PROGRAM := $(BUILD)/gpufilter
+
+# Everything is rebuilt when a setting changes or a library appears.
+SETTINGS := $(BUILD)/settings
+ifneq ($(file <$(SETTINGS)),$(COMPILE) $(LIBS))
+$(shell mkdir -p $(BUILD))
+$(file >$(SETTINGS),$(COMPILE) $(LIBS))
+endif
+
+all: $(PROGRAM)
+	@$(foreach note,$(NOTES),echo "$(NOTE_$(note))";)
+
+$(PROGRAM): $(APP_OBJECTS) $(LIBRARY)
+	$(LINK) $^ $(LIBS) -o $@
+
+$(LIBRARY): $(LIBRARY_OBJECTS)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/filters/cpu/%.o: TUNING := $(if $(SANITIZE),,-O3)
+$(BUILD)/io/stb.o: WARNINGS := -w
+$(BUILD)/io/stb.o: SANITIZER := $(subst $(firstword $(SANITIZER_address)),-fsanitize=address,$(SANITIZER))
+
+$(BUILD)/%.o: %.c $(SETTINGS) | check-libraries
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(COMPILE) $< -o $@
+
+$(BUILD)/%.avx2.o: %.c $(SETTINGS)
+	@mkdir -p $(@D)
+	@echo "cc $< (AVX2)"
+	@$(COMPILE) -mavx2 -DGF_AVX2 $< -o $@
+
+deps:
+	@scripts/install-deps
+
+demo: all
+	$(PROGRAM) -v --gray --blur 2 samples/harbour.jpg $(BUILD)/demo.png
+
+clean:
+	rm -rf build
+
+include make/checks.mk
+include make/bench.mk
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -1,0 +1,44 @@
+// The command line, as one table that parsing and help both walk.
+#pragma once
+#include "app/common.h"
+
+typedef enum { FILTER_IMAGES, LIST_DEVICES, SHOW_HELP, SHOW_VERSION } command_action;
+
+typedef struct {
+    command_action action;
+    const char *help_topic;
+    const char **operands;
+    size_t operand_count;
+
+    gpufilter_chain *chain;
+    gpufilter_config config;
+    gpufilter_options options;
+
+    bool keep_extension, parents, skip_existing, dry_run, json, null_separated;
+    const char *files_from;
+    int shard, shards; // from 1; 0 for no sharding
+    bool verbose, quiet, stats;
+    const char *trace;
+
+    char problem[1024]; // why parsing failed
+} command;
+
+typedef struct option_spec {
+    const char *name; // NULL for a heading in the help
+    const char *value;
+    const char *help;
+    bool (*read)(const struct option_spec *option, const char *text, command *into);
+    size_t field;    // its offset in the command
+    double min, max; // for numbers
+    char letter;
+} option_spec;
+
+// NULL past the last.
+const option_spec *option_at(size_t index);
+const gpufilter_filter_info *filter_named(const char *name);
+// The option or filter that was probably meant, or NULL.
+const char *nearest_name(const char *name);
+
+// Free the command whether or not this succeeds.
+bool parse_arguments(int count, const char *const *arguments, command *into);
+void free_command(command *parsed);

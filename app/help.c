@@ -1,0 +1,74 @@
+#include "app/help.h"
+
+#include "app/arguments.h"
+#include <string.h>
+
+enum { WIDTH = 80, HELP_COLUMN = 30 };
+
+static void print_entry(char letter, const char *name, const char *value, const char *help) {
+    int column = letter ? printf("  -%c, ", letter) : printf("  ");
+    column += printf("--%s%s%s", name, value && *value ? " " : "", value ? value : "");
+    if (column + 2 > HELP_COLUMN && column + 2 + (int)strlen(help) > WIDTH)
+        column = !printf("\n");
+    printf("%*s%s\n", column + 2 > HELP_COLUMN ? 2 : HELP_COLUMN - column, "", help);
+}
+
+static void print_paragraph(const char *text) {
+    for (int column = 0; *text; text += strspn(text, " ")) {
+        int length = (int)strcspn(text, " ");
+        if (column && column + 1 + length > WIDTH)
+            column = !printf("\n");
+        column += printf("%s%.*s", column ? " " : "  ", length, text);
+        text += length;
+    }
+    puts("");
+}
+
+static void explain_filter(const gpufilter_filter_info *filter) {
+    const char *quote = strpbrk(filter->example, ";>!^") ? "'" : "";
+    printf("--%s%s%s: %s\n\n", filter->name, *filter->arguments ? " " : "", filter->arguments, filter->summary);
+    print_paragraph(filter->details);
+    printf("\nExample: gpufilter --%s %s%s%s%sin.jpg out.png\n", filter->name, quote, filter->example, quote,
+           *filter->example ? " " : "");
+}
+
+static int explain(const char *topic) {
+    topic += strspn(topic, "-");
+    if (filter_named(topic)) {
+        explain_filter(filter_named(topic));
+        return EXIT_DONE;
+    }
+    const option_spec *entry;
+    for (size_t i = 0; (entry = option_at(i)); i++)
+        if (entry->name && !strcmp(entry->name, topic)) {
+            print_entry(entry->letter, entry->name, entry->value, entry->help);
+            return EXIT_DONE;
+        }
+    const char *nearest = nearest_name(topic);
+    if (nearest)
+        say("there is no filter or option '%s'; did you mean %s?", topic, nearest);
+    else
+        say("there is no filter or option '%s'; gpufilter --help lists them", topic);
+    return EXIT_NOT_STARTED;
+}
+
+int show_help(const char *topic) {
+    if (topic)
+        return explain(topic);
+    puts("Usage: gpufilter [FILTER|OPTION]... INPUT OUTPUT         one image; - for a pipe\n"
+         "       gpufilter [FILTER|OPTION]... INPUT... DIRECTORY   files and folders\n"
+         "       gpufilter devices                                 list the GPUs\n"
+         "\nFilters, applied in order");
+    const gpufilter_filter_info *filter;
+    for (size_t i = 0; (filter = gpufilter_filter_at(i)); i++)
+        print_entry(0, filter->name, filter->arguments, filter->summary);
+    const option_spec *entry;
+    for (size_t i = 0; (entry = option_at(i)); i++) {
+        if (entry->name)
+            print_entry(entry->letter, entry->name, entry->value, entry->help);
+        else
+            puts(entry->help);
+    }
+    puts("\nExit status: 0 all done, 1 an image failed, 2 nothing was started.");
+    return EXIT_DONE;
+}

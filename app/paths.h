@@ -1,0 +1,27 @@
+// File names as literal bytes. Strings that these return are the caller's to free.
+#pragma once
+#include "app/common.h"
+#include <sys/stat.h>
+
+char *join_path(const char *folder, const char *name);
+const char *base_name(const char *path);
+bool is_folder(const char *path);
+
+// The one spelling of a path, with links followed, even if its last parts do not exist yet.
+char *canonical_path(const char *path);
+
+// Creates the folders that lead up to the last slash. On failure, errno says why.
+bool create_parents(const char *path);
+
+typedef struct {
+    dev_t device;
+    ino_t inode; // 0 for no file
+} file_id;
+
+static inline file_id id_of(const struct stat *status) {
+    return (file_id){status->st_dev, status->st_ino};
+}
+static inline bool same_id(file_id a, file_id b) {
+    return a.inode && a.inode == b.inode && a.device == b.device;
+}
+file_id id_at(const char *path);

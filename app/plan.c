@@ -1,0 +1,144 @@
+#include "app/plan.h"
+
+#include "app/file_list.h"
+#include "app/walk.h"
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    const command *parsed;
+    plan *made;
+    walker walk;
+    const char *prefix; // of the names in the folder being walked
+} planner;
+
+// By name alone, so that a share stays the same when other files come and go, and on every machine.
+static bool in_shard(const command *parsed, const char *name) {
+    uint64_t hash = 0xCBF29CE484222325; // FNV-1a, then a multiply to mix its weak low bits
+    for (; *name; name++)
+        hash = (hash ^ (uint8_t)*name) * 0x100000001B3;
+    hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15 >> 32;
+    return !parsed->shards || hash % (uint64_t)parsed->shards == (uint64_t)parsed->shard - 1;
+}
+
+static void add_task(planner *state, task added) {
+    plan *made = state->made;
+    made->tasks = with_room(made->tasks, made->count, sizeof *made->tasks);
+    made->tasks[made->count++] = added;
+}
+
+// Only an image's extension is replaced: "scan.2024" keeps its tail.
+static char *renamed(const command *parsed, const char *path) {
+    gpufilter_format format = parsed->options.format, named = gpufilter_format_of_path(path);
+    if (!format || (named == format && !parsed->keep_extension))
+        return formatted("%s", path);
+    size_t stem = named && !parsed->keep_extension ? (size_t)(strrchr(path, '.') - path) : strlen(path);
+    return formatted("%.*s.%s", (int)stem, path, gpufilter_format_extension(format));
+}
+
+static void add_image(void *user, const char *path, const char *name, file_id id, int failure) {
+    planner *state = user;
+    char *full_name = join_path(state->prefix, name);
+    char *target = state->made->folder ? join_path(state->made->folder, full_name) : formatted("%s", path);
+    add_task(state, (task){formatted("%s%s", strcmp(path, "-") ? "" : "./", path), renamed(state->parsed, target), id, failure,
+                           in_shard(state->parsed, full_name)});
+    free(target);
+    free(full_name);
+}
+
+// A path as --parents repeats it below DIRECTORY: with nothing that could lead back out.
+static const char *below_root(const char *path) {
+    for (const char *part = path; *part; part += strcspn(part, "/"), part += strspn(part, "/"))
+        if (!strncmp(part, "..", 2) && (!part[2] || part[2] == '/'))
+            path = part + 2;
+    while (*path == '/' || (path[0] == '.' && (path[1] == '/' || !path[1])))
+        path++;
+    return path;
+}
+
+static void add_input(void *user, const char *path) {
+    planner *state = user;
+    struct stat status;
+    int failure = stat(path, &status) == 0 ? 0 : errno;
+    state->prefix = "";
+    if (!failure && S_ISDIR(status.st_mode)) {
+        state->prefix = state->parsed->parents ? below_root(path) : "";
+        walk_folder(&state->walk, path);
+    } else {
+        add_image(state, path, state->parsed->parents ? below_root(path) : base_name(path),
+                  failure ? (file_id){0} : id_of(&status), failure);
+    }
+}
+
+static bool plan_one_image(planner *state, const char *input, const char *output) {
+    const command *parsed = state->parsed;
+    gpufilter_error error;
+    gpufilter_format format = gpufilter_format_of_path(output);
+    if (!parsed->options.format && format && gpufilter_format_check(format, true, &error))
+        return complain("%s: %s", output, error.message);
+    if (!strcmp(output, "-") && (parsed->json || (isatty(STDOUT_FILENO) && !parsed->dry_run)))
+        return complain(parsed->json ? "--json and the image cannot both use standard output"
+                                     : "standard output is a terminal; redirect it, or name an output file");
+    if (!strcmp(input, "-") && isatty(STDIN_FILENO))
+        return complain("standard input is a terminal; pipe an image in, or name an input file");
+    struct stat status;
+    bool is_file = (strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) == 0 && S_ISREG(status.st_mode);
+    add_task(state, (task){formatted("%s", input), formatted("%s", output), is_file ? id_of(&status) : (file_id){0}, 0,
+                           in_shard(parsed, base_name(input))});
+    return true;
+}
+
+static bool plan_batch(planner *state, size_t inputs) {
+    const command *parsed = state->parsed;
+    const char *folder = state->made->folder;
+    if (folder && !is_folder(folder) && (id_at(folder).inode || !strcmp(folder, "-") || gpufilter_format_of_path(folder)))
+        return complain("%s: a folder or several inputs need a folder for the outputs, and this %s", folder,
+                        id_at(folder).inode ? "is a file" : "is named like a file; end it with / if it is a folder");
+    state->made->is_batch = true;
+    state->walk.avoid = folder ? id_at(folder) : (file_id){0};
+    for (size_t i = 0; i < inputs; i++) {
+        if (!strcmp(parsed->operands[i], "-"))
+            return complain("standard input has no name to give it in a folder; name the output file");
+        add_input(state, parsed->operands[i]);
+    }
+    if (parsed->files_from && !read_file_list(parsed->files_from, parsed->null_separated, add_input, state))
+        return false;
+    state->made->skipped = state->walk.skipped;
+    return state->made->count || complain("no images found; %zu other file%s", state->walk.skipped, state->walk.skipped == 1 ? "" : "s");
+}
+
+static bool choose_form(planner *state) {
+    const command *parsed = state->parsed;
+    size_t count = parsed->operand_count, inputs = count + (parsed->files_from != NULL);
+    for (size_t i = 0; i < count; i++)
+        if (!*parsed->operands[i])
+            return complain("a file name is empty");
+    const char *last = count ? parsed->operands[count - 1] : "";
+    bool to_folder = count && (is_folder(last) || last[strlen(last) - 1] == '/');
+    // With --in-place, operands that cannot be INPUT... DIRECTORY or INPUT OUTPUT are all inputs.
+    if (parsed->options.in_place && (inputs == 1 || (inputs > 2 && !to_folder && id_at(last).inode)))
+        return plan_batch(state, count);
+    if (inputs < 2)
+        return complain(inputs ? "no output: name a file or a folder after the input, or add --in-place"
+                               : "no input; see gpufilter --help");
+    if (inputs == 2 && count == 2 && !to_folder && !is_folder(parsed->operands[0]))
+        return plan_one_image(state, parsed->operands[0], last);
+    state->made->folder = last;
+    return plan_batch(state, count - 1);
+}
+
+bool make_plan(const command *parsed, plan *made) {
+    *made = (plan){0};
+    planner state = {parsed, made, {add_image, &state}};
+    return choose_form(&state) && check_plan(parsed, made);
+}
+
+void free_plan(plan *made) {
+    for (size_t i = 0; i < made->count; i++) {
+        free(made->tasks[i].input);
+        free(made->tasks[i].output);
+    }
+    free(made->tasks);
+}

@@ -1,0 +1,118 @@
+// Every shard checks the whole plan, so that all of them agree on whether it is safe.
+#include "app/plan.h"
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    char *path; // canonical
+    task *owner;
+} destination;
+
+static int by_path(const void *a, const void *b) {
+    const destination *first = a, *second = b;
+    int order = strcmp(first->path, second->path);
+    return order ? order : (first->owner > second->owner) - (first->owner < second->owner);
+}
+
+static int by_id(const void *a, const void *b) {
+    const file_id *first = a, *second = b;
+    if (first->device != second->device)
+        return first->device < second->device ? -1 : 1;
+    return (first->inode > second->inode) - (first->inode < second->inode);
+}
+
+// An input in a format that cannot be read will fail by itself, and need not stop the rest.
+static bool will_write(const task *job) {
+    gpufilter_format format = gpufilter_format_of_file(job->input);
+    return !format || !gpufilter_format_check(format, false, NULL);
+}
+
+static bool report_collision(const command *parsed, const task *first, const task *second) {
+    const char *remedy = strcmp(base_name(first->input), base_name(second->input)) == 0
+                             ? "--parents keeps their folders apart"
+                         : parsed->options.format && !parsed->keep_extension ? "--keep-extension tells them apart"
+                                                                             : "rename one of them";
+    return complain("%s and %s would both be written to %s; %s", first->input, second->input, second->output, remedy);
+}
+
+static bool check_collisions(const command *parsed, plan *made) {
+    enum { MOST_REPORTED = 10 };
+    destination *sorted = resize(NULL, made->count, sizeof *sorted);
+    size_t count = 0, collisions = 0;
+    for (task *job = made->tasks; job < made->tasks + made->count; job++)
+        if (!job->failure)
+            sorted[count++] = (destination){canonical_path(job->output), job};
+    qsort(sorted, count, sizeof *sorted, by_path);
+    for (size_t i = 1, first = 0; i < count; i++) {
+        task *holder = sorted[first].owner, *rival = sorted[i].owner;
+        bool same_output = !strcmp(sorted[first].path, sorted[i].path);
+        if (same_output && same_id(holder->id, rival->id))
+            rival->mine = false; // one file by two names, which in place would be filtered twice
+        else if (!same_output || !will_write(holder))
+            first = i;
+        else if (will_write(rival) && ++collisions <= MOST_REPORTED)
+            report_collision(parsed, holder, rival);
+    }
+    for (size_t i = 0; i < count; i++)
+        free(sorted[i].path);
+    free(sorted);
+    if (collisions > MOST_REPORTED)
+        say("and %zu more such pairs", collisions - MOST_REPORTED);
+    return !collisions;
+}
+
+// Through its canonical path, as the file that will be written once missing folders are made.
+static bool stat_output(const char *path, struct stat *status) {
+    char *canonical = strstr(path, "/../") ? canonical_path(path) : NULL;
+    bool exists = strcmp(path, "-") != 0 && stat(canonical ? canonical : path, status) == 0;
+    free(canonical);
+    return exists && S_ISREG(status->st_mode);
+}
+
+static bool check_replacements(const command *parsed, plan *made, const file_id *inputs) {
+    const task *overwriter = NULL;
+    bool replaces_an_input = false;
+    for (task *job = made->tasks; job < made->tasks + made->count; job++) {
+        struct stat status;
+        if (job->failure || !stat_output(job->output, &status))
+            continue;
+        file_id id = id_of(&status);
+        if (same_id(id, job->id)) {
+            if (!parsed->options.in_place)
+                return complain("%s: the output is this same file; add --in-place to replace it", job->input);
+            if (parsed->skip_existing)
+                return complain("--skip-existing cannot tell which files --in-place has done; write to another folder");
+            replaces_an_input = true;
+        } else if (bsearch(&id, inputs, made->count, sizeof id, by_id) && will_write(job)) {
+            return complain("%s would be written over %s, which is another input; choose another folder", job->input, job->output);
+        } else {
+            job->done = parsed->skip_existing && status.st_size > 0;
+            overwriter = job;
+        }
+    }
+    // `--in-place *.jpg` on two photos must not write the first over the second.
+    bool names_destination = made->folder || !made->is_batch;
+    if (parsed->options.in_place && names_destination && overwriter && !replaces_an_input)
+        return complain("%s would be written over %s, which is not in place; drop --in-place to do that, or give one "
+                        "input at a time to change each", overwriter->input, overwriter->output);
+    return true;
+}
+
+// The trace is an output too.
+static bool check_trace(const command *parsed, const plan *made, const file_id *inputs) {
+    file_id id = parsed->trace ? id_at(parsed->trace) : (file_id){0};
+    return !parsed->trace ||
+           (!gpufilter_format_of_path(parsed->trace) && !gpufilter_format_of_file(parsed->trace) &&
+            !(id.inode && bsearch(&id, inputs, made->count, sizeof id, by_id))) ||
+           complain("--trace %s: that is an image's name; use one such as trace.json", parsed->trace);
+}
+
+bool check_plan(const command *parsed, plan *made) {
+    file_id *inputs = resize(NULL, made->count, sizeof *inputs);
+    for (size_t i = 0; i < made->count; i++)
+        inputs[i] = made->tasks[i].id;
+    qsort(inputs, made->count, sizeof *inputs, by_id);
+    bool ok = check_trace(parsed, made, inputs) && check_collisions(parsed, made) && check_replacements(parsed, made, inputs);
+    free(inputs);
+    return ok;
+}

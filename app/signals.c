@@ -1,0 +1,49 @@
+#include "app/signals.h"
+
+#include "app/common.h"
+#include <pthread.h>
+#include <signal.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gpufilter_context *running;
+static sigset_t watched;
+
+// A thread rather than a handler, so that cleaning up may take locks.
+static void *await_signal(void *unused) {
+    int number;
+    if (sigwait(&watched, &number) != 0)
+        return unused;
+    pthread_mutex_lock(&lock); // for good: the main thread must not get to exit normally
+    if (running)
+        gpufilter_context_cancel(running);
+    if (ftrylockfile(stderr) == 0)
+        show_status("");
+    pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
+    raise(number);
+    return unused;
+}
+
+void watch_signals(void) {
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    // A closed pipe or a file size limit should fail a write, not kill the batch.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    sigemptyset(&watched);
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        struct sigaction inherited;
+        if (sigaction(endings[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN) // as under nohup
+            sigaddset(&watched, endings[i]);
+    }
+    pthread_t thread;
+    pthread_sigmask(SIG_BLOCK, &watched, NULL);
+    if (pthread_create(&thread, NULL, await_signal, NULL) == 0)
+        pthread_detach(thread);
+    else
+        pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
+}
+
+void cancel_on_signal(gpufilter_context *context) {
+    pthread_mutex_lock(&lock);
+    running = context;
+    pthread_mutex_unlock(&lock);
+}

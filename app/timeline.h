@@ -1,0 +1,27 @@
+// Gathers the library's spans for --stats and --trace.
+#pragma once
+#include "app/common.h"
+#include <pthread.h>
+
+typedef struct {
+    const char *stage;
+    size_t count;
+    double seconds;
+} stage_total;
+
+typedef struct {
+    pthread_mutex_t lock;
+    double origin;
+    stage_total totals[32];
+    size_t stage_count;
+    FILE *trace;
+    const char *trace_path;
+    uint64_t *named_lanes; // for each worker, a bit for each of its streams that the trace has named
+} timeline;
+
+// `trace_path` may be NULL. These two have said why when they fail.
+bool open_timeline(timeline *line, const char *trace_path, int workers);
+bool close_timeline(timeline *line);
+
+void record_span(timeline *line, int worker, const char *input, const gpufilter_span *span);
+void print_stats(const timeline *line);

@@ -1,0 +1,91 @@
+// Times filters on an image that is already where they run: on the GPU, or on one CPU core.
+// usage: kernels gpu|cpu SIDE CHANNELS [STEP]...   With no steps, every filter's example.
+#include "bench/support.h"
+#include "engine/ring.h"
+#include "filters/chain.h"
+
+static gf_error error;
+
+typedef struct {
+    gf_job job;
+    gf_schedule schedule;
+    double kernel_seconds;
+} timed_run;
+
+static void add_kernel_time(void *user, const gpufilter_span *span) {
+    if (!strcmp(span->stage, "kernels") || !strcmp(span->stage, "filter"))
+        ((timed_run *)user)->kernel_seconds += span->end - span->start;
+}
+
+static double run_once(void *user) {
+    timed_run *run = user;
+    run->kernel_seconds = 0;
+    require(gf_schedule_run(&run->schedule, &run->job, &error), &error);
+    return run->kernel_seconds;
+}
+
+static gf_port noise_frame(gpufilter_context *context, gf_lease *lease, gf_shape shape) {
+    gf_gpu *gpu = &context->gpu;
+    size_t bytes = gf_frame_bytes(shape);
+    void *memory, *staged, *stream;
+    require(gf_lease_take(lease, bytes, &memory, &error), &error);
+    gf_port port = {.frame = gf_frame_at(memory, shape), .on_device = gpu->device != NULL};
+    if (!port.on_device) {
+        fill_with_noise(memory, bytes);
+        return port;
+    }
+    gf_lease pinned = {&gpu->pinned}, streams = {&gpu->streams};
+    require(gf_lease_take(&pinned, bytes, &staged, &error) && gf_lease_take(&streams, 1, &stream, &error), &error);
+    fill_with_noise(staged, bytes);
+    require(gpu->api->copy(stream, &(gf_copy){true, memory, bytes, staged, bytes, bytes, 1}, &error) &&
+                gpu->api->wait(stream, gpu->timeout, &error), &error);
+    gf_lease_end(&pinned);
+    gf_lease_end(&streams);
+    return port;
+}
+
+static void measure(gpufilter_context *context, gf_lease *lease, gf_port source, gf_shape shape, const char *step) {
+    gpufilter_chain *chain = chain_of(step);
+    gf_program program = gf_chain_start(chain, shape, UINT64_MAX);
+    timed_run run;
+    gpufilter_options options = {.size = sizeof options, .on_span = add_kernel_time, .user = &run};
+    gf_lease output = {lease->pool};
+    void *memory;
+    require(gf_job_init(&run.job, context, chain, &options, &error) && gf_chain_lower(chain, &program, &error) &&
+                (program.count || gf_lower_copy(&program, &error)) &&
+                gf_lease_take(&output, gf_frame_bytes(program.shape), &memory, &error), &error);
+    gf_port sink = {.frame = gf_frame_at(memory, program.shape), .on_device = source.on_device};
+    require(gf_schedule_init(&run.schedule, &run.job, context->config.backend, &program, source, sink, SIZE_MAX, &error), &error);
+    printf("%s\t%.6g\t%zu\n", step, median_seconds(run_once, &run), gf_frame_bytes(shape) + gf_frame_bytes(program.shape));
+    gf_schedule_free(&run.schedule);
+    gf_lease_end(&output);
+    gf_program_free(&program);
+    gpufilter_chain_free(chain);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 4) {
+        fputs("usage: kernels gpu|cpu SIDE CHANNELS [STEP]...\n", stderr);
+        return 2;
+    }
+    bool gpu = !strcmp(argv[1], "gpu");
+    int side = (int)strtol(argv[2], NULL, 10);
+    gf_shape shape = {side, side, (int)strtol(argv[3], NULL, 10), 8};
+    gpufilter_config config = {.size = sizeof config, .backend = gpu ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU,
+                               .threads = 1, .streams = 1, .tile_rows = gpu ? INT32_MAX : 0};
+    gpufilter_context *context;
+    require(!gpufilter_context_new(&config, &context, &error), &error);
+    gf_lease lease = {gpu ? &context->gpu.memory : &context->heap};
+    gf_port source = noise_frame(context, &lease, shape);
+    for (int i = 4; i < argc; i++)
+        measure(context, &lease, source, shape, argv[i]);
+    const gpufilter_filter_info *filter;
+    for (size_t i = 0; argc == 4 && (filter = gpufilter_filter_at(i)); i++) {
+        char step[256];
+        snprintf(step, sizeof step, "%s %s", filter->name, filter->example);
+        measure(context, &lease, source, shape, step);
+    }
+    gf_lease_end(&lease);
+    gpufilter_context_free(context);
+    return 0;
+}

@@ -1,0 +1,37 @@
+#include "core/frame.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(sizeof(size_t) >= 8, "offsets are 64-bit");
+
+bool gf_frame_new(gf_frame *frame, gf_shape shape, gf_error *error) {
+    *frame = (gf_frame){shape, gf_frame_at(calloc(1, gf_frame_bytes(shape)), shape)};
+    return frame->pixels.data || gf_fail_memory(error);
+}
+
+void gf_frame_free(gf_frame *frame) {
+    free(frame->pixels.data);
+    frame->pixels.data = NULL;
+}
+
+void gf_copy_rows(gf_strip to, gf_strip from, gf_span span, gf_shape shape) {
+    // memmove, top down: a halo may slide up within one buffer.
+    for (int y = span.top; y < span.bottom; y++)
+        memmove(gf_row(to, y), gf_row(from, y), (size_t)gf_row_bytes(shape));
+}
+
+bool gf_check_size(uint64_t width, uint64_t height, uint64_t max_pixels, gf_error *error) {
+    if (!width || !height)
+        return gf_fail(error, GPUFILTER_BAD_FILE, "the image has no pixels");
+    if (gf_multiply_sizes(width, height) > max_pixels)
+        return gf_fail(error, GPUFILTER_LIMIT,
+                       "%" PRIu64 "x%" PRIu64 " is over the limit of %" PRIu64
+                       " pixels; raise --max-pixels if that size is right",
+                       width, height, max_pixels);
+    if (width > GF_MAX_SIDE || height > GF_MAX_SIDE)
+        return gf_fail(error, GPUFILTER_LIMIT, "%" PRIu64 "x%" PRIu64 " has a side longer than %d pixels",
+                       width, height, GF_MAX_SIDE);
+    return true;
+}

@@ -1,0 +1,175 @@
+#include "core/pool.h"
+
+#include "core/image.h"
+#include <stdlib.h>
+#include <sys/mman.h>
+
+struct gf_block {
+    gf_block *next;
+    void *memory;
+    size_t bytes;
+};
+
+enum { HUGE_PAGE = 2 << 20 };
+
+static void *heap_allocate(void *owner, size_t bytes, gf_error *error) {
+    (void)owner;
+    // Faulting a frame in 4 KiB at a time costs a good part of decoding it.
+    bool huge = bytes >= 4 * (size_t)HUGE_PAGE;
+    void *memory = NULL;
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : 128, bytes) != 0) {
+        (void)gf_fail_memory(error);
+        return NULL;
+    }
+    if (huge)
+        (void)madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+static void heap_release(void *owner, void *memory) {
+    (void)owner;
+    free(memory);
+}
+
+const gf_allocator gf_heap = {heap_allocate, heap_release, NULL};
+
+void gf_pool_init(gf_pool *pool, gf_allocator allocator, size_t idle_limit) {
+    *pool = (gf_pool){.allocator = allocator, .lock = PTHREAD_MUTEX_INITIALIZER, .idle_limit = idle_limit};
+}
+
+static void free_blocks(const gf_pool *pool, gf_block *block, bool release) {
+    while (block) {
+        gf_block *next = block->next;
+        if (release)
+            pool->allocator.release(pool->allocator.owner, block->memory);
+        free(block);
+        block = next;
+    }
+}
+
+void gf_pool_destroy(gf_pool *pool, bool release) {
+    free_blocks(pool, pool->idle, release);
+    free_blocks(pool, pool->stranded, release);
+}
+
+// Frees the least recently used idle blocks until at most `keep` bytes are left. True if any went.
+static bool trim(gf_pool *pool, size_t keep) {
+    pthread_mutex_lock(&pool->lock);
+    gf_block *surplus = NULL;
+    if (pool->idle_bytes > keep) {
+        gf_block **link = &pool->idle;
+        for (pool->idle_bytes = 0; *link && pool->idle_bytes + (*link)->bytes <= keep; link = &(*link)->next)
+            pool->idle_bytes += (*link)->bytes;
+        surplus = *link;
+        *link = NULL;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    bool any = surplus != NULL;
+    free_blocks(pool, surplus, true);
+    return any;
+}
+
+// Eight sizes to an octave, so that similar images share blocks and at most an eighth is wasted.
+static size_t size_class(size_t bytes) {
+    size_t step = 4096;
+    while (step * 16 <= bytes)
+        step *= 2;
+    return GF_ROUND_UP(bytes, step);
+}
+
+static gf_block *take_idle(gf_pool *pool, size_t bytes) {
+    pthread_mutex_lock(&pool->lock);
+    gf_block **best = NULL;
+    for (gf_block **link = &pool->idle; *link && !(best && (*best)->bytes == bytes); link = &(*link)->next) {
+        size_t size = (*link)->bytes;
+        if (size >= bytes && size / 2 <= bytes && (!best || size < (*best)->bytes))
+            best = link;
+    }
+    gf_block *block = best ? *best : NULL;
+    if (block) {
+        *best = block->next;
+        pool->idle_bytes -= block->bytes;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return block;
+}
+
+static gf_block *make_block(gf_pool *pool, size_t bytes, gf_error *error) {
+    gf_block *block = malloc(sizeof *block);
+    if (!block) {
+        (void)gf_fail_memory(error);
+        return NULL;
+    }
+    block->bytes = bytes;
+    block->memory = pool->allocator.allocate(pool->allocator.owner, bytes, error);
+    if (!block->memory && trim(pool, 0))
+        block->memory = pool->allocator.allocate(pool->allocator.owner, bytes, error);
+    if (block->memory)
+        return block;
+    free(block);
+    return NULL;
+}
+
+bool gf_lease_take(gf_lease *lease, size_t bytes, void **memory, gf_error *error) {
+    *memory = NULL;
+    if (!bytes)
+        return true;
+    gf_pool *pool = lease->pool;
+    if (!pool->exact)
+        bytes = size_class(bytes);
+    gf_block *block = take_idle(pool, bytes);
+    if (!block)
+        block = make_block(pool, bytes, error);
+    if (!block)
+        return false;
+    block->next = lease->blocks;
+    lease->blocks = block;
+    *memory = block->memory;
+    return true;
+}
+
+static void hand_back(gf_lease *lease, bool reusable) {
+    gf_pool *pool = lease->pool;
+    gf_block **list = reusable ? &pool->idle : &pool->stranded;
+    pthread_mutex_lock(&pool->lock);
+    while (lease->blocks) {
+        gf_block *block = lease->blocks;
+        lease->blocks = block->next;
+        block->next = *list;
+        *list = block;
+        pool->idle_bytes += reusable ? block->bytes : 0;
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void gf_lease_end(gf_lease *lease) {
+    hand_back(lease, true);
+    trim(lease->pool, lease->pool->exact ? 0 : lease->pool->idle_limit);
+}
+
+void gf_lease_strand(gf_lease *lease) {
+    hand_back(lease, false);
+}
+
+void gf_budget_init(gf_budget *budget, size_t total) {
+    *budget =
+        (gf_budget){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .total = total};
+}
+
+void gf_budget_reserve(gf_budget *budget, size_t bytes) {
+    pthread_mutex_lock(&budget->lock);
+    uint64_t ticket = budget->next_ticket++;
+    while (ticket != budget->serving || bytes > budget->total - budget->reserved)
+        pthread_cond_wait(&budget->changed, &budget->lock);
+    budget->reserved += bytes;
+    budget->serving++;
+    pthread_cond_broadcast(&budget->changed);
+    pthread_mutex_unlock(&budget->lock);
+}
+
+void gf_budget_return(gf_budget *budget, size_t bytes) {
+    pthread_mutex_lock(&budget->lock);
+    budget->reserved -= bytes;
+    pthread_cond_broadcast(&budget->changed);
+    pthread_mutex_unlock(&budget->lock);
+}

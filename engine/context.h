@@ -1,0 +1,42 @@
+// What runs share, and what one run carries around.
+#pragma once
+#include "core/machine.h"
+#include "core/workers.h"
+#include "engine/gpu.h"
+#include "io/output.h"
+#include <stdatomic.h>
+
+struct gpufilter_context {
+    gpufilter_config config; // with the defaults filled in
+    gf_isa isa;
+    gf_workers workers;
+    gf_pool heap;
+    gf_budget budget;
+    gf_gpu gpu;
+    gf_outputs outputs;
+    atomic_bool cancelled, warned_of_gpu;
+};
+
+// gpufilter_context_new with another device behind it.
+bool gf_context_new(const gpufilter_config *config, const gf_device_api *api, gpufilter_context **context,
+                    gf_error *error);
+
+// One call of gpufilter_run_file or gpufilter_run_pixels.
+typedef struct {
+    gpufilter_context *context;
+    const gpufilter_chain *chain;
+    gpufilter_options options;
+    gpufilter_result result;
+} gf_job;
+
+bool gf_job_init(gf_job *job, gpufilter_context *context, const gpufilter_chain *chain,
+                 const gpufilter_options *options, gf_error *error);
+
+// The threads that this job may keep busy.
+int gf_job_threads(const gf_job *job);
+bool gf_job_check_cancelled(const gf_job *job, gf_error *error);
+GF_PRINTF(2) void gf_job_warn(const gf_job *job, const char *format, ...);
+void gf_job_span(const gf_job *job, const char *stage, int stream, double start, double end);
+
+// Holds `bytes` of the host budget, waiting for other jobs if need be, or refuses more than there is.
+bool gf_job_reserve(const gf_job *job, size_t bytes, gf_error *error);

@@ -1,0 +1,262 @@
+// The device table on the CUDA runtime, which is linked statically and finds the driver at run time.
+#include "core/machine.h"
+#include "engine/device.h"
+#include "engine/nvml.h"
+#include <cuda_runtime_api.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+// nvcc's host stubs. Only their addresses are used, to name the kernels.
+#define DECLARE_STUB(name) void gf_kernel_##name(gf_work work);
+#define LIST_STUB(name) gf_kernel_##name,
+GF_KERNELS(DECLARE_STUB)
+static void (*const stubs[])(gf_work) = {GF_KERNELS(LIST_STUB)};
+
+struct gf_device {
+    int index;
+    cudaEvent_t epoch; // ties the GPU's clock to the host's
+    double epoch_seconds;
+};
+
+struct gf_stream {
+    gf_device *device;
+    cudaStream_t handle;
+    cudaEvent_t marks[GF_MARK_COUNT];
+};
+
+static const char *explain(cudaError_t code) {
+    int driver = 0;
+    switch (code) {
+    case cudaErrorInsufficientDriver: // also what the runtime says when there is no driver at all
+        return cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0
+                   ? "the NVIDIA driver is older than this build's CUDA; update it, or build with an older toolkit"
+                   : "no NVIDIA driver is installed";
+    case cudaErrorStubLibrary:
+        return "libcuda.so is the toolkit's stub, not a driver; take stubs/ off LD_LIBRARY_PATH";
+    case cudaErrorNoDevice:
+        return getenv("CUDA_VISIBLE_DEVICES") ? "the driver shows no GPU; check CUDA_VISIBLE_DEVICES"
+                                              : "the driver shows no GPU";
+    case cudaErrorSystemDriverMismatch:
+        return "the driver's kernel module and libraries differ in version; a restart usually mends that";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorUnsupportedPtxVersion:
+        return "this build has no code for the GPU; build again with CUDA_ARCHS set to its compute capability";
+    case cudaErrorMemoryAllocation:
+        return "it is out of memory";
+    default:
+        return cudaGetErrorString(code);
+    }
+}
+
+static bool check(cudaError_t code, const char *action, gf_error *error) {
+    if (code == cudaSuccess)
+        return true;
+    (void)cudaGetLastError(); // handled here, so it must not surface in the caller's own CUDA code
+    return gf_fail(error, code == cudaErrorMemoryAllocation ? GPUFILTER_NO_GPU_MEMORY : GPUFILTER_GPU_FAILED,
+                   "the GPU could not %s: %s", action, explain(code));
+}
+
+// Freeing fails only once the device is lost, which the run that lost it has reported.
+static void check_cleanup(cudaError_t code) {
+    if (code != cudaSuccess)
+        (void)cudaGetLastError();
+}
+
+// The current device is per thread.
+static bool select_device(int index, gf_error *error) {
+    return check(cudaSetDevice(index), "start", error);
+}
+
+static bool count(int *found, gf_error *error) {
+    cudaError_t code = cudaGetDeviceCount(found);
+    if (code == cudaSuccess && *found > 0)
+        return true;
+    *found = 0;
+    return gf_fail(error, GPUFILTER_NO_GPU, "%s", explain(code == cudaSuccess ? cudaErrorNoDevice : code));
+}
+
+static bool describe(int index, gpufilter_device *device, gf_error *error) {
+    struct cudaDeviceProp properties;
+    char bus_id[32];
+    if (!check(cudaGetDeviceProperties(&properties, index), "describe itself", error) ||
+        !check(cudaDeviceGetPCIBusId(bus_id, sizeof bus_id, index), "describe itself", error))
+        return false;
+    snprintf(device->name, sizeof device->name, "%s", properties.name);
+    device->compute_major = properties.major;
+    device->compute_minor = properties.minor;
+    if (gf_nvml_describe(bus_id, device))
+        return true;
+    int version;
+    size_t free_bytes, total_bytes;
+    if (!select_device(index, error) || !check(cudaMemGetInfo(&free_bytes, &total_bytes), "describe itself", error) ||
+        !check(cudaDriverGetVersion(&version), "describe itself", error))
+        return false;
+    snprintf(device->driver, sizeof device->driver, "for CUDA %d.%d", version / 1000, version % 1000 / 10);
+    device->free_memory = free_bytes;
+    device->total_memory = total_bytes;
+    return true;
+}
+
+static const void *kernel_address(gf_kernel kernel) {
+    const void *address;
+    memcpy(&address, &stubs[kernel], sizeof address);
+    return address;
+}
+
+static void close_device(gf_device *device, bool hung) {
+    if (!hung && device->epoch)
+        check_cleanup(cudaEventDestroy(device->epoch));
+    free(device);
+}
+
+static bool open_device(int index, gf_device **opened, size_t *free_bytes, gf_error *error) {
+    gf_device *device = calloc(1, sizeof *device);
+    if (!device)
+        return gf_fail_memory(error);
+    device->index = index;
+    size_t total_bytes;
+    struct cudaFuncAttributes attributes;
+    if (!select_device(index, error) || !check(cudaMemGetInfo(free_bytes, &total_bytes), "start", error) ||
+        !check(cudaFuncGetAttributes(&attributes, kernel_address(GF_KERNEL_convert)), "load the kernels", error) ||
+        !check(cudaEventCreate(&device->epoch), "start", error) ||
+        !check(cudaEventRecord(device->epoch, cudaStreamPerThread), "start", error) ||
+        !check(cudaEventSynchronize(device->epoch), "start", error)) {
+        close_device(device, false);
+        return false;
+    }
+    device->epoch_seconds = gf_now();
+    *opened = device;
+    return true;
+}
+
+static void *allocate(void *owner, size_t bytes, gf_error *error) {
+    const gf_device *device = owner;
+    void *memory;
+    return select_device(device->index, error) && check(cudaMalloc(&memory, bytes), "allocate memory", error) ? memory
+                                                                                                              : NULL;
+}
+
+static void release(void *owner, void *memory) {
+    check_cleanup(cudaSetDevice(((gf_device *)owner)->index));
+    check_cleanup(cudaFree(memory));
+}
+
+static void *pin(void *owner, size_t bytes, gf_error *error) {
+    const gf_device *device = owner;
+    void *memory;
+    return select_device(device->index, error) &&
+                   check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "pin host memory", error)
+               ? memory
+               : NULL;
+}
+
+static void unpin(void *owner, void *memory) {
+    check_cleanup(cudaSetDevice(((gf_device *)owner)->index));
+    check_cleanup(cudaFreeHost(memory));
+}
+
+static bool is_pinned(gf_device *device, const void *memory) {
+    struct cudaPointerAttributes attributes;
+    gf_error ignored; // memory that cannot be asked about is copied like any other
+    return select_device(device->index, &ignored) &&
+           check(cudaPointerGetAttributes(&attributes, memory), "look up memory", &ignored) &&
+           attributes.type == cudaMemoryTypeHost;
+}
+
+static void stream_free(void *owner, void *opaque) {
+    gf_stream *stream = opaque;
+    check_cleanup(cudaSetDevice(((gf_device *)owner)->index));
+    for (int i = 0; i < GF_MARK_COUNT; i++)
+        if (stream->marks[i])
+            check_cleanup(cudaEventDestroy(stream->marks[i]));
+    check_cleanup(cudaStreamDestroy(stream->handle));
+    free(stream);
+}
+
+static void *stream_new(void *owner, size_t bytes, gf_error *error) {
+    (void)bytes;
+    gf_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) {
+        (void)gf_fail_memory(error);
+        return NULL;
+    }
+    stream->device = owner;
+    if (select_device(stream->device->index, error) &&
+        check(cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking), "create a stream", error))
+        return stream;
+    free(stream);
+    return NULL;
+}
+
+static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
+    enum cudaMemcpyKind kind = rows->to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+    bool contiguous = rows->to_pitch == rows->row_bytes && rows->from_pitch == rows->row_bytes;
+    return select_device(stream->device->index, error) &&
+           check(contiguous ? cudaMemcpyAsync(rows->to, rows->from, rows->row_bytes * rows->rows, kind, stream->handle)
+                            : cudaMemcpy2DAsync(rows->to, rows->to_pitch, rows->from, rows->from_pitch, rows->row_bytes,
+                                                rows->rows, kind, stream->handle),
+                 rows->to_device ? "copy a tile in" : "copy a tile out", error);
+}
+
+static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work, gf_error *error) {
+    const void *kernel = kernel_address(what->kernel);
+    gf_grid grid = gf_grid_of(what);
+    void *arguments[] = {(void *)work};
+    const int default_shared_limit = 48 << 10;
+    return select_device(stream->device->index, error) &&
+           (what->shared_bytes <= default_shared_limit ||
+            check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, GF_MAX_SHARED),
+                  "give a kernel its shared memory", error)) &&
+           check(cudaLaunchKernel(kernel, (dim3){grid.x, grid.y, grid.z}, (dim3){GF_BLOCK, 1, 1}, arguments,
+                                  (size_t)what->shared_bytes, stream->handle),
+                 "start a kernel", error);
+}
+
+static bool mark(gf_stream *stream, gf_mark which, gf_error *error) {
+    return select_device(stream->device->index, error) &&
+           (stream->marks[which] || check(cudaEventCreate(&stream->marks[which]), "create a timer", error)) &&
+           check(cudaEventRecord(stream->marks[which], stream->handle), "record a time", error);
+}
+
+// Polls, since CUDA's own waits have no timeout and spin on a core that could be decoding.
+static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
+    if (!select_device(stream->device->index, error))
+        return false;
+    double start = gf_now();
+    cudaError_t code;
+    while ((code = cudaStreamQuery(stream->handle)) == cudaErrorNotReady) {
+        double waited = gf_now() - start;
+        if (waited > timeout)
+            return gf_fail_timeout(error, timeout);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * GF_CLAMP(waited / 64, 5e-6, 5e-3))}, NULL);
+    }
+    return check(code, "finish a tile", error);
+}
+
+static bool mark_time(gf_stream *stream, gf_mark which, double *seconds, gf_error *error) {
+    float milliseconds;
+    if (!check(cudaEventElapsedTime(&milliseconds, stream->device->epoch, stream->marks[which]), "read a timer", error))
+        return false;
+    *seconds = stream->device->epoch_seconds + 1e-3 * milliseconds;
+    return true;
+}
+
+const gf_device_api gf_cuda = {.start_seconds = 0.5,
+                               .count = count,
+                               .describe = describe,
+                               .open = open_device,
+                               .close = close_device,
+                               .allocate = allocate,
+                               .release = release,
+                               .pin = pin,
+                               .unpin = unpin,
+                               .stream_new = stream_new,
+                               .stream_free = stream_free,
+                               .is_pinned = is_pinned,
+                               .copy = copy,
+                               .launch = launch,
+                               .mark = mark,
+                               .wait = wait_idle,
+                               .mark_time = mark_time};

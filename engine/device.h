@@ -1,0 +1,66 @@
+// The seam between the engine and CUDA. Tests put a simulated device behind the same table.
+#pragma once
+#include "core/error.h"
+#include "kernels/launch.h"
+
+typedef struct gf_device gf_device;
+typedef struct gf_stream gf_stream;
+
+typedef struct {
+    bool to_device;
+    void *to;
+    size_t to_pitch;
+    const void *from;
+    size_t from_pitch;
+    size_t row_bytes, rows;
+} gf_copy;
+
+// Timestamps that each stream can hold.
+typedef enum { GF_MARK_START, GF_MARK_UPLOADED, GF_MARK_FILTERED, GF_MARK_END, GF_MARK_COUNT } gf_mark;
+
+typedef struct {
+    double start_seconds; // what starting and ending cost a process
+
+    bool (*count)(int *count, gf_error *error);
+    bool (*describe)(int index, gpufilter_device *device, gf_error *error);
+    bool (*open)(int index, gf_device **device, size_t *free_bytes, gf_error *error);
+    // With `hung`, makes no call that could block; the device's memory goes when the process does.
+    void (*close)(gf_device *device, bool hung);
+
+    // gf_allocator functions, whose owner is the device. A stream's size is ignored.
+    void *(*allocate)(void *device, size_t bytes, gf_error *error);
+    void (*release)(void *device, void *memory);
+    void *(*pin)(void *device, size_t bytes, gf_error *error);
+    void (*unpin)(void *device, void *memory);
+    void *(*stream_new)(void *device, size_t bytes, gf_error *error);
+    void (*stream_free)(void *device, void *stream);
+    bool (*is_pinned)(gf_device *device, const void *memory);
+
+    // These only queue work. Host memory must be pinned.
+    bool (*copy)(gf_stream *stream, const gf_copy *copy, gf_error *error);
+    bool (*launch)(gf_stream *stream, const gf_launch *launch, const gf_work *work, gf_error *error);
+    bool (*mark)(gf_stream *stream, gf_mark mark, gf_error *error);
+
+    // Sleeps until the stream is idle.
+    bool (*wait)(gf_stream *stream, double timeout, gf_error *error);
+    // When a finished mark was reached, on gf_now's clock.
+    bool (*mark_time)(gf_stream *stream, gf_mark mark, double *seconds, gf_error *error);
+} gf_device_api;
+
+// CUDA; in a build without it, a table whose `count` says so.
+extern const gf_device_api gf_cuda;
+
+typedef struct {
+    unsigned x, y, z;
+} gf_grid;
+
+static inline gf_grid gf_grid_of(const gf_launch *launch) {
+    int layers = GF_CEIL_DIV(launch->blocks_y, GF_MAX_GRID_Y);
+    gf_grid grid = {(unsigned)launch->blocks_x, (unsigned)GF_CEIL_DIV(launch->blocks_y, layers), (unsigned)layers};
+    return grid;
+}
+
+static inline bool gf_fail_timeout(gf_error *error, double timeout) {
+    return gf_fail(error, GPUFILTER_TIMEOUT, "the GPU did not answer in %g s; raise --gpu-timeout if it is only busy",
+                   timeout);
+}

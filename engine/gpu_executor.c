@@ -1,0 +1,84 @@
+// Queues a tile's copy in, kernels and copy out on its slot's stream. Slots share no device memory but whole
+// frames, so streams never need to wait for each other within a pass.
+#include "engine/ring.h"
+
+typedef struct {
+    const gf_device_api *api;
+    gf_stream *stream;
+    bool timed;
+    gf_error *error;
+} queue;
+
+static bool mark(const queue *to, gf_mark which) {
+    return !to->timed || to->api->mark(to->stream, which, to->error);
+}
+
+static bool launch_stage(void *user, const gf_primitive *primitive, const gf_work *work) {
+    const queue *to = user;
+    gf_launch launches[GF_MAX_LAUNCHES];
+    int count = primitive->launches(work, launches);
+    for (int i = 0; i < count; i++)
+        if (!to->api->launch(to->stream, &launches[i], work, to->error))
+            return false;
+    return true;
+}
+
+// A slot's own buffers may be copied padding and all, in one piece. A caller's frame may not.
+static bool copy_rows(const queue *on, bool to_device, gf_strip to, gf_strip from, gf_shape shape, bool padded) {
+    size_t row_bytes = padded ? to.pitch : (size_t)gf_row_bytes(shape);
+    gf_copy copy = {to_device, to.data, to.pitch, from.data, from.pitch, row_bytes, (size_t)gf_rows(to.span)};
+    return on->api->copy(on->stream, &copy, on->error);
+}
+
+static bool upload_tables(const queue *on, const gf_slot *slot) {
+    size_t bytes = gf_pass_pack_tables(slot->ring->pass, NULL);
+    gf_copy copy = {true, slot->buffers.tables, bytes, slot->ring->pinned_tables, bytes, bytes, 1};
+    return !bytes || on->api->copy(on->stream, &copy, on->error);
+}
+
+static bool start(gf_slot *slot, gf_error *error) {
+    const gf_ring *ring = slot->ring;
+    const gf_pass *pass = ring->pass;
+    queue on = {ring->job->context->gpu.api, slot->stream, ring->job->options.on_span != NULL, error};
+    bool upload = !ring->source.on_device, download = !ring->sink.on_device;
+    gf_tile *tile = &slot->buffers;
+    tile->in = upload ? gf_strip_at(slot->device_in, pass->from, slot->in.span) : slot->in;
+    tile->out = download ? gf_strip_at(slot->device_out, pass->to, slot->out.span) : slot->out;
+    return (slot->tile >= ring->slot_count || upload_tables(&on, slot)) && mark(&on, GF_MARK_START) &&
+           (!upload || copy_rows(&on, true, tile->in, slot->in, pass->from, ring->source.transfer != NULL)) &&
+           mark(&on, GF_MARK_UPLOADED) && gf_pass_each_work(pass, tile, launch_stage, &on) &&
+           mark(&on, GF_MARK_FILTERED) &&
+           (!download || copy_rows(&on, false, slot->out, tile->out, pass->to, ring->sink.transfer != NULL)) &&
+           mark(&on, GF_MARK_END);
+}
+
+static bool report_times(const gf_slot *slot, gf_error *error) {
+    const gf_ring *ring = slot->ring;
+    const gf_job *job = ring->job;
+    double times[GF_MARK_COUNT];
+    for (int i = 0; i < GF_MARK_COUNT; i++)
+        if (!job->context->gpu.api->mark_time(slot->stream, (gf_mark)i, &times[i], error))
+            return false;
+    int stream = (int)(slot - ring->slots);
+    if (!ring->source.on_device)
+        gf_job_span(job, "copy in", stream, times[GF_MARK_START], times[GF_MARK_UPLOADED]);
+    gf_job_span(job, "kernels", stream, times[GF_MARK_UPLOADED], times[GF_MARK_FILTERED]);
+    if (!ring->sink.on_device)
+        gf_job_span(job, "copy out", stream, times[GF_MARK_FILTERED], times[GF_MARK_END]);
+    return true;
+}
+
+static bool finish(gf_slot *slot, gf_error *error) {
+    const gf_ring *ring = slot->ring;
+    gf_gpu *gpu = &ring->job->context->gpu;
+    double begun = gf_now();
+    // After one timeout, other tiles do not each sit out another.
+    bool ok = gf_gpu_start(gpu, error) && gpu->api->wait(slot->stream, gpu->timeout, error);
+    gf_job_span(ring->job, "wait for GPU", -1, begun, gf_now());
+    ok = ok && (!ring->job->options.on_span || report_times(slot, error));
+    if (!ok)
+        gf_gpu_report(gpu, error);
+    return ok;
+}
+
+const gf_executor gf_gpu_executor = {start, finish};

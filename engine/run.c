@@ -1,0 +1,96 @@
+// Takes a schedule's memory from the pools and runs its passes.
+#include "engine/reference.h"
+#include "engine/ring.h"
+#include "filters/lower.h"
+#include <stdlib.h>
+
+typedef struct {
+    gf_lease host, working, streams; // `working` is on the device for the GPU
+    void *frames[2];
+} holdings;
+
+static bool equip_slot(gf_slot *slot, const gf_schedule *schedule, holdings *held, gf_error *error) {
+    const gf_tile_sizes *sizes = &schedule->tile;
+    void *stream = NULL;
+    bool ok = gf_lease_take(&held->host, schedule->host_in, &slot->host_in, error) &&
+              gf_lease_take(&held->host, schedule->host_out, &slot->host_out, error) &&
+              gf_lease_take(&held->working, sizes->in, &slot->device_in, error) &&
+              gf_lease_take(&held->working, sizes->out, &slot->device_out, error) &&
+              gf_lease_take(&held->working, sizes->scratch, &slot->buffers.scratch, error) &&
+              gf_lease_take(&held->working, sizes->tables, &slot->buffers.tables, error) &&
+              gf_lease_take(&held->streams, schedule->backend == GPUFILTER_BACKEND_GPU, &stream, error);
+    slot->stream = stream;
+    for (int i = 0; ok && i < GF_STEP_BUFFERS; i++)
+        ok = gf_lease_take(&held->working, sizes->steps[i], &slot->buffers.steps[i], error);
+    return ok;
+}
+
+static bool equip(gf_ring *ring, const gf_schedule *schedule, holdings *held, gf_error *error) {
+    double begun = gf_now();
+    ring->slots = calloc((size_t)ring->slot_count, sizeof *ring->slots);
+    if (!ring->slots)
+        return gf_fail_memory(error);
+    bool ok = gf_lease_take(&held->working, schedule->frames[0], &held->frames[0], error) &&
+              gf_lease_take(&held->working, schedule->frames[1], &held->frames[1], error) &&
+              gf_lease_take(&held->host, schedule->tile.tables, &ring->pinned_tables, error);
+    for (int i = 0; ok && i < ring->slot_count; i++) {
+        ring->slots[i].ring = ring;
+        ok = equip_slot(&ring->slots[i], schedule, held, error);
+    }
+    gf_job_span(ring->job, "allocate", -1, begun, gf_now());
+    return ok;
+}
+
+static bool run_passes(gf_ring *ring, const gf_schedule *schedule, const holdings *held, gf_error *error) {
+    gf_port source = schedule->source;
+    for (int i = 0; i < schedule->pass_count; i++) {
+        const gf_pass *pass = &schedule->passes[i];
+        gf_port sink = schedule->sink;
+        if (i < schedule->pass_count - 1)
+            sink = (gf_port){.frame = gf_frame_at(held->frames[i % 2], pass->to),
+                             .on_device = schedule->backend == GPUFILTER_BACKEND_GPU};
+        if (ring->pinned_tables)
+            gf_pass_pack_tables(pass, ring->pinned_tables);
+        if (!gf_ring_run(ring, pass, source, sink, error))
+            return false;
+        source = sink;
+    }
+    return true;
+}
+
+static bool run_tiled(const gf_schedule *schedule, const gf_job *job, gf_error *error) {
+    gpufilter_context *context = job->context;
+    bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU;
+    holdings held = {.host = {gpu ? &context->gpu.pinned : &context->heap},
+                     .working = {gpu ? &context->gpu.memory : &context->heap},
+                     .streams = {&context->gpu.streams}};
+    gf_ring ring = {.job = job,
+                    .executor = gpu ? &gf_gpu_executor : &gf_cpu_executor,
+                    .slot_count = schedule->slots,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .changed = PTHREAD_COND_INITIALIZER};
+    bool ok = equip(&ring, schedule, &held, error) && run_passes(&ring, schedule, &held, error);
+    void (*let_go)(gf_lease *) = ring.unsettled ? gf_lease_strand : gf_lease_end;
+    let_go(&held.streams);
+    let_go(&held.working);
+    let_go(&held.host);
+    free(ring.slots);
+    return ok;
+}
+
+bool gf_schedule_run(const gf_schedule *schedule, const gf_job *job, gf_error *error) {
+    if (schedule->backend == GPUFILTER_BACKEND_REFERENCE)
+        return gf_reference_run(job, schedule->program, schedule->source, schedule->sink, error);
+    if (schedule->backend == GPUFILTER_BACKEND_CPU)
+        return run_tiled(schedule, job, error);
+    gf_gpu *gpu = &job->context->gpu;
+    if (schedule->device_bytes > gpu->budget.total)
+        return gf_fail(error, GPUFILTER_NO_GPU_MEMORY, "needs %.1f MiB on the GPU, which can spare %.1f MiB",
+                       (double)schedule->device_bytes / (1 << 20), (double)gpu->budget.total / (1 << 20));
+    gf_budget_reserve(&gpu->budget, schedule->device_bytes);
+    bool ok = gf_gpu_start(gpu, error) && run_tiled(schedule, job, error);
+    gf_budget_return(&gpu->budget, schedule->device_bytes);
+    if (!ok)
+        gf_gpu_report(gpu, error);
+    return ok;
+}

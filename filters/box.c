@@ -1,0 +1,84 @@
+// The box mean primitive. It is exact, so routes may sum in any order.
+#include "filters/lower.h"
+#include "filters/reference.h"
+
+static void reference(const gf_work *work) {
+    gf_shape shape = work->from;
+    int radius = work->box.radius, last = shape.channels - 1;
+    uint64_t *columns = work->scratch, side = 2 * (uint64_t)radius + 1;
+    for (int y = 0; y < shape.height; y++) {
+        for (int x = 0; x < shape.width; x++)
+            for (int c = 0; c <= last; c++) {
+                bool weighted = gf_has_alpha(shape) && c != last;
+                uint64_t sum = 0;
+                for (int k = -radius; k <= radius; k++)
+                    sum += gf_input(work, x, y + k, c) * (weighted ? gf_input(work, x, y + k, last) : 1);
+                columns[x * shape.channels + c] = sum;
+            }
+        for (int x = 0; x < shape.width; x++) {
+            uint64_t sums[4] = {0};
+            for (int k = -radius; k <= radius; k++) {
+                int source = gf_border_index(x + k, shape.width, work->border);
+                for (int c = 0; c <= last && source != GF_OUTSIDE; c++)
+                    sums[c] += columns[source * shape.channels + c];
+            }
+            for (int c = 0; c <= last; c++)
+                gf_output(work, x, y, c,
+                          gf_rounded(sums[c], gf_has_alpha(shape) && c != last ? sums[last] : side * side));
+        }
+    }
+}
+
+static gf_span rows_needed(const gf_work *work, gf_span out) {
+    return gf_span_with_halo(work, out, work->box.radius);
+}
+
+static int padded_width(const gf_work *work) {
+    return work->from.width + 2 * work->box.radius + 1;
+}
+
+static size_t padded_row_bytes(const gf_work *work) {
+    return (size_t)padded_width(work) * (size_t)work->from.channels * (work->box.wide ? 8 : 4);
+}
+
+static size_t cpu_scratch(const gf_work *work) {
+    return 2 * padded_row_bytes(work);
+}
+
+static double cpu_cost(const gf_work *work) {
+    return work->box.wide || gf_has_alpha(work->from) ? 3 : 0.7;
+}
+
+static int launches(const gf_work *work, gf_launch *launch) {
+    int sums = GF_BLOCK * (GF_BOX_RUN + 1) + GF_BLOCK / GF_BOX_GROUP;
+    launch[0] = gf_cover(work, GF_KERNEL_box_columns, padded_width(work), GF_BLOCK,
+                         gf_box_chunk_rows(work->box.radius), 0);
+    launch[1] = gf_cover(work, GF_KERNEL_box_rows, 1, 1, 1, sums * (work->box.wide ? 8 : 4));
+    return 2;
+}
+
+static size_t gpu_scratch(const gf_work *work) {
+    return padded_row_bytes(work) * (size_t)gf_rows(work->out.span);
+}
+
+GF_DECLARE_CPU_ROUTES(box);
+static const gf_primitive box = {.rows_needed = rows_needed,
+                                 .reference = reference,
+                                 .cpu = GF_CPU_ROUTES(box),
+                                 .cpu_scratch = cpu_scratch,
+                                 .cpu_cost = cpu_cost,
+                                 .launches = launches,
+                                 .gpu_scratch = gpu_scratch};
+
+bool gf_lower_box(gf_program *program, int radius, gf_error *error) {
+    if (radius == 0)
+        return true;
+    gf_shape shape = program->shape;
+    gf_stage *stage = gf_program_add(program, &box, shape, 0, error);
+    if (!stage)
+        return false;
+    uint32_t area = (uint32_t)((2 * radius + 1) * (2 * radius + 1));
+    uint64_t max = gf_max_sample(shape.depth), largest = gf_has_alpha(shape) ? max * max : max;
+    stage->work.box = (gf_box_params){radius, (largest + 1) * area > INT32_MAX, gf_divider_for(area)};
+    return true;
+}

@@ -1,0 +1,89 @@
+#include "filters/chain.h"
+
+#include "core/number.h"
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+gpufilter_chain *gpufilter_chain_new(void) {
+    gpufilter_chain *chain = calloc(1, sizeof *chain);
+    if (chain)
+        gpufilter_chain_set_background(chain, 255, 255, 255);
+    return chain;
+}
+
+void gpufilter_chain_free(gpufilter_chain *chain) {
+    for (int i = 0; chain && i < chain->count; i++)
+        free(chain->steps[i].matrix);
+    free(chain);
+}
+
+void gpufilter_chain_set_border(gpufilter_chain *chain, gpufilter_border border) {
+    chain->border = border;
+}
+
+void gpufilter_chain_set_background(gpufilter_chain *chain, uint8_t red, uint8_t green, uint8_t blue) {
+    chain->background[0] = red;
+    chain->background[1] = green;
+    chain->background[2] = blue;
+}
+
+bool gf_parse_parameters(const char *argument, gf_step *step, gf_error *error) {
+    const gf_filter *filter = step->filter;
+    for (size_t i = 0; i < GF_COUNT(filter->parameters) && filter->parameters[i].name; i++) {
+        const gf_parameter *parameter = &filter->parameters[i];
+        double *value = &step->values[i];
+        *value = parameter->fallback;
+        if (!*argument && parameter->optional)
+            continue;
+        argument += i > 0 && *argument == ',';
+        if (!gf_scan_number(&argument, value) || (*argument && *argument != ',') || *value < parameter->min ||
+            *value > parameter->max || (parameter->whole && *value != floor(*value)))
+            return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "%s must be a %snumber from %.5g to %.5g", parameter->name,
+                           parameter->whole ? "whole " : "", parameter->min, parameter->max);
+    }
+    return !*argument || gf_fail(error, GPUFILTER_BAD_ARGUMENT, "it takes %s",
+                                 *filter->info.arguments ? filter->info.arguments : "no value");
+}
+
+static bool add(gpufilter_chain *chain, const char *name, const char *argument, gf_error *error) {
+    if (!chain || !name)
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the chain or the filter's name is NULL");
+    const gf_filter *filter;
+    for (size_t i = 0; (filter = gf_filter_at(i)) && strcmp(filter->info.name, name) != 0;)
+        i++;
+    if (!filter)
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "there is no filter '%.60s'", name);
+    if (chain->count == GF_MAX_STEPS)
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "a chain holds at most %d filters", GF_MAX_STEPS);
+    gf_step step = {.filter = filter};
+    if ((filter->parse ? filter->parse : gf_parse_parameters)(argument, &step, error)) {
+        chain->steps[chain->count++] = step;
+        return true;
+    }
+    free(step.matrix);
+    const char *example = filter->info.example, *quote = strpbrk(example, ";>!^") ? "'" : "";
+    if (*argument == '@')
+        return gf_fail(error, error->status, "--%s %.200s: %s", name, argument, error->message);
+    return gf_fail(error, error->status, "--%s '%.60s': %s; for example --%s %s%s%s", name, argument, error->message,
+                   name, quote, example, quote);
+}
+
+gpufilter_status gpufilter_chain_add(gpufilter_chain *chain, const char *name, const char *argument,
+                                     gpufilter_error *error) {
+    gf_error failure;
+    return gf_conclude(add(chain, name, argument ? argument : "", &failure), &failure, error);
+}
+
+gf_program gf_chain_start(const gpufilter_chain *chain, gf_shape input, uint64_t max_pixels) {
+    gf_program program = {.input = input, .shape = input, .border = chain->border, .max_pixels = max_pixels};
+    memcpy(program.background, chain->background, sizeof program.background);
+    return program;
+}
+
+bool gf_chain_lower(const gpufilter_chain *chain, gf_program *program, gf_error *error) {
+    for (const gf_step *step = chain->steps; step < chain->steps + chain->count; step++)
+        if (!step->filter->lower(step, program, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,69 @@
+// The primitive that changes channels and depth.
+#include "filters/lower.h"
+#include "filters/reference.h"
+
+static void reference(const gf_work *work) {
+    gf_shape from = work->from, to = work->to;
+    uint64_t max = gf_max_sample(from.depth);
+    GF_FOR_EACH_PIXEL(to, x, y) {
+        uint64_t alpha = gf_has_alpha(from) ? gf_input(work, x, y, from.channels - 1) : max, rgb[3];
+        for (int c = 0; c < 3; c++) {
+            rgb[c] = gf_input(work, x, y, gf_colours(from) == 1 ? 0 : c);
+            if (work->convert.flatten)
+                rgb[c] = gf_rounded(rgb[c] * alpha + work->convert.background[c] * (max - alpha), max);
+        }
+        uint64_t gray = (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16;
+        for (int c = 0; c < to.channels; c++) {
+            uint64_t sample = gf_is_alpha(to, c) ? alpha : gf_colours(to) == 1 ? gray : rgb[c];
+            gf_output(work, x, y, c, gf_rounded(sample * gf_max_sample(to.depth), max));
+        }
+    }
+}
+
+static double cpu_cost(const gf_work *work) {
+    return work->from.depth == 8 && !work->convert.flatten ? 0.3 : 1.5;
+}
+
+static int launches(const gf_work *work, gf_launch *launch) {
+    gf_shape from = work->from, to = work->to;
+    if (from.depth == 8 && to.depth == 8 && from.channels == to.channels + 2 && !work->convert.flatten)
+        *launch = gf_cover(work, gf_has_alpha(from) ? GF_KERNEL_gray_rgba8 : GF_KERNEL_gray_rgb8,
+                           gf_row_bytes(to), 16 * GF_GRAY_LANES, GF_BLOCK / GF_GRAY_LANES, 0);
+    else
+        *launch = gf_cover(work, GF_KERNEL_convert, to.width, GF_BLOCK, 1, 0);
+    return 1;
+}
+
+GF_DECLARE_CPU_ROUTES(convert);
+static const gf_primitive convert = {
+    .reference = reference, .cpu = GF_CPU_ROUTES(convert), .cpu_cost = cpu_cost, .launches = launches};
+
+static bool add(gf_program *program, int channels, int depth, gf_error *error) {
+    gf_shape from = program->shape, to = {from.width, from.height, channels, depth};
+    gf_stage *stage = gf_program_add(program, &convert, to, 0, error);
+    if (!stage)
+        return false;
+    stage->work.convert.flatten = gf_has_alpha(from) && !gf_has_alpha(to);
+    for (int c = 0; c < 3; c++)
+        stage->work.convert.background[c] = (uint32_t)(program->background[c] * gf_level_scale(from.depth));
+    return true;
+}
+
+bool gf_lower_copy(gf_program *program, gf_error *error) {
+    return add(program, program->shape.channels, program->shape.depth, error);
+}
+
+bool gf_lower_type(gf_program *program, int channels, int depth, gf_error *error) {
+    return (channels == program->shape.channels && depth == program->shape.depth) ||
+           add(program, channels, depth, error);
+}
+
+bool gf_lower_gray(gf_program *program, gf_error *error) {
+    return gf_lower_type(program, gf_has_alpha(program->shape) ? 2 : 1, program->shape.depth, error);
+}
+
+bool gf_lower_flatten(gf_program *program, gf_error *error) {
+    const uint8_t *rgb = program->background;
+    int channels = rgb[0] == rgb[1] && rgb[1] == rgb[2] ? gf_colours(program->shape) : 3;
+    return !gf_has_alpha(program->shape) || gf_lower_type(program, channels, program->shape.depth, error);
+}

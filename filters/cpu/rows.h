@@ -1,0 +1,105 @@
+// What the CPU routes share. Plain loops here are written for the compiler to vectorise.
+#pragma once
+#include "filters/primitive.h"
+#include "kernels/pixel_math.h"
+#include <string.h>
+
+#ifdef GF_AVX2
+#include <immintrin.h>
+#define GF_CPU_ROUTE(name)       \
+    GF_DECLARE_CPU_ROUTES(name); \
+    void gf_##name##_avx2(const gf_work *work)
+
+GF_INLINE __m256i load256(const void *address) {
+    return _mm256_loadu_si256((const __m256i *)address);
+}
+GF_INLINE void store256(void *address, __m256i value) {
+    _mm256_storeu_si256((__m256i *)address, value);
+}
+// Two 16-bit weights for every lane of a multiply-add.
+GF_INLINE __m256i weight_pair(int32_t first, int32_t second) {
+    return _mm256_set1_epi32((int)((uint32_t)second << 16 | ((uint32_t)first & 0xFFFF)));
+}
+#else
+#define GF_CPU_ROUTE(name)       \
+    GF_DECLARE_CPU_ROUTES(name); \
+    void gf_##name##_portable(const gf_work *work)
+#endif
+
+// Steps `i` over `count` >= `step` items, a vector at a time. The last vector overlaps the one before.
+#define FOR_EACH_VECTOR(i, count, step) \
+    for (int next = 0, i = 0; i = GF_MIN(next, (count) - (step)), next < (count); next += (step))
+
+// Input row `y` through the border, or NULL for zeros.
+GF_INLINE const uint8_t *input_row(const gf_work *work, int y) {
+    y = gf_border_index(y, work->from.height, work->border);
+    return y == GF_OUTSIDE ? NULL : gf_row(work->in, y);
+}
+
+// Fills `radius` pixels on both sides of a row of the input's width.
+static inline void pad_row(const gf_work *work, void *row, int radius, size_t pixel_bytes) {
+    int width = work->from.width;
+    for (int i = 0; i < 2 * radius; i++) {
+        int x = i < radius ? i - radius : width + i - radius, source = gf_border_index(x, width, work->border);
+        uint8_t *pixel = (uint8_t *)row + x * (ptrdiff_t)pixel_bytes;
+        if (source == GF_OUTSIDE)
+            memset(pixel, 0, pixel_bytes);
+        else
+            memcpy(pixel, (uint8_t *)row + (size_t)source * pixel_bytes, pixel_bytes);
+    }
+}
+
+// Padded copies of the input rows around an output row, so that stencils need no edge cases.
+enum { MAX_WINDOW_ROWS = 63 };
+typedef struct {
+    int radius_x, radius_y;
+    uint8_t *rows[MAX_WINDOW_ROWS]; // top to bottom, each at its x = 0
+} gf_window;
+
+static inline void window_shift(const gf_work *work, gf_window *window, int y) {
+    size_t last = 2 * (size_t)window->radius_y, bytes = (size_t)gf_row_bytes(work->from);
+    uint8_t *recycled = window->rows[0];
+    memmove(window->rows, window->rows + 1, last * sizeof *window->rows);
+    window->rows[last] = recycled;
+    const uint8_t *in = input_row(work, y + window->radius_y);
+    if (in)
+        memcpy(recycled, in, bytes);
+    else
+        memset(recycled, 0, bytes);
+    pad_row(work, recycled, window->radius_x, (size_t)gf_pixel_bytes(work->from));
+}
+
+// `memory` holds gf_window_bytes. Call window_shift with each output row in turn before using the rows.
+static inline void window_start(const gf_work *work, gf_window *window, int radius_x, int radius_y, void *memory) {
+    *window = (gf_window){.radius_x = radius_x, .radius_y = radius_y};
+    for (int i = 0; i <= 2 * radius_y; i++)
+        window->rows[i] = (uint8_t *)memory + (size_t)i * gf_window_pitch(work->from, radius_x) +
+                          radius_x * gf_pixel_bytes(work->from);
+    for (int y = work->out.span.top - 2 * radius_y; y < work->out.span.top; y++)
+        window_shift(work, window, y);
+}
+
+// For filters that run over every sample but must leave alpha as it was.
+static inline void restore_alpha(gf_shape shape, uint8_t *restrict out, const uint8_t *restrict in) {
+    if (gf_has_alpha(shape))
+        for (int i = shape.channels - 1; i < gf_row_samples(shape); i += shape.channels)
+            gf_store_sample(out, i, shape.depth, gf_load_sample(in, i, shape.depth));
+}
+
+// gf_weighted_sample for each sample of `pixels` pixels.
+GF_INLINE void gf_weigh_row(gf_shape shape, const uint8_t *restrict in, uint32_t *restrict out, int pixels) {
+    int x = 0;
+#ifdef GF_AVX2
+    for (; shape.channels == 4 && shape.depth == 8 && x + 2 <= pixels; x += 2) {
+        __m256i samples = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(in + 4 * x)));
+        __m256i cover = _mm256_blend_epi32(_mm256_shuffle_epi32(samples, 0xFF), _mm256_set1_epi32(255), 0x88);
+        store256(out + 4 * x, _mm256_madd_epi16(samples, cover));
+    }
+#endif
+    if (!gf_has_alpha(shape))
+        for (int i = 0; i < pixels * shape.channels; i++)
+            out[i] = gf_load_sample(in, i, shape.depth);
+    for (; gf_has_alpha(shape) && x < pixels; x++)
+        for (int c = 0; c < shape.channels; c++)
+            out[x * shape.channels + c] = gf_weighted_sample(shape, in, x, c);
+}

@@ -1,0 +1,59 @@
+// Filters lower to primitives, and only primitives have reference, CPU and GPU code.
+#pragma once
+#include "core/machine.h"
+#include "kernels/launch.h"
+
+typedef void gf_route(const gf_work *work);
+
+enum { GF_MAX_LAUNCHES = 2 };
+
+typedef struct {
+    // The input rows that output rows need. NULL: the same rows.
+    gf_span (*rows_needed)(const gf_work *work, gf_span out);
+    // Whether those can run backwards or cover the image, so that the input must be a whole frame.
+    bool (*needs_frame)(const gf_work *work);
+
+    // The definition. It is given whole images, and a uint64 of scratch for each sample of an input row.
+    gf_route *reference;
+
+    gf_route *cpu[GF_ISA_COUNT];
+    size_t (*cpu_scratch)(const gf_work *work); // NULL: none
+    double (*cpu_cost)(const gf_work *work);    // nanoseconds per output sample on one AVX2 core, roughly
+
+    int (*launches)(const gf_work *work, gf_launch *launches); // returns how many
+    size_t (*gpu_scratch)(const gf_work *work);                // NULL: none
+} gf_primitive;
+
+// Each file in filters/cpu is compiled once per instruction set.
+#define GF_DECLARE_CPU_ROUTES(name) gf_route gf_##name##_portable, gf_##name##_avx2
+#ifdef __x86_64__
+#define GF_CPU_ROUTES(name) \
+    { gf_##name##_portable, gf_##name##_avx2 }
+#else
+#define GF_CPU_ROUTES(name) \
+    { gf_##name##_portable, gf_##name##_portable }
+#endif
+
+static inline gf_span gf_span_with_halo(const gf_work *work, gf_span out, int radius) {
+    return (gf_span){GF_MAX(out.top - radius, 0), GF_MIN(out.bottom + radius, work->from.height)};
+}
+
+// Covers the output strip with blocks that each make `columns` of its `length` and `rows` of its rows.
+static inline gf_launch gf_cover(const gf_work *work, gf_kernel kernel, int length, int columns, int rows,
+                                 int shared_bytes) {
+    return (gf_launch){kernel, GF_CEIL_DIV(length, columns), GF_CEIL_DIV(gf_rows(work->out.span), rows),
+                       shared_bytes};
+}
+static inline gf_launch gf_cover_with_pixel_tiles(const gf_work *work, gf_kernel kernel, int radius_x,
+                                                  int radius_y) {
+    return gf_cover(work, kernel, work->to.width, GF_PIXEL_TILE_WIDTH, GF_PIXEL_TILE_ROWS,
+                    gf_pixel_tile_bytes(work->from, radius_x, radius_y));
+}
+
+// The scratch that a CPU route's gf_window takes.
+static inline size_t gf_window_pitch(gf_shape shape, int radius_x) {
+    return (size_t)(shape.width + 2 * radius_x) * (size_t)gf_pixel_bytes(shape);
+}
+static inline size_t gf_window_bytes(gf_shape shape, int radius_x, int radius_y) {
+    return gf_window_pitch(shape, radius_x) * (size_t)(2 * radius_y + 1);
+}

@@ -1,0 +1,33 @@
+// Every filter is one constant descriptor. Parsing, help, benchmarks and tests all walk this list.
+#pragma once
+#include "filters/lower.h"
+
+enum { GF_MAX_VALUES = 12 };
+
+// One filter with its argument read.
+typedef struct {
+    const struct gf_filter *filter;
+    double values[GF_MAX_VALUES];
+    gf_matrix *matrix; // owned
+} gf_step;
+
+typedef struct {
+    const char *name;
+    double min, max;
+    bool whole;
+    bool optional;
+    double fallback;
+} gf_parameter;
+
+typedef struct gf_filter {
+    gpufilter_filter_info info;
+    // Numbers between commas, read into the step's values, unless the filter has its own `parse`.
+    gf_parameter parameters[3];
+    bool (*parse)(const char *argument, gf_step *step, gf_error *error);
+    bool (*lower)(const gf_step *step, gf_program *program, gf_error *error);
+} gf_filter;
+
+const gf_filter *gf_filter_at(size_t index);
+
+// Reads `argument` by the filter's parameters.
+bool gf_parse_parameters(const char *argument, gf_step *step, gf_error *error);

@@ -1,0 +1,127 @@
+// The separable convolution primitive, and the Gaussian's weights.
+#include "filters/lower.h"
+#include "filters/reference.h"
+#include <math.h>
+
+static void reference(const gf_work *work) {
+    gf_separable_params params = work->separable;
+    gf_shape shape = work->from;
+    const uint32_t *weight = (const uint32_t *)work->table + params.radius;
+    uint64_t *columns = work->scratch, max = gf_max_sample(shape.depth);
+    uint64_t total = (uint64_t)1 << params.weight_bits, fraction = (uint64_t)1 << params.fraction_bits;
+    int last = shape.channels - 1;
+    for (int y = 0; y < shape.height; y++) {
+        for (int x = 0; x < shape.width; x++)
+            for (int c = 0; c <= last; c++) {
+                uint64_t sum = 0;
+                for (int k = -params.radius; k <= params.radius; k++) {
+                    uint64_t cover = !gf_has_alpha(shape) ? 1 : c == last ? max : gf_input(work, x, y + k, last);
+                    sum += weight[k] * cover * gf_input(work, x, y + k, c);
+                }
+                columns[x * shape.channels + c] = gf_rounded(sum, total / fraction);
+            }
+        for (int x = 0; x < shape.width; x++) {
+            uint64_t sums[4] = {0};
+            for (int k = -params.radius; k <= params.radius; k++) {
+                int source = gf_border_index(x + k, shape.width, work->border);
+                for (int c = 0; c <= last && source != GF_OUTSIDE; c++)
+                    sums[c] += weight[k] * columns[source * shape.channels + c];
+            }
+            uint64_t alpha = gf_rounded(sums[last], total);
+            for (int c = 0; c <= last; c++)
+                gf_output(work, x, y, c,
+                          !gf_has_alpha(shape) ? gf_rounded(sums[c], total * fraction)
+                          : c == last          ? gf_rounded(alpha, max * fraction)
+                                               : gf_rounded(gf_rounded(sums[c], total) * max, alpha));
+        }
+    }
+}
+
+static gf_span rows_needed(const gf_work *work, gf_span out) {
+    return gf_span_with_halo(work, out, work->separable.radius);
+}
+
+// Narrow: int32 sums, a padded row of uint16 and a row of zeros. Wide: a padded row of uint32.
+static size_t cpu_scratch(const gf_work *work) {
+    size_t padded = (size_t)(work->from.width + 2 * work->separable.radius) * (size_t)work->from.channels;
+    return work->separable.narrow ? 2 * padded + 5 * (size_t)gf_row_samples(work->from) : 4 * padded;
+}
+
+static double cpu_cost(const gf_work *work) {
+    int taps = 2 * work->separable.radius + 1;
+    return work->separable.narrow ? 0.1 + 0.035 * taps : 2 + 0.4 * taps;
+}
+
+// 0 when the fused kernel cannot serve.
+static int fused_shared_bytes(const gf_work *work) {
+    int radius = work->separable.radius;
+    int columns = 2 * GF_TILE_ROWS * (GF_TILE_BYTES + 2 * gf_halo_bytes(work->from, radius));
+    int bytes = gf_quad_tile_bytes(work->from, radius, radius) + columns;
+    return work->separable.narrow && bytes <= GF_MAX_SHARED ? bytes : 0;
+}
+
+static int launches(const gf_work *work, gf_launch *launch) {
+    int fused = fused_shared_bytes(work), width = work->to.width;
+    if (fused) {
+        *launch = gf_cover(work, GF_KERNEL_blur_fused, gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS, fused);
+        return 1;
+    }
+    launch[0] = gf_cover(work, GF_KERNEL_blur_columns, width, GF_BLOCK, GF_BLUR_COLUMN_ROWS, 0);
+    launch[1] = gf_cover(work, GF_KERNEL_blur_rows, width, GF_BLOCK, 1,
+                         4 * work->to.channels * (GF_BLOCK + 2 * work->separable.radius));
+    return 2;
+}
+
+static size_t gpu_scratch(const gf_work *work) {
+    return fused_shared_bytes(work) ? 0 : 4 * (size_t)gf_row_samples(work->to) * (size_t)gf_rows(work->out.span);
+}
+
+GF_DECLARE_CPU_ROUTES(separable);
+static const gf_primitive separable = {.rows_needed = rows_needed,
+                                       .reference = reference,
+                                       .cpu = GF_CPU_ROUTES(separable),
+                                       .cpu_scratch = cpu_scratch,
+                                       .cpu_cost = cpu_cost,
+                                       .launches = launches,
+                                       .gpu_scratch = gpu_scratch};
+
+static double bell(int distance, double sigma) {
+    return exp(-0.5 * (distance / sigma) * (distance / sigma));
+}
+
+// Rounds the running total from the tail inwards, so that errors do not pile up. The centre takes what is
+// left, which makes the sum exact and the centre even.
+static void quantise_gaussian(int32_t *centre, double sigma, int radius, int bits) {
+    double total = 1, tail = 0;
+    for (int k = 1; k <= radius; k++)
+        total += 2 * bell(k, sigma);
+    int32_t given = 0;
+    for (int k = radius; k > 0; k--) {
+        tail += bell(k, sigma) / total;
+        centre[k] = centre[-k] = (int32_t)lround(ldexp(tail, bits)) - given;
+        given += centre[k];
+    }
+    centre[0] = (1 << bits) - 2 * given;
+}
+
+bool gf_lower_gaussian(gf_program *program, double sigma, gf_error *error) {
+    if (sigma == 0)
+        return true;
+    gf_shape shape = program->shape;
+    int radius = (int)ceil(3 * sigma), taps = 2 * radius + 1;
+    gf_separable_params params = {radius, GF_NARROW_WEIGHT_BITS, GF_NARROW_FRACTION_BITS, true};
+    // A weighted sample has 16 or 32 bits; its fraction fills up the uint32 between the passes.
+    if (shape.depth == 16 || gf_has_alpha(shape) || radius > GF_NARROW_RADIUS)
+        params = (gf_separable_params){radius, 30, shape.depth == 16 && gf_has_alpha(shape) ? 0 : 15, false};
+
+    int quad_offset = gf_quad_weights_offset(taps), bytes = quad_offset + 32 * gf_quad_reach(radius);
+    gf_stage *stage = gf_program_add(program, &separable, shape, (size_t)bytes, error);
+    if (!stage)
+        return false;
+    stage->work.separable = params;
+    int32_t *weights = (int32_t *)stage->work.table;
+    quantise_gaussian(weights + radius, sigma, radius, params.weight_bits);
+    if (params.narrow)
+        gf_pack_quad_weights((uint8_t *)weights + quad_offset, weights, taps, 1, 2);
+    return true;
+}

@@ -1,0 +1,244 @@
+/* gpufilter: image filters that give the same samples on the GPU and the CPU.
+ *
+ * Build a chain of filters, make a context, and run files or pixels through them:
+ *
+ *     gpufilter_chain *chain = gpufilter_chain_new();
+ *     gpufilter_chain_add(chain, "blur", "2", &error);
+ *     gpufilter_context_new(NULL, &context, &error);
+ *     gpufilter_run_file(context, chain, "in.jpg", "out.png", NULL, NULL, &error);
+ *
+ * A context and a finished chain may be used from many threads at once. The library never prints, exits or
+ * installs a signal handler.
+ *
+ * Structs that start with `size` grow in later versions: set `size` to sizeof the struct and leave every
+ * field that you do not need at zero, which is its default. Pointers to such structs, and to
+ * gpufilter_error, may be NULL. */
+#ifndef GPUFILTER_H
+#define GPUFILTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GPUFILTER_VERSION "0.1.0"
+
+/* ---- Errors ---- */
+
+typedef enum gpufilter_status {
+    GPUFILTER_OK = 0,
+    GPUFILTER_BAD_ARGUMENT = 1,
+    GPUFILTER_BAD_FILE = 2,    /* empty, truncated, corrupt or not an image */
+    GPUFILTER_UNSUPPORTED = 3, /* a format or variant that this build cannot read or write */
+    GPUFILTER_IO = 4,          /* the system refused to open, read or write a file */
+    GPUFILTER_LIMIT = 5,       /* over max_pixels, max_memory or a format's largest size */
+    GPUFILTER_NO_MEMORY = 6,
+    GPUFILTER_NO_GPU = 7,
+    GPUFILTER_NO_GPU_MEMORY = 8,
+    GPUFILTER_GPU_FAILED = 9,
+    GPUFILTER_TIMEOUT = 10,
+    GPUFILTER_MISMATCH = 11, /* `verify` found a difference from the reference */
+    GPUFILTER_CANCELLED = 12
+} gpufilter_status;
+
+typedef struct gpufilter_error {
+    gpufilter_status status;
+    const char *path;  /* the path argument that the error is about, or NULL */
+    char message[512]; /* the cause and the remedy; may quote the caller's text unescaped */
+} gpufilter_error;
+
+/* ---- Filters and chains ---- */
+
+typedef struct gpufilter_filter_info {
+    const char *name;      /* "blur" */
+    const char *arguments; /* "SIGMA", or "" when it takes none */
+    const char *summary;   /* one line */
+    const char *details;   /* the definition, as one paragraph */
+    const char *example;   /* a valid argument */
+} gpufilter_filter_info;
+
+/* Lists the filters: NULL past the last one. */
+const gpufilter_filter_info *gpufilter_filter_at(size_t index);
+
+/* What a filter sees beyond the image's edge. MIRROR does not repeat the edge pixel. */
+typedef enum gpufilter_border {
+    GPUFILTER_BORDER_CLAMP = 0,
+    GPUFILTER_BORDER_MIRROR = 1,
+    GPUFILTER_BORDER_ZERO = 2
+} gpufilter_border;
+
+typedef struct gpufilter_chain gpufilter_chain;
+
+/* Returns an empty chain, which only converts, or NULL when out of memory. */
+gpufilter_chain *gpufilter_chain_new(void);
+void gpufilter_chain_free(gpufilter_chain *chain);
+
+/* Appends a filter. `argument` is the command line's text, or NULL. One that starts with @ names a file. */
+gpufilter_status gpufilter_chain_add(gpufilter_chain *chain, const char *name, const char *argument,
+                                     gpufilter_error *error);
+
+/* Both hold for every step. The background (default white) shows where alpha is removed. */
+void gpufilter_chain_set_border(gpufilter_chain *chain, gpufilter_border border);
+void gpufilter_chain_set_background(gpufilter_chain *chain, uint8_t red, uint8_t green, uint8_t blue);
+
+/* ---- Contexts ---- */
+
+typedef enum gpufilter_backend {
+    GPUFILTER_BACKEND_AUTO = 0, /* whichever should finish first; the CPU takes over if the GPU fails */
+    GPUFILTER_BACKEND_GPU = 1,  /* never falls back */
+    GPUFILTER_BACKEND_CPU = 2,
+    GPUFILTER_BACKEND_REFERENCE = 3 /* the plain, single-threaded definition */
+} gpufilter_backend;
+
+typedef struct gpufilter_config {
+    size_t size;
+    gpufilter_backend backend;
+    bool use_gpu_index; /* default: the GPU with the most free memory */
+    int gpu_index;
+    int threads;         /* default: the CPUs that affinity and container quotas allow */
+    int streams;         /* CUDA streams per image */
+    int tile_rows;       /* output rows per tile */
+    uint64_t max_pixels; /* per image; default 4,000,000,000 */
+    uint64_t max_memory; /* host bytes, over all runs at once; default half of what is available */
+    double gpu_timeout;  /* seconds; default 60 */
+} gpufilter_config;
+
+/* Owns the threads, the GPU and their memory. CUDA starts when first needed: at once for BACKEND_GPU. */
+typedef struct gpufilter_context gpufilter_context;
+
+gpufilter_status gpufilter_context_new(const gpufilter_config *config, gpufilter_context **context,
+                                       gpufilter_error *error);
+void gpufilter_context_free(gpufilter_context *context);
+
+/* How many runs at once keep the machine busy. */
+int gpufilter_context_threads(const gpufilter_context *context);
+
+/* Stops the context for good, from any thread. On return its temporary files are gone and no further output
+ * will appear; runs end with GPUFILTER_CANCELLED. Not for use inside a signal handler. */
+void gpufilter_context_cancel(gpufilter_context *context);
+
+/* ---- File formats ---- */
+
+typedef enum gpufilter_format {
+    GPUFILTER_FORMAT_NONE = 0,
+    GPUFILTER_FORMAT_JPEG = 1,
+    GPUFILTER_FORMAT_PNG = 2,
+    GPUFILTER_FORMAT_WEBP = 3,
+    GPUFILTER_FORMAT_TIFF = 4,
+    GPUFILTER_FORMAT_BMP = 5,
+    GPUFILTER_FORMAT_TGA = 6,
+    GPUFILTER_FORMAT_PGM = 7,
+    GPUFILTER_FORMAT_PPM = 8,
+    GPUFILTER_FORMAT_PAM = 9,
+    /* Known only so that they can be refused by name. */
+    GPUFILTER_FORMAT_GIF = 10,
+    GPUFILTER_FORMAT_HEIC = 11,
+    GPUFILTER_FORMAT_AVIF = 12,
+    GPUFILTER_FORMAT_JXL = 13,
+    GPUFILTER_FORMAT_CAMERA_RAW = 14
+} gpufilter_format;
+
+/* By a name or extension such as "jpeg" or "JPG"; by a path's extension; by a file's first bytes. */
+gpufilter_format gpufilter_format_named(const char *name);
+gpufilter_format gpufilter_format_of_path(const char *path);
+gpufilter_format gpufilter_format_of_file(const char *path);
+
+/* The usual extension, without a dot. */
+const char *gpufilter_format_extension(gpufilter_format format);
+
+/* GPUFILTER_OK when this build can read, or write, the format. */
+gpufilter_status gpufilter_format_check(gpufilter_format format, bool writing, gpufilter_error *error);
+
+/* ---- Running ---- */
+
+/* One timed piece of work, in seconds of CLOCK_MONOTONIC. */
+typedef struct gpufilter_span {
+    const char *stage; /* "decode", "filter", "encode", "copy in", "kernels", ...; a static string */
+    int stream;        /* the CUDA stream's number, or -1 for work done by the calling thread */
+    double start, end;
+} gpufilter_span;
+
+typedef struct gpufilter_options {
+    size_t size;
+
+    /* Both may be called from any thread, and from several at once. */
+    void (*on_warning)(void *user, const char *message);
+    void (*on_span)(void *user, const gpufilter_span *span);
+    void *user;
+
+    size_t batch_size; /* how many images the caller is running in all: guides AUTO and the use of threads */
+    int depth;         /* force 8 or 16 bits */
+    int channels;      /* force 1 (gray), 3 (RGB) or 4 (RGBA) */
+
+    /* The rest concerns files alone. */
+    gpufilter_format format; /* default: the output's extension, else the input's format */
+    int quality;             /* JPEG and WebP, 1 to 100; default 90 */
+    int subsampling;         /* JPEG: 420 (default), 422 or 444 */
+    bool best_compression;   /* PNG, TIFF and WebP: smaller and slower */
+    bool lossless;           /* WebP */
+    bool no_orient;          /* leave the pixels and the EXIF orientation as stored */
+    bool strip;              /* convert to sRGB and drop all metadata */
+    bool salvage;            /* write what can be read of a damaged file */
+    bool in_place;           /* allow the output to be the input */
+    bool verify;             /* also run the reference; on a difference write OUTPUT.diff.png, not OUTPUT */
+} gpufilter_options;
+
+typedef struct gpufilter_result {
+    size_t size;
+    gpufilter_backend backend; /* the one that ran */
+    char reason[256];          /* why that one */
+    gpufilter_status gpu_failure; /* what made AUTO hand this image to the CPU, if anything did */
+    int32_t width, height;        /* of the output */
+    int channels, depth;
+    gpufilter_format format;
+    uint64_t bytes; /* of the output file */
+} gpufilter_result;
+
+/* Filters one file. "-" is standard input or output. The output appears whole or not at all. */
+gpufilter_status gpufilter_run_file(gpufilter_context *context, const gpufilter_chain *chain,
+                                    const char *input, const char *output, const gpufilter_options *options,
+                                    gpufilter_result *result, gpufilter_error *error);
+
+/* Interleaved gray, gray+alpha, RGB or RGBA (1 to 4 channels) in host memory. Samples are 8 bits, or 16 in
+ * the machine's byte order at even addresses. Alpha is not premultiplied. */
+typedef struct gpufilter_image {
+    void *pixels;
+    size_t stride; /* bytes from one row to the next */
+    int32_t width, height;
+    int channels, depth;
+} gpufilter_image;
+
+/* Filters pixels. `output` must have the size and type that the chain gives, and not overlap `input`. */
+gpufilter_status gpufilter_run_pixels(gpufilter_context *context, const gpufilter_chain *chain,
+                                      const gpufilter_image *input, const gpufilter_image *output,
+                                      const gpufilter_options *options, gpufilter_result *result,
+                                      gpufilter_error *error);
+
+/* Page-locked memory, which the GPU reads and writes with no copy in between. Starts CUDA. Free it before
+ * the context. */
+gpufilter_status gpufilter_pinned_new(gpufilter_context *context, size_t bytes, void **memory,
+                                      gpufilter_error *error);
+void gpufilter_pinned_free(gpufilter_context *context, void *memory);
+
+/* ---- Devices ---- */
+
+typedef struct gpufilter_device {
+    size_t size;
+    char name[256];
+    char driver[64];
+    int compute_major, compute_minor;
+    uint64_t total_memory, free_memory;
+} gpufilter_device;
+
+/* With no usable GPU, returns GPUFILTER_NO_GPU and says why. */
+gpufilter_status gpufilter_device_count(int *count, gpufilter_error *error);
+gpufilter_status gpufilter_device_describe(int index, gpufilter_device *device, gpufilter_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

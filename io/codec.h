@@ -1,0 +1,63 @@
+// What each file format implements. A codec either streams rows or takes the whole image at once.
+#pragma once
+#include "core/frame.h"
+#include "io/metadata.h"
+
+typedef struct {
+    FILE *file; // seekable, at its start
+    uint64_t file_bytes, max_pixels;
+    bool salvage;
+
+    // Set by `open`.
+    gf_shape shape;
+    bool cmyk;            // four channels of ink, 0 for none
+    bool more_images;     // frames or pages that are not read
+    bool whole;           // `read` wants one strip that covers the image
+    size_t working_bytes; // what `read` will allocate
+    gf_metadata metadata;
+
+    bool any_pixels; // were read before a failure
+    gf_error warning;
+    void *state;
+} gf_reader;
+
+typedef struct {
+    // Reads the header alone: nothing that grows with the pixel count is allocated yet.
+    bool (*open)(gf_reader *reader, gf_error *error);
+    // Strips come in order. With the last one it also checks the file's end.
+    bool (*read)(gf_reader *reader, gf_strip rows, gf_error *error);
+    void (*close)(gf_reader *reader); // also after a failure; may be NULL
+} gf_reader_ops;
+
+// Checks a header's size against the limits, and sets the shape.
+bool gf_reader_set_shape(gf_reader *reader, uint64_t width, uint64_t height, int channels, int depth, gf_error *error);
+// Gives the reader zeroed state.
+bool gf_new_state(void **state, size_t bytes, gf_error *error);
+
+typedef struct {
+    FILE *file;
+    gf_shape shape;
+    const gf_metadata *metadata;
+    const gpufilter_options *options;
+    gf_error warning;
+    void *state;
+} gf_writer;
+
+typedef struct {
+    uint8_t channels[5]; // what an image with that many channels is written with
+    int max_depth, max_side;
+    bool holds_profile;
+    int whole_bytes_per_pixel; // if it takes one strip with no padding: what it needs besides; else 0
+
+    // Strips come in order. The first starts the file and the last ends it.
+    bool (*write)(gf_writer *writer, gf_strip rows, gf_error *error);
+    void (*close)(gf_writer *writer); // also after a failure; may be NULL
+} gf_writer_ops;
+
+static inline int gf_quality(const gpufilter_options *options) {
+    return options->quality ? options->quality : 90;
+}
+
+extern const gf_reader_ops gf_jpeg_reader, gf_png_reader, gf_webp_reader, gf_tiff_reader, gf_bmp_reader, gf_pnm_reader;
+extern const gf_writer_ops gf_jpeg_writer, gf_png_writer, gf_webp_writer, gf_tiff_writer, gf_bmp_writer, gf_tga_writer,
+    gf_pgm_writer, gf_ppm_writer, gf_pam_writer;

@@ -1,0 +1,120 @@
+#include "io/decoder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool gf_reader_set_shape(gf_reader *reader, uint64_t width, uint64_t height, int channels, int depth, gf_error *error) {
+    if (!gf_check_size(width, height, reader->max_pixels, error))
+        return false;
+    reader->shape = (gf_shape){(int)width, (int)height, channels, depth};
+    return true;
+}
+
+bool gf_new_state(void **state, size_t bytes, gf_error *error) {
+    *state = calloc(1, bytes);
+    return *state || gf_fail_memory(error);
+}
+
+// A damaged profile costs no pixels, so it is only worth a warning.
+static bool prepare_colour(gf_decoder *decoder, gf_error *error) {
+    gf_reader *reader = &decoder->reader;
+    bool ok = gf_transform_new(&reader->metadata, reader->shape, reader->cmyk, &decoder->transform, error);
+    if (!ok && error->status == GPUFILTER_BAD_FILE)
+        ok = !gf_fail(&reader->warning, error->status, "%s, and was ignored", error->message);
+    gf_bytes_free(&reader->metadata.icc);
+    reader->metadata.colour = (gf_colour_tags){0};
+    return ok;
+}
+
+bool gf_decoder_open(gf_decoder *decoder, const gf_input *input, const gpufilter_options *options, uint64_t max_pixels,
+                     gf_error *error) {
+    *decoder = (gf_decoder){.ops = gf_format_info(input->format)->reader,
+                            .reader = {.file = input->file,
+                                       .file_bytes = input->bytes,
+                                       .max_pixels = max_pixels,
+                                       .salvage = options->salvage,
+                                       .metadata = {.native_format = input->format}}};
+    gf_reader *reader = &decoder->reader;
+    rewind(input->file);
+    if (!decoder->ops->open(reader, error))
+        return false;
+    gf_metadata_complete(&reader->metadata);
+    decoder->shape = reader->shape;
+    decoder->shape.channels -= reader->cmyk;
+    return !(reader->cmyk || options->strip) || prepare_colour(decoder, error);
+}
+
+static gf_shape staged_shape(const gf_reader *reader) {
+    gf_shape shape = reader->shape;
+    shape.height = reader->whole ? shape.height : reader->cmyk;
+    return shape;
+}
+
+size_t gf_decoder_bytes(const gf_decoder *decoder) {
+    return gf_add_sizes(decoder->reader.working_bytes, gf_frame_bytes(staged_shape(&decoder->reader)));
+}
+
+static bool read_stored(gf_decoder *decoder, gf_strip rows, gf_error *error) {
+    gf_reader *reader = &decoder->reader;
+    // What cannot be salvaged is transparent, or else mid-gray.
+    for (int y = rows.span.top; reader->salvage && y < rows.span.bottom; y++)
+        memset(gf_row(rows, y), gf_has_alpha(reader->shape) ? 0 : 0x80, (size_t)gf_row_bytes(reader->shape));
+    if (decoder->given_up || decoder->ops->read(reader, rows, error))
+        return true;
+    if (error->status != GPUFILTER_BAD_FILE || !reader->any_pixels)
+        return false;
+    if (!reader->salvage)
+        return gf_fail(error, error->status, "%s; --salvage writes what can be read", error->message);
+    decoder->given_up = true;
+    gf_set_error(&reader->warning, error->status, "%s; wrote what could be read", error->message);
+    return true;
+}
+
+static void plain_cmyk_to_rgb(gf_shape shape, const uint8_t *in, uint8_t *out) {
+    uint32_t max = gf_max_sample(shape.depth);
+    for (int x = 0; x < shape.width; x++) {
+        uint32_t paper = max - gf_load_sample(in, 4 * x + 3, shape.depth);
+        for (int c = 0; c < 3; c++)
+            gf_store_sample(out, 3 * x + c, shape.depth,
+                            ((max - gf_load_sample(in, 4 * x + c, shape.depth)) * paper + max / 2) / max);
+    }
+}
+
+static void finish_row(const gf_decoder *decoder, const uint8_t *in, uint8_t *out) {
+    if (decoder->transform)
+        gf_transform_row(decoder->transform, in, out, decoder->shape.width);
+    else if (decoder->reader.cmyk)
+        plain_cmyk_to_rgb(decoder->shape, in, out);
+    else if (in != out)
+        memcpy(out, in, (size_t)gf_row_bytes(decoder->shape));
+}
+
+bool gf_decoder_read(gf_decoder *decoder, gf_strip rows, gf_error *error) {
+    const gf_reader *reader = &decoder->reader;
+    gf_strip *staged = &decoder->staged.pixels;
+    bool direct = !reader->whole && !reader->cmyk;
+    if (direct && !read_stored(decoder, rows, error))
+        return false;
+    if (!direct && !staged->data &&
+        (!gf_frame_new(&decoder->staged, staged_shape(reader), error) || (reader->whole && !read_stored(decoder, *staged, error))))
+        return false;
+    for (int y = rows.span.top; y < rows.span.bottom; y++) {
+        if (!direct && !reader->whole) {
+            staged->span = (gf_span){y, y + 1};
+            if (!read_stored(decoder, *staged, error))
+                return false;
+        }
+        finish_row(decoder, gf_row(direct ? rows : *staged, y), gf_row(rows, y));
+    }
+    return true;
+}
+
+void gf_decoder_close(gf_decoder *decoder) {
+    if (decoder->reader.state && decoder->ops->close)
+        decoder->ops->close(&decoder->reader);
+    free(decoder->reader.state);
+    gf_metadata_free(&decoder->reader.metadata);
+    gf_transform_free(decoder->transform);
+    gf_frame_free(&decoder->staged);
+    *decoder = (gf_decoder){0};
+}

@@ -1,0 +1,15 @@
+// Any format as a sink for rows.
+#pragma once
+#include "io/format.h"
+
+typedef struct {
+    const gf_writer_ops *ops;
+    gf_writer writer;
+    gf_strip gathered; // for a codec that takes the whole image
+} gf_encoder;
+
+// The shape must be one that the format holds. Allocates nothing yet.
+bool gf_encoder_open(gf_encoder *encoder, gpufilter_format format, gf_writer writer, gf_error *error);
+size_t gf_encoder_bytes(const gf_encoder *encoder);
+bool gf_encoder_write(gf_encoder *encoder, gf_strip rows, gf_error *error);
+void gf_encoder_close(gf_encoder *encoder);

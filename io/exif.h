@@ -1,0 +1,43 @@
+// Reads and edits EXIF where it lies. Rewriting it would break the offsets inside makers' notes.
+#pragma once
+#include "io/metadata.h"
+
+enum {
+    GF_TAG_ORIENTATION = 0x112,
+    GF_TAG_X_RESOLUTION = 0x11A,
+    GF_TAG_Y_RESOLUTION = 0x11B,
+    GF_TAG_RESOLUTION_UNIT = 0x128,
+    GF_TAG_EXIF_DIRECTORY = 0x8769,
+    GF_TAG_GPS_DIRECTORY = 0x8825,
+    GF_TAG_INTEROP_DIRECTORY = 0xA005,
+    GF_TAG_MAKER_NOTE = 0x927C,
+    GF_EXIF_ENTRY_BYTES = 12,
+};
+
+// Description, make, model, software, date, artist and copyright: text that TIFF keeps under the same tags.
+#define GF_EXIF_TEXT_TAGS 0x10E, 0x10F, 0x110, 0x131, 0x132, 0x13B, 0x8298
+
+bool gf_exif_is_valid(const uint8_t *data, size_t size);
+
+// The bytes of an entry's value, from its type and count.
+uint64_t gf_exif_value_bytes(const uint8_t *entry, bool big_endian);
+
+// These accept empty or damaged data, and then give 1, no density, false, 0 and NULL.
+int gf_exif_orientation(gf_bytes exif);
+gf_density gf_exif_density(gf_bytes exif);
+bool gf_exif_says_adobe_rgb(gf_bytes exif);
+uint32_t gf_exif_directory(gf_bytes exif, int tag);
+const char *gf_exif_text(gf_bytes exif, int tag);
+
+// Whether a JPEG's multi-picture index, which has EXIF's structure, lists further views or pages. Previews and
+// gain maps do not count.
+bool gf_picture_index_has_frames(gf_bytes index);
+
+// Sets the size, resets the orientation if it was applied, and erases the thumbnail.
+void gf_exif_update(gf_bytes *exif, gf_shape output, bool oriented, bool transposed);
+
+// Makes EXIF that holds only a resolution.
+bool gf_exif_from_density(gf_bytes *exif, gf_density density, gf_error *error);
+
+// Gathers the descriptive tags of a classic TIFF file's first page. Leaves `exif` empty if there are none.
+bool gf_exif_from_tiff(gf_bytes *exif, FILE *file, gf_error *error);

@@ -1,0 +1,66 @@
+#include "io/input.h"
+
+#include "io/output.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+// Gives up early on what is plainly no image, since a stream may have no end.
+static bool spool(gf_input *input, int descriptor, gf_error *error) {
+    input->file = gf_spool_open(error);
+    if (!input->file)
+        return false;
+    char buffer[1 << 16];
+    for (ssize_t size; (size = read(descriptor, buffer, sizeof buffer)) != 0;) {
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size < 0)
+            return gf_fail_system(error, errno, "read");
+        if (fwrite(buffer, 1, (size_t)size, input->file) != (size_t)size || fflush(input->file) != 0)
+            return gf_fail_system(error, errno, "write a temporary file in $TMPDIR or /tmp");
+        input->bytes += (uint64_t)size;
+        if (input->bytes >= sizeof buffer && !gf_format_sniff(input->file, NULL))
+            break;
+    }
+    return true;
+}
+
+static bool open_file(gf_input *input, const char *path, gf_error *error) {
+    int descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        return gf_fail_system(error, errno, "open");
+    bool ok = fstat(descriptor, &input->identity) == 0 || gf_fail_system(error, errno, "open");
+    if (ok && S_ISREG(input->identity.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0) {
+        input->bytes = (uint64_t)input->identity.st_size;
+        input->file = fdopen(descriptor, "rb");
+        if (input->file)
+            return true;
+        ok = gf_fail_system(error, errno, "open");
+    }
+    ok = ok && spool(input, descriptor, error);
+    close(descriptor);
+    return ok;
+}
+
+bool gf_input_open(gf_input *input, const char *path, gf_error *error) {
+    *input = (gf_input){0};
+    if (!open_file(input, path, error))
+        return false;
+    if (!input->bytes)
+        return gf_fail(error, GPUFILTER_BAD_FILE, "the file is empty");
+    input->format = gf_format_sniff(input->file, path);
+    if (input->format)
+        return gf_format_check(input->format, false, error);
+    gpufilter_format named = gpufilter_format_of_path(path);
+    if (named)
+        return gf_fail(error, GPUFILTER_BAD_FILE, "not an image: it is named as %s, but its signature is missing or damaged",
+                       gf_format_info(named)->name);
+    return gf_fail(error, GPUFILTER_BAD_FILE, "not a JPEG, PNG, WebP, TIFF, BMP or PNM image");
+}
+
+void gf_input_close(gf_input *input) {
+    if (input->file)
+        fclose(input->file);
+    input->file = NULL;
+}

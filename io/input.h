@@ -1,0 +1,15 @@
+// An input file that can be read more than once, even when it is a pipe.
+#pragma once
+#include "io/format.h"
+#include <sys/stat.h>
+
+typedef struct {
+    FILE *file;
+    struct stat identity; // of what was named, not of a spooled copy
+    uint64_t bytes;
+    gpufilter_format format; // one that this build reads
+} gf_input;
+
+// Close it whether or not this succeeds.
+bool gf_input_open(gf_input *input, const char *path, gf_error *error);
+void gf_input_close(gf_input *input);

@@ -1,0 +1,27 @@
+// What the JPEG reader and writer share.
+#pragma once
+#include "io/codec.h"
+#include <jerror.h>
+#include <jpeglib.h>
+#include <setjmp.h>
+
+// Turns libjpeg's fatal errors into a gf_error and a jump.
+typedef struct {
+    struct jpeg_error_mgr manager; // first, so that libjpeg's pointer is ours
+    jmp_buf escape;
+    gf_error *error;
+} gf_jpeg_errors;
+
+struct jpeg_error_mgr *gf_jpeg_errors_init(gf_jpeg_errors *errors);
+void gf_jpeg_describe(j_common_ptr codec, gf_error *error);
+
+// Call before reading the header, and after it.
+void gf_jpeg_keep_markers(j_decompress_ptr codec);
+bool gf_jpeg_read_markers(j_decompress_ptr codec, gf_reader *reader, gf_error *error);
+// Call before starting to compress, and after it.
+void gf_jpeg_set_density(j_compress_ptr codec, gf_density density);
+void gf_jpeg_write_markers(j_compress_ptr codec, gf_writer *writer);
+
+// For a single baseline scan that left bytes unread: whether they are more of the picture, which means that
+// damage made the decoder skip ahead, rather than padding or a camera's leftovers.
+bool gf_jpeg_scan_has_surplus(j_decompress_ptr codec, FILE *file, long scan_offset);

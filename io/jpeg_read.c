@@ -1,0 +1,203 @@
+// JPEG decoding with libjpeg-turbo's defaults, sorting its warnings into lost pixels and harmless ones.
+#include "io/jpeg.h"
+
+enum { MAX_SCANS = 1000 }; // each one costs a pass over the image, and encoders write a dozen
+
+typedef struct {
+    gf_jpeg_errors errors; // first, so that libjpeg's pointer is ours
+    struct jpeg_decompress_struct codec;
+    struct jpeg_source_mgr source;
+    struct jpeg_progress_mgr progress;
+    gf_reader *reader;
+    long scan_offset; // 0 while in the header
+    bool hit_end, unread_bytes;
+    JOCTET buffer[1 << 16];
+} jpeg_reader;
+
+static jpeg_reader *owner(j_common_ptr codec) {
+    return (jpeg_reader *)codec->err;
+}
+
+// When salvaging, libjpeg carries on and fills in what it can.
+static void report_damage(jpeg_reader *state, const gf_error *damage) {
+    gf_error *warning = &state->reader->warning;
+    if (!state->reader->salvage) {
+        *state->errors.error = *damage;
+        longjmp(state->errors.escape, 1);
+    }
+    if (warning->status != GPUFILTER_BAD_FILE)
+        gf_set_error(warning, GPUFILTER_BAD_FILE, "%s; wrote what could be read", damage->message);
+}
+
+static void on_message(j_common_ptr codec, int level) {
+    jpeg_reader *state = owner(codec);
+    int code = codec->err->msg_code;
+    if (level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL || code == JWRN_BOGUS_ICC)
+        return;
+    if (code == JWRN_EXTRANEOUS_DATA) {
+        state->unread_bytes |= state->scan_offset != 0;
+        return;
+    }
+    gf_error damage;
+    if (state->hit_end)
+        (void)gf_fail_truncated(&damage);
+    else
+        gf_jpeg_describe(codec, &damage);
+    report_damage(state, &damage);
+}
+
+static void on_progress(j_common_ptr codec) {
+    jpeg_reader *state = owner(codec);
+    if (state->codec.input_scan_number > MAX_SCANS) {
+        gf_set_error(state->errors.error, GPUFILTER_LIMIT, "the JPEG has over %d scans", MAX_SCANS);
+        longjmp(state->errors.escape, 1);
+    }
+}
+
+// A missing end marker loses nothing by itself, so one is made up and the decoder says if it wanted more.
+static boolean fill_buffer(j_decompress_ptr codec) {
+    static const JOCTET end_marker[] = {0xFF, JPEG_EOI};
+    jpeg_reader *state = owner((j_common_ptr)codec);
+    size_t size = fread(state->buffer, 1, sizeof state->buffer, state->reader->file);
+    if (ferror(state->reader->file))
+        ERREXIT(codec, JERR_FILE_READ);
+    if (!size && !state->scan_offset)
+        ERREXIT(codec, JERR_INPUT_EOF);
+    state->hit_end = !size;
+    state->source.next_input_byte = size ? state->buffer : end_marker;
+    state->source.bytes_in_buffer = size ? size : sizeof end_marker;
+    return TRUE;
+}
+
+static void skip_bytes(j_decompress_ptr codec, long count) {
+    for (struct jpeg_source_mgr *source = codec->src; count > 0;) {
+        if (!source->bytes_in_buffer)
+            fill_buffer(codec);
+        size_t step = GF_MIN((size_t)count, source->bytes_in_buffer);
+        source->next_input_byte += step;
+        source->bytes_in_buffer -= step;
+        count -= (long)step;
+    }
+}
+
+static void do_nothing(j_decompress_ptr codec) {
+    (void)codec;
+}
+
+// Several scans are gathered as coefficients before any row comes out.
+static size_t working_bytes(j_decompress_ptr codec) {
+    size_t blocks = 0;
+    for (int c = 0; c < codec->num_components; c++)
+        blocks += (size_t)(codec->comp_info[c].width_in_blocks + 3) *
+                  (jpeg_has_multiple_scans(codec) ? codec->comp_info[c].height_in_blocks + 3 : 4);
+    return blocks * sizeof(JBLOCK);
+}
+
+static bool read_header(jpeg_reader *state, gf_error *error) {
+    gf_reader *reader = state->reader;
+    j_decompress_ptr codec = &state->codec;
+    jpeg_create_decompress(codec);
+    state->source = (struct jpeg_source_mgr){NULL, 0, do_nothing, fill_buffer, skip_bytes, jpeg_resync_to_restart, do_nothing};
+    state->progress.progress_monitor = on_progress;
+    codec->src = &state->source;
+    codec->progress = &state->progress;
+    gf_jpeg_keep_markers(codec);
+    jpeg_read_header(codec, TRUE);
+    if (codec->data_precision != 8) // newer libjpeg-turbo accepts the header
+        ERREXIT1(codec, JERR_BAD_PRECISION, codec->data_precision);
+    if (codec->out_color_space == JCS_UNKNOWN)
+        return gf_fail(error, GPUFILTER_UNSUPPORTED, "a JPEG with %d components cannot be read", codec->num_components);
+    state->scan_offset = ftell(reader->file) - (long)state->source.bytes_in_buffer;
+    reader->cmyk = codec->out_color_space == JCS_CMYK;
+    reader->working_bytes = working_bytes(codec);
+    return gf_reader_set_shape(reader, codec->image_width, codec->image_height, codec->num_components, 8, error) &&
+           gf_jpeg_read_markers(codec, reader, error);
+}
+
+static bool open_jpeg(gf_reader *reader, gf_error *error) {
+    if (!gf_new_state(&reader->state, sizeof(jpeg_reader), error))
+        return false;
+    jpeg_reader *state = reader->state;
+    state->reader = reader;
+    state->codec.err = gf_jpeg_errors_init(&state->errors);
+    state->errors.manager.emit_message = on_message;
+    state->errors.error = error;
+    if (setjmp(state->errors.escape))
+        return false;
+    return read_header(state, error);
+}
+
+// A file cut between two scans draws no warning. Arithmetic coding may end early by right, so there a cut
+// cannot be told from a missing end marker.
+static bool lacks_scans(const jpeg_reader *state) {
+    const struct jpeg_decompress_struct *codec = &state->codec;
+    bool lacking = state->hit_end && codec->arith_code;
+    for (int c = 0; c < codec->num_components; c++) {
+        lacking |= !codec->comp_info[c].quant_table;
+        for (int k = 0; state->hit_end && codec->progressive_mode && k < DCTSIZE2; k++)
+            lacking |= codec->coef_bits[c][k] != 0;
+    }
+    return lacking;
+}
+
+static bool at_marker(const jpeg_reader *state) {
+    const JOCTET *next = state->source.next_input_byte;
+    return state->codec.unread_marker || (state->source.bytes_in_buffer >= 2 && next[0] == 0xFF && next[1]);
+}
+
+static void check_end(jpeg_reader *state) {
+    j_decompress_ptr codec = &state->codec;
+    gf_error damage;
+    bool single_scan = !jpeg_has_multiple_scans(codec);
+    // What follows a single scan is never read, so nothing there can fail a whole picture.
+    state->unread_bytes |= single_scan && !at_marker(state);
+    if (lacks_scans(state)) {
+        (void)gf_fail_truncated(&damage);
+        report_damage(state, &damage);
+    } else if (state->unread_bytes && single_scan && !codec->arith_code) {
+        if (!gf_jpeg_scan_has_surplus(codec, state->reader->file, state->scan_offset))
+            return;
+        gf_set_error(&damage, GPUFILTER_BAD_FILE, "the JPEG is damaged (its data runs on past the last row)");
+        report_damage(state, &damage);
+    } else if (state->unread_bytes && !single_scan && !state->reader->warning.status) {
+        gf_set_error(&state->reader->warning, GPUFILTER_UNSUPPORTED,
+                     "the JPEG has unused bytes among its pixel data, which can mean damage; look at the result");
+    }
+}
+
+static void read_rows(jpeg_reader *state, gf_strip rows) {
+    j_decompress_ptr codec = &state->codec;
+    if (!rows.span.top) {
+        state->reader->any_pixels = !state->reader->salvage; // salvaging goes on through what stops this
+        jpeg_start_decompress(codec);
+    }
+    while ((int)codec->output_scanline < rows.span.bottom) {
+        JSAMPROW pointers[16];
+        int top = (int)codec->output_scanline, count = GF_MIN(rows.span.bottom - top, (int)GF_COUNT(pointers));
+        for (int i = 0; i < count; i++)
+            pointers[i] = gf_row(rows, top + i);
+        count = (int)jpeg_read_scanlines(codec, pointers, (JDIMENSION)count);
+        state->reader->any_pixels = true;
+        // Adobe's software, which marks its files, stores ink inverted.
+        for (int i = 0; state->reader->cmyk && codec->saw_Adobe_marker && i < count; i++)
+            for (int x = 0; x < gf_row_bytes(state->reader->shape); x++)
+                pointers[i][x] ^= 0xFF;
+    }
+    if (rows.span.bottom == state->reader->shape.height)
+        check_end(state);
+}
+
+static bool read_jpeg(gf_reader *reader, gf_strip rows, gf_error *error) {
+    jpeg_reader *state = reader->state;
+    state->errors.error = error;
+    if (setjmp(state->errors.escape))
+        return state->hit_end ? gf_fail_truncated(error) : false;
+    read_rows(state, rows);
+    return true;
+}
+
+static void close_jpeg(gf_reader *reader) {
+    jpeg_destroy_decompress(&((jpeg_reader *)reader->state)->codec);
+}
+
+const gf_reader_ops gf_jpeg_reader = {open_jpeg, read_jpeg, close_jpeg};

@@ -1,0 +1,279 @@
+// The file is written with no name (O_TMPFILE), so that even SIGKILL leaves nothing behind. Where the file
+// system lacks that, it has a hidden, predictable, locked name, which a later run finds and clears.
+#include "io/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+void gf_outputs_init(gf_outputs *outputs) {
+    *outputs = (gf_outputs){.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .publishing = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                            .avoid_unnamed = access("/proc/self/fd", X_OK) != 0};
+}
+
+void gf_outputs_cancel(gf_outputs *outputs) {
+    pthread_rwlock_wrlock(&outputs->publishing);
+    pthread_mutex_lock(&outputs->lock);
+    outputs->cancelled = true;
+    for (const gf_output *output = outputs->named; output; output = output->next)
+        unlink(output->temporary);
+    outputs->named = NULL;
+    pthread_mutex_unlock(&outputs->lock);
+    pthread_rwlock_unlock(&outputs->publishing);
+}
+
+// Makes a change to a folder, unless cancelled.
+static bool unless_cancelled(bool (*change)(gf_output *, gf_error *), gf_output *output, gf_error *error) {
+    pthread_rwlock_rdlock(&output->all->publishing);
+    bool ok = output->all->cancelled ? gf_fail(error, GPUFILTER_CANCELLED, "cancelled") : change(output, error);
+    pthread_rwlock_unlock(&output->all->publishing);
+    return ok;
+}
+
+static void forget_temporary(gf_output *output, bool remove) {
+    pthread_mutex_lock(&output->all->lock);
+    gf_output **link = &output->all->named;
+    while (*link && *link != output)
+        link = &(*link)->next;
+    if (*link && remove)
+        unlink(output->temporary);
+    if (*link)
+        *link = output->next;
+    pthread_mutex_unlock(&output->all->lock);
+    output->temporary[0] = 0;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+static int open_folder(const char *path, int flags) {
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    return open(folder, flags | O_CLOEXEC, 0666);
+}
+
+// Locks an open file, and checks that the name is still its own. A file system without locks passes.
+static bool hold(int descriptor, const char *name, bool need_lock) {
+    struct stat opened, named;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && (need_lock || errno == EWOULDBLOCK))
+        return false;
+    return fstat(descriptor, &opened) == 0 && lstat(name, &named) == 0 && same_file(&opened, &named);
+}
+
+static void clear_if_abandoned(const char *name) {
+    int descriptor = open(name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    if (hold(descriptor, name, true))
+        unlink(name);
+    close(descriptor);
+}
+
+static bool link_unnamed(const gf_output *output, const char *name) {
+    char self[64];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", fileno(output->file));
+    return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool adopt(gf_output *output, int descriptor) {
+    output->file = fdopen(descriptor, "w+b");
+    if (!output->file)
+        close(descriptor);
+    return output->file != NULL;
+}
+
+static bool create_named(gf_output *output, const char *name) {
+    // A replacement is private until it has the original's permissions.
+    int descriptor = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, output->replacing ? 0600 : 0666);
+    if (descriptor < 0)
+        return false;
+    if (!hold(descriptor, name, false)) {
+        close(descriptor);
+        errno = EEXIST;
+        return false;
+    }
+    if (adopt(output, descriptor))
+        return true;
+    unlink(name);
+    return false;
+}
+
+// Gives the open file, or a new one, a temporary name beside the output.
+static bool take_temporary_name(gf_output *output, gf_error *error) {
+    int folder = folder_length(output->path);
+    uint64_t hash = 0xCBF29CE484222325; // FNV-1a
+    for (const char *c = output->path + folder; *c; c++)
+        hash = (hash ^ (uint8_t)*c) * 0x100000001B3;
+    char name[PATH_MAX];
+    errno = EEXIST;
+    for (int attempt = 0; attempt < 100 && errno == EEXIST; attempt++) {
+        if (snprintf(name, sizeof name, "%.*s.gpufilter-%016" PRIx64 "-%d", folder, output->path, hash, attempt) >= PATH_MAX)
+            return gf_fail_system(error, ENAMETOOLONG, "create");
+        clear_if_abandoned(name);
+        if (output->file ? link_unnamed(output, name) : create_named(output, name)) {
+            memcpy(output->temporary, name, sizeof name);
+            pthread_mutex_lock(&output->all->lock);
+            output->next = output->all->named;
+            output->all->named = output;
+            pthread_mutex_unlock(&output->all->lock);
+            return true;
+        }
+    }
+    return gf_fail_system(error, errno, "create");
+}
+
+// Writing to a link changes the file that it leads to, which need not exist yet.
+static bool follow_links(char path[PATH_MAX], gf_error *error) {
+    char target[PATH_MAX];
+    for (int hops = 0; hops < 40; hops++) {
+        ssize_t length = readlink(path, target, sizeof target);
+        if (length < 0)
+            return true;
+        int keep = target[0] == '/' ? 0 : folder_length(path);
+        if (keep + length >= PATH_MAX)
+            return gf_fail_system(error, ENAMETOOLONG, "create");
+        memcpy(path + keep, target, (size_t)length);
+        path[keep + length] = 0;
+    }
+    return gf_fail_system(error, ELOOP, "create");
+}
+
+FILE *gf_spool_open(gf_error *error) {
+    const char *folder = secure_getenv("TMPDIR");
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s/gpufilter-XXXXXX", folder && *folder ? folder : "/tmp");
+    int descriptor = mkostemp(name, O_CLOEXEC);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w+b");
+    if (!file)
+        (void)gf_fail_system(error, errno, "create a temporary file in $TMPDIR or /tmp");
+    if (descriptor >= 0)
+        unlink(name);
+    if (descriptor >= 0 && !file)
+        close(descriptor);
+    return file;
+}
+
+static bool open_stream(gf_output *output, int descriptor, const struct stat *input, gf_error *error) {
+    output->stream = descriptor;
+    if (descriptor < 0 || fstat(descriptor, &output->previous) != 0)
+        return gf_fail_system(error, errno, "write");
+    if (input && S_ISREG(input->st_mode) && same_file(input, &output->previous))
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "standard output is the input file");
+    output->file = gf_spool_open(error);
+    return output->file != NULL;
+}
+
+bool gf_output_open(gf_output *output, gf_outputs *all, const char *path, const struct stat *input, gf_error *error) {
+    *output = (gf_output){.all = all, .stream = -1};
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+        return open_stream(output, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), input, error);
+    output->replacing = stat(path, &output->previous) == 0;
+    if (!output->replacing && errno != ENOENT)
+        return gf_fail_system(error, errno, "create");
+    if (output->replacing && !S_ISREG(output->previous.st_mode))
+        return open_stream(output, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), NULL, error);
+    // Renaming needs no permission on the file, but people protect a photo by making it read-only.
+    if (output->replacing && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+        return gf_fail_system(error, errno, "replace");
+    output->precious = output->replacing && input && same_file(input, &output->previous);
+    if (snprintf(output->path, PATH_MAX, "%s", path) >= PATH_MAX)
+        return gf_fail_system(error, ENAMETOOLONG, "create");
+    if (!follow_links(output->path, error))
+        return false;
+    int descriptor = all->avoid_unnamed ? -1 : open_folder(output->path, O_TMPFILE | O_RDWR);
+    if (descriptor < 0)
+        return unless_cancelled(take_temporary_name, output, error);
+    return adopt(output, descriptor) || gf_fail_system(error, errno, "create");
+}
+
+static bool copy_to_stream(gf_output *output, gf_error *error) {
+    char buffer[1 << 16];
+    rewind(output->file);
+    for (size_t size; (size = fread(buffer, 1, sizeof buffer, output->file)) > 0;)
+        for (size_t done = 0; done < size;) {
+            ssize_t written = write(output->stream, buffer + done, size - done);
+            if (written < 0 && errno != EINTR)
+                return gf_fail_system(error, errno, "write");
+            done += written > 0 ? (size_t)written : 0;
+        }
+    return !ferror(output->file) || gf_fail_system(error, errno, "read a temporary file");
+}
+
+// Access lists and file managers' tags. Some may not be ours to set.
+static void copy_attributes(const char *from, int to) {
+    char names[4096], value[1 << 16];
+    ssize_t total = listxattr(from, names, sizeof names);
+    for (const char *name = names; total > 0 && name < names + total; name += strlen(name) + 1) {
+        ssize_t size = getxattr(from, name, value, sizeof value);
+        if (size >= 0)
+            (void)fsetxattr(to, name, value, (size_t)size, 0);
+    }
+}
+
+static bool inherit_permissions(const gf_output *output, gf_error *error) {
+    int descriptor = fileno(output->file);
+    const struct stat *previous = &output->previous;
+    mode_t mode = previous->st_mode & 07777;
+    // Only root can give a file away. Rights meant for the old group must not pass to another.
+    if (fchown(descriptor, previous->st_uid, previous->st_gid) != 0 && fchown(descriptor, (uid_t)-1, previous->st_gid) != 0)
+        mode &= ~(mode_t)(S_ISGID | S_IRWXG) | (mode & S_IRWXO) << 3;
+    copy_attributes(output->path, descriptor);
+    // FAT and some network file systems have no permissions to set.
+    return fchmod(descriptor, mode) == 0 || errno == EPERM || errno == ENOTSUP ||
+           gf_fail_system(error, errno, "keep the permissions");
+}
+
+static bool publish(gf_output *output, gf_error *error) {
+    if (!output->temporary[0]) {
+        if (!output->replacing && link_unnamed(output, output->path))
+            return true;
+        (void)flock(fileno(output->file), LOCK_EX | LOCK_NB);
+        if (!take_temporary_name(output, error))
+            return false;
+    }
+    if (rename(output->temporary, output->path) != 0)
+        return gf_fail_system(error, errno, output->replacing ? "replace" : "create");
+    forget_temporary(output, false);
+    return true;
+}
+
+bool gf_output_commit(gf_output *output, uint64_t *bytes, gf_error *error) {
+    int descriptor = fileno(output->file);
+    struct stat written;
+    errno = EIO;
+    // Network file systems report a full disk only on close, so close a duplicate while there is still time.
+    if (fflush(output->file) != 0 || ferror(output->file) || close(dup(descriptor)) != 0 || fstat(descriptor, &written) != 0)
+        return gf_fail_system(error, errno, "write");
+    *bytes = (uint64_t)written.st_size;
+    if (output->stream >= 0)
+        return copy_to_stream(output, error);
+    if (output->replacing && !inherit_permissions(output, error))
+        return false;
+    // A power cut must find the original or the whole replacement.
+    if (output->precious && fsync(descriptor) != 0)
+        return gf_fail_system(error, errno, "write");
+    return unless_cancelled(publish, output, error);
+}
+
+void gf_output_close(gf_output *output) {
+    if (output->temporary[0])
+        forget_temporary(output, true);
+    if (output->file)
+        fclose(output->file);
+    if (output->all && output->stream >= 0)
+        close(output->stream);
+    output->file = NULL;
+    output->stream = -1;
+}

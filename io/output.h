@@ -1,0 +1,42 @@
+// Output files that appear whole or not at all.
+#pragma once
+#include "core/error.h"
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+typedef struct gf_output gf_output;
+
+// A context's open outputs, so that cancelling can remove their temporary names.
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_rwlock_t publishing; // held shared while an output takes its name
+    gf_output *named;
+    bool cancelled;
+    bool avoid_unnamed; // behave as on a file system without O_TMPFILE
+} gf_outputs;
+
+struct gf_output {
+    FILE *file; // seekable, and readable too
+    gf_outputs *all;
+    gf_output *next;
+
+    int stream;     // standard output, a pipe or a device, which gets a copy at the end; else -1
+    bool replacing; // `previous` is there now
+    bool precious;  // and is the input
+    struct stat previous;
+    char path[PATH_MAX];      // links followed
+    char temporary[PATH_MAX]; // "" while the file has no name
+};
+
+void gf_outputs_init(gf_outputs *outputs);
+void gf_outputs_cancel(gf_outputs *outputs);
+
+// `input` is the file being read, or NULL. Close the output whether or not this succeeds.
+bool gf_output_open(gf_output *output, gf_outputs *all, const char *path, const struct stat *input, gf_error *error);
+bool gf_output_commit(gf_output *output, uint64_t *bytes, gf_error *error);
+void gf_output_close(gf_output *output);
+
+// A file with no name in $TMPDIR or /tmp.
+FILE *gf_spool_open(gf_error *error);

@@ -1,0 +1,11 @@
+// PNG's ancillary chunks. They are read here rather than by libpng because they may follow the pixels, and the
+// orientation and profile must be known before the first row.
+#pragma once
+#include "io/codec.h"
+
+// Damaged chunks are passed over: they cost no pixels.
+bool gf_png_read_chunks(gf_reader *reader, gf_error *error);
+
+bool gf_png_write_chunk(FILE *file, const char *type, const void *data, size_t size, gf_error *error);
+// Everything that goes between IHDR and the first IDAT.
+bool gf_png_write_metadata(FILE *file, const gf_metadata *metadata, gf_error *error);

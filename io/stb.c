@@ -1,0 +1,4 @@
+// Third-party code, built without the project's warnings.
+#define STB_IMAGE_IMPLEMENTATION
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+#include "io/stb.h"

@@ -1,0 +1,105 @@
+#include "io/tiff_file.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void note(gf_tiff *tiff, const gf_error *problem) {
+    if (!tiff->problem.status)
+        tiff->problem = *problem;
+}
+
+static tmsize_t read_bytes(thandle_t user, void *data, tmsize_t size) {
+    gf_tiff *tiff = user;
+    gf_error problem;
+    if (gf_read(tiff->file, data, (size_t)size, &problem))
+        return size;
+    note(tiff, &problem);
+    return 0;
+}
+
+static tmsize_t write_bytes(thandle_t user, void *data, tmsize_t size) {
+    gf_tiff *tiff = user;
+    gf_error problem;
+    if (gf_write(tiff->file, data, (size_t)size, &problem))
+        return size;
+    note(tiff, &problem);
+    return 0;
+}
+
+static toff_t seek(thandle_t user, toff_t offset, int whence) {
+    gf_tiff *tiff = user;
+    if (fseeko(tiff->file, (off_t)offset, whence) == 0)
+        return (toff_t)ftello(tiff->file);
+    gf_error problem;
+    gf_set_system_error(&problem, errno, "write");
+    if (ferror(tiff->file))
+        note(tiff, &problem);
+    return (toff_t)-1;
+}
+
+static toff_t size_of(thandle_t user) {
+    struct stat status;
+    return fstat(fileno(((gf_tiff *)user)->file), &status) == 0 ? (toff_t)status.st_size : 0;
+}
+
+static int leave_open(thandle_t user) {
+    (void)user;
+    return 0;
+}
+
+__attribute__((format(printf, 4, 0))) static int on_error(TIFF *handle, void *user, const char *module, const char *format,
+                                                          va_list arguments) {
+    (void)handle, (void)module;
+    char text[256];
+    vsnprintf(text, sizeof text, format, arguments);
+    gf_error problem;
+    if (strstr(text, "No space") || strstr(text, "memory"))
+        (void)gf_fail_memory(&problem);
+    else if (strstr(text, "not configured") || strstr(text, "not implemented"))
+        gf_set_error(&problem, GPUFILTER_UNSUPPORTED, "this TIFF cannot be read (%s)", text);
+    else
+        gf_set_error(&problem, GPUFILTER_BAD_FILE, "the TIFF is damaged (%s)", text);
+    note(user, &problem);
+    return 1;
+}
+
+// The JPEG, fax and PackBits codecs fill in what they cannot decode, and only warn.
+__attribute__((format(printf, 4, 0))) static int on_warning(TIFF *handle, void *user, const char *module, const char *format,
+                                                            va_list arguments) {
+    char text[256];
+    va_list copy;
+    va_copy(copy, arguments);
+    vsnprintf(text, sizeof text, format, copy);
+    va_end(copy);
+    bool loses_pixels = strcasestr(text, "premature") || strstr(text, "bad Huffman") || strstr(text, "instead of RST") ||
+                        strstr(text, "Line length") || strstr(text, "Terminating") || strstr(text, "Discarding");
+    return ((gf_tiff *)user)->decoding && loses_pixels ? on_error(handle, user, module, format, arguments) : 1;
+}
+
+bool gf_tiff_open(gf_tiff *tiff, FILE *file, const char *mode, gf_error *error) {
+    *tiff = (gf_tiff){.file = file};
+    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    if (!options)
+        return gf_fail_memory(error);
+    TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, tiff);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, tiff);
+    tiff->handle = TIFFClientOpenExt("image", mode, tiff, read_bytes, write_bytes, seek, leave_open, size_of, NULL, NULL, options);
+    TIFFOpenOptionsFree(options);
+    if (!tiff->handle)
+        return gf_tiff_check(tiff, false, error);
+    tiff->problem.status = GPUFILTER_OK; // bad tags that it could do without
+    return true;
+}
+
+bool gf_tiff_check(const gf_tiff *tiff, bool ok, gf_error *error) {
+    if (tiff->problem.status)
+        *error = tiff->problem;
+    return !tiff->problem.status && (ok || gf_fail(error, GPUFILTER_BAD_FILE, "the TIFF is damaged"));
+}
+
+void gf_tiff_close(gf_tiff *tiff) {
+    if (tiff->handle)
+        TIFFCleanup(tiff->handle);
+    tiff->handle = NULL;
+}

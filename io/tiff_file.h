@@ -1,0 +1,16 @@
+// libtiff on one of our streams, with its messages kept to this file's handle.
+#pragma once
+#include "io/codec.h"
+#include <tiffio.h>
+
+typedef struct {
+    TIFF *handle;
+    FILE *file;
+    bool decoding;    // a codec's warnings then mean lost pixels
+    gf_error problem; // the first since it was cleared
+} gf_tiff;
+
+bool gf_tiff_open(gf_tiff *tiff, FILE *file, const char *mode, gf_error *error);
+// Passes if `ok` and nothing has gone wrong meanwhile.
+bool gf_tiff_check(const gf_tiff *tiff, bool ok, gf_error *error);
+void gf_tiff_close(gf_tiff *tiff);

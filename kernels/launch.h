@@ -1,0 +1,77 @@
+// The list of kernels, and the block geometry that they share with the host.
+#pragma once
+#include "kernels/work.h"
+
+#define GF_KERNELS(X) \
+    X(convert)        \
+    X(gray_rgb8)      \
+    X(gray_rgba8)     \
+    X(blur_fused)     \
+    X(blur_columns)   \
+    X(blur_rows)      \
+    X(box_columns)    \
+    X(box_rows)       \
+    X(convolve_int8)  \
+    X(convolve_int16) \
+    X(convolve_any)   \
+    X(remap)
+
+#define GF_KERNEL_ID(name) GF_KERNEL_##name,
+typedef enum { GF_KERNELS(GF_KERNEL_ID) GF_KERNEL_COUNT } gf_kernel;
+
+// A 2D grid of blocks of GF_BLOCK threads.
+typedef struct {
+    gf_kernel kernel;
+    int blocks_x, blocks_y;
+    int shared_bytes;
+} gf_launch;
+
+enum {
+    GF_BLOCK = 256,
+    GF_MAX_SHARED = 64 << 10, // what every supported card can give a block
+    GF_MAX_GRID_Y = 65535,    // taller grids fold into z
+
+    GF_GRAY_LANES = 64, // threads along a row, each storing 16 bytes
+
+    GF_TILE_BYTES = 256, // a stencil block's output: this many bytes of
+    GF_TILE_ROWS = 32,   // this many rows
+
+    GF_PIXEL_TILE_WIDTH = 32, // the output of a block with one pixel per thread
+    GF_PIXEL_TILE_ROWS = GF_BLOCK / GF_PIXEL_TILE_WIDTH,
+
+    GF_BLUR_COLUMN_ROWS = 4, // per thread
+    GF_BOX_RUN = 9,          // pixels per thread and round; odd, to spread over the banks
+    GF_BOX_GROUP = 16, // threads whose runs are totalled together
+    GF_REMAP_SIDE = 32,
+};
+
+// Bytes that a tile holds on each side for `radius` pixels: whole 16-byte chunks.
+GF_INLINE int gf_halo_bytes(gf_shape shape, int radius) {
+    return GF_ROUND_UP(radius * gf_pixel_bytes(shape), 16);
+}
+
+// A quad is one word holding a byte column's samples from four rows, for dp4a and dp2a. Each of a quad's
+// four output rows (phases) meets the taps shifted by its phase, so the taps reach over this many quads.
+GF_INLINE int gf_quad_reach(int radius) {
+    return (2 * radius + 7) / 4;
+}
+GF_INLINE int gf_quad_tile_bytes(gf_shape shape, int radius_x, int radius_y) {
+    int quads = GF_TILE_ROWS / 4 + gf_quad_reach(radius_y) - 1;
+    return 4 * quads * (GF_TILE_BYTES + 2 * gf_halo_bytes(shape, radius_x));
+}
+// Where a table's quad-form weights start, after `taps` plain ones.
+GF_INLINE int gf_quad_weights_offset(int taps) {
+    return GF_ROUND_UP(4 * taps, 16);
+}
+
+GF_INLINE int gf_pixel_tile_pitch(gf_shape shape, int radius) {
+    return GF_PIXEL_TILE_WIDTH * gf_pixel_bytes(shape) + 2 * gf_halo_bytes(shape, radius);
+}
+GF_INLINE int gf_pixel_tile_bytes(gf_shape shape, int radius_x, int radius_y) {
+    return gf_pixel_tile_pitch(shape, radius_x) * (GF_PIXEL_TILE_ROWS + 2 * radius_y);
+}
+
+// Rows that one thread slides a box over: enough to dwarf summing the first window.
+GF_INLINE int gf_box_chunk_rows(int radius) {
+    return GF_MAX(32, 2 * radius);
+}

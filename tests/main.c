@@ -1,0 +1,46 @@
+// Runs the Check suites. With --gpu, the GPU backend is CUDA and not the simulated device.
+// CK_RUN_SUITE and CK_RUN_CASE pick a part.
+#include "tests/suites.h"
+#include "tests/support.h"
+#include <stdlib.h>
+#include <string.h>
+
+const gf_device_api *device_under_test = &sim_device;
+static int skipped;
+
+void add_test(Suite *suite, const TTest *test, int times) {
+    TCase *only = tcase_create(test->name);
+    tcase_set_timeout(only, 300);
+    tcase_add_loop_test(only, test, 0, times);
+    suite_add_tcase(suite, only);
+}
+
+void skip_test(const TTest *test, const char *why) {
+    printf("skipped %s: %s\n", test->name, why);
+    skipped++;
+}
+
+int main(int argc, char **argv) {
+    SRunner *runner = srunner_create(NULL);
+    if (argc > 1 && !strcmp(argv[1], "--gpu")) {
+        gpufilter_error error;
+        int count;
+        if (gpufilter_device_count(&count, &error)) {
+            fprintf(stderr, "These tests need a GPU: %s\n", error.message);
+            srunner_free(runner);
+            return 1;
+        }
+        device_under_test = &gf_cuda;
+        srunner_set_fork_status(runner, CK_NOFORK); // CUDA does not survive a fork
+    }
+#define ADD_SUITE(name)                       \
+    Suite *name##_suite = suite_create(#name); \
+    add_##name##_tests(name##_suite);          \
+    srunner_add_suite(runner, name##_suite);
+    SUITES(ADD_SUITE)
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner), run = srunner_ntests_run(runner);
+    printf("%d passed, %d failed, %d skipped\n", run - failed, failed, skipped);
+    srunner_free(runner);
+    return failed || !run;
+}

@@ -1,0 +1,106 @@
+// Built without sanitizers, which cannot follow the jumps between stacks. The kernels have them.
+#include "tests/sim/block.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
+
+#define DECLARE(name) void gf_simulated_##name(gf_work work);
+#define LIST(name) gf_simulated_##name,
+GF_KERNELS(DECLARE)
+static void (*const kernels[])(gf_work) = {GF_KERNELS(LIST)};
+
+gf_grid sim_thread, sim_block, sim_grid;
+uint8_t *sim_shared;
+
+enum { STACK_BYTES = 256 << 10 };
+
+typedef struct {
+    void *resume[5];     // for __builtin_longjmp, which unlike swapcontext makes no system call
+    int barrier; // the line where it waits, or 0 once its thread has ended
+    bool created;
+} fiber;
+
+static fiber fibers[GF_BLOCK], *current;
+static void *scheduler[5];
+static const gf_launch *launched;
+static const gf_work *argument;
+static _Alignas(64) uint8_t stacks[GF_BLOCK][STACK_BYTES];
+
+void sim_abort(const char *why) {
+    fprintf(stderr, "simulated device: %s\n", why);
+    abort();
+}
+
+__attribute__((noinline)) static void jump(void **target) {
+    __builtin_longjmp(target, 1);
+}
+
+__attribute__((noinline)) static void switch_to(void **target, void **save) {
+    if (!__builtin_setjmp(save))
+        jump(target);
+}
+
+static void fiber_main(void) {
+    for (;;) {
+        kernels[launched->kernel](*argument);
+        current->barrier = 0;
+        switch_to(scheduler, current->resume);
+    }
+}
+
+void sim_barrier(int line) {
+    current->barrier = line;
+    switch_to(scheduler, current->resume);
+}
+
+__attribute__((noinline)) static void create(fiber *fresh) {
+    static ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stacks[fresh - fibers], .ss_size = STACK_BYTES};
+    makecontext(&context, fiber_main, 0);
+    fresh->created = true;
+    if (!__builtin_setjmp(scheduler))
+        setcontext(&context);
+}
+
+static void resume(int index) {
+    current = &fibers[index];
+    if (current->created)
+        switch_to(current->resume, scheduler);
+    else
+        create(current);
+}
+
+static void run_block(bool reverse) {
+    // A thread that ends without a barrier leaves its fiber to the next, which keeps the stacks in cache.
+    int waiting = 0;
+    for (bool first_round = true; first_round || waiting; first_round = false) {
+        waiting = 0;
+        for (int i = 0; i < GF_BLOCK; i++) {
+            sim_thread.x = (unsigned)(reverse ? GF_BLOCK - 1 - i : i);
+            resume(first_round ? waiting : i);
+            waiting += current->barrier != 0;
+            if (current->barrier != fibers[0].barrier || (waiting && waiting != i + 1))
+                sim_abort("a block's threads do not all reach the same barrier");
+        }
+    }
+}
+
+void sim_run_grid(const gf_launch *launch, const gf_work *work, bool flip) {
+    launched = launch;
+    argument = work;
+    sim_grid = gf_grid_of(launch);
+    // Exactly the size asked for, so that AddressSanitizer sees any overrun.
+    sim_shared = launch->shared_bytes ? __real_calloc(1, (size_t)launch->shared_bytes) : NULL;
+    for (sim_block.z = 0; sim_block.z < sim_grid.z; sim_block.z++)
+        for (sim_block.y = 0; sim_block.y < sim_grid.y; sim_block.y++)
+            for (sim_block.x = 0; sim_block.x < sim_grid.x; sim_block.x++) {
+                if (sim_shared)
+                    memset(sim_shared, 0xA7, (size_t)launch->shared_bytes);
+                flip = !flip;
+                run_block(flip);
+            }
+    free(sim_shared);
+}

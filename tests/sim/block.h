@@ -1,0 +1,22 @@
+// Runs a kernel's grid on the host: a block at a time, with a fiber for each thread that meets a barrier.
+#pragma once
+#ifdef __cplusplus
+extern "C" {
+#endif
+#include "engine/device.h"
+
+extern gf_grid sim_thread, sim_block, sim_grid;
+extern uint8_t *sim_shared;
+void sim_barrier(int line);
+
+// Not reentrant. Threads run in forward and reverse order in alternate blocks, starting as `flip` says.
+void sim_run_grid(const gf_launch *launch, const gf_work *work, bool flip);
+
+// The simulator's own memory is kept out of the tests' allocation faults.
+void *__real_calloc(size_t count, size_t size);
+
+__attribute__((noreturn)) void sim_abort(const char *why);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,343 @@
+#include "core/machine.h"
+#include "tests/sim/block.h"
+#include "tests/sim/sim.h"
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { DEVICE_MEMORY, PINNED_MEMORY, STREAM } block_kind;
+
+typedef struct block {
+    struct block *next;
+    block_kind kind;
+    uint8_t *memory;
+    size_t bytes;
+} block;
+
+typedef struct operation {
+    struct operation *next;
+    enum { COPY, LAUNCH, MARK } kind;
+    gf_copy copy;
+    gf_launch launch;
+    gf_work work;
+    gf_mark mark;
+} operation;
+
+struct gf_stream {
+    operation *first, *last;
+    bool hung;
+    double marks[GF_MARK_COUNT];
+};
+
+struct gf_device {
+    int index;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static struct {
+    sim_settings settings;
+    sim_report report;
+    block *blocks;
+    size_t memory_used;
+    gf_device device;
+    bool lost, start_blocked, start_released;
+} sim;
+
+void sim_reset(sim_settings settings) {
+    pthread_mutex_lock(&lock);
+    if (sim.report.leaks)
+        sim_abort("reset with blocks or streams still held");
+    memset(&sim, 0, sizeof sim);
+    sim.settings = settings;
+    sim.report.opened_index = -1;
+    pthread_mutex_unlock(&lock);
+}
+
+sim_report sim_status(void) {
+    pthread_mutex_lock(&lock);
+    sim_report report = sim.report;
+    pthread_mutex_unlock(&lock);
+    return report;
+}
+
+void sim_release_start(void) {
+    pthread_mutex_lock(&lock);
+    sim.start_released = true;
+    pthread_cond_broadcast(&changed);
+    while (sim.start_blocked)
+        pthread_cond_wait(&changed, &lock);
+    pthread_mutex_unlock(&lock);
+}
+
+static bool unlock_with(bool ok) {
+    pthread_mutex_unlock(&lock);
+    return ok;
+}
+
+// Takes the lock and counts a call. False if it is the one to fail.
+static bool enter(gf_stream *stream, gpufilter_status status, gf_error *error) {
+    pthread_mutex_lock(&lock);
+    if (++sim.report.calls == sim.settings.hang_call && stream)
+        stream->hung = sim.report.fault_injected = true;
+    if (sim.report.calls != sim.settings.fail_call && !sim.lost)
+        return true;
+    sim.report.fault_injected = true;
+    return gf_fail(error, sim.lost ? GPUFILTER_GPU_FAILED : status, "the GPU failed, as the test asked");
+}
+
+static size_t capacity(int index) {
+    return sim.settings.memory[index] ? sim.settings.memory[index] : (size_t)1 << 30;
+}
+
+static bool count(int *found, gf_error *error) {
+    bool ok = enter(NULL, GPUFILTER_GPU_FAILED, error);
+    *found = sim.settings.device_count ? GF_MAX(sim.settings.device_count, 0) : 1;
+    return unlock_with(ok && (*found || gf_fail(error, GPUFILTER_NO_GPU, "no NVIDIA driver is installed")));
+}
+
+static bool describe(int index, gpufilter_device *device, gf_error *error) {
+    bool ok = enter(NULL, GPUFILTER_GPU_FAILED, error);
+    device->total_memory = device->free_memory = capacity(index);
+    return unlock_with(ok);
+}
+
+static bool open_device(int index, gf_device **device, size_t *free_bytes, gf_error *error) {
+    if (!enter(NULL, GPUFILTER_GPU_FAILED, error))
+        return unlock_with(false);
+    sim.start_blocked = sim.report.calls == sim.settings.hang_call;
+    sim.report.fault_injected |= sim.start_blocked;
+    while (sim.start_blocked && !sim.start_released)
+        pthread_cond_wait(&changed, &lock);
+    sim.report.opened_index = sim.device.index = index;
+    sim.report.leaks++;
+    *device = &sim.device;
+    *free_bytes = capacity(index);
+    return unlock_with(true);
+}
+
+static void drop_operations(gf_stream *stream) {
+    while (stream->first) {
+        operation *dropped = stream->first;
+        stream->first = dropped->next;
+        free(dropped);
+    }
+}
+
+static void remove_block(block **link) {
+    block *gone = *link;
+    *link = gone->next;
+    if (gone->kind == STREAM)
+        drop_operations((gf_stream *)gone->memory);
+    sim.memory_used -= gone->kind == DEVICE_MEMORY ? gone->bytes : 0;
+    sim.report.leaks--;
+    free(gone->memory);
+    free(gone);
+}
+
+static void close_device(gf_device *device, bool hung) {
+    (void)device;
+    pthread_mutex_lock(&lock);
+    // As the driver does when the process ends.
+    while (hung && sim.blocks)
+        remove_block(&sim.blocks);
+    sim.report.leaks--;
+    sim.start_blocked = false;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&lock);
+}
+
+static void *add_block(block_kind kind, size_t bytes, gf_error *error) {
+    bool ok = enter(NULL, kind == STREAM ? GPUFILTER_GPU_FAILED : GPUFILTER_NO_GPU_MEMORY, error);
+    if (ok && kind == DEVICE_MEMORY && sim.memory_used + bytes > capacity(sim.device.index))
+        ok = gf_fail(error, GPUFILTER_NO_GPU_MEMORY, "the GPU is out of memory");
+    uint8_t *memory = NULL;
+    if (ok) {
+        memory = __real_calloc(1, bytes);
+        memset(memory, kind == STREAM ? 0 : 0xD9, bytes);
+        block *added = __real_calloc(1, sizeof *added);
+        *added = (block){sim.blocks, kind, memory, bytes};
+        sim.blocks = added;
+        sim.memory_used += kind == DEVICE_MEMORY ? bytes : 0;
+        sim.report.peak_memory = GF_MAX(sim.report.peak_memory, sim.memory_used);
+        sim.report.leaks++;
+        sim.report.allocations++;
+    }
+    pthread_mutex_unlock(&lock);
+    return memory;
+}
+
+static bool within(const block *area, const void *start, size_t bytes) {
+    uintptr_t offset = (uintptr_t)start - (uintptr_t)area->memory;
+    return offset < area->bytes && bytes <= area->bytes - offset;
+}
+
+static bool is_inside(block_kind kind, const void *start, size_t bytes) {
+    for (const block *area = sim.blocks; area; area = area->next)
+        if (area->kind == kind && within(area, start, bytes))
+            return true;
+    return false;
+}
+
+static bool uses(const operation *queued, const block *area) {
+    const void *pointers[] = {queued->copy.to,      queued->copy.from,    queued->work.in.data,
+                              queued->work.out.data, queued->work.scratch, queued->work.table};
+    for (size_t i = 0; i < GF_COUNT(pointers); i++)
+        if (within(area, pointers[i], 1))
+            return true;
+    return false;
+}
+
+static void give_back(block_kind kind, const void *memory) {
+    pthread_mutex_lock(&lock);
+    block **link = &sim.blocks;
+    while (*link && ((*link)->memory != memory || (*link)->kind != kind))
+        link = &(*link)->next;
+    if (!*link)
+        sim_abort("freed something that is not held");
+    for (const block *other = sim.blocks; other; other = other->next) {
+        const gf_stream *stream = other->kind == STREAM ? (const gf_stream *)other->memory : NULL;
+        if (stream && stream->hung)
+            sim_abort("freeing would block on a hung device");
+        for (const operation *queued = stream ? stream->first : NULL; queued; queued = queued->next)
+            if (uses(queued, *link))
+                sim_abort("freed memory that queued work uses");
+    }
+    remove_block(link);
+    pthread_mutex_unlock(&lock);
+}
+
+static void *allocate(void *device, size_t bytes, gf_error *error) {
+    (void)device;
+    return add_block(DEVICE_MEMORY, bytes, error);
+}
+
+static void release(void *device, void *memory) {
+    (void)device;
+    give_back(DEVICE_MEMORY, memory);
+}
+
+static void *pin(void *device, size_t bytes, gf_error *error) {
+    (void)device;
+    return add_block(PINNED_MEMORY, bytes, error);
+}
+
+static void unpin(void *device, void *memory) {
+    (void)device;
+    give_back(PINNED_MEMORY, memory);
+}
+
+static void *stream_new(void *device, size_t bytes, gf_error *error) {
+    (void)device, (void)bytes;
+    return add_block(STREAM, sizeof(gf_stream), error);
+}
+
+static void stream_free(void *device, void *stream) {
+    (void)device;
+    give_back(STREAM, stream);
+}
+
+static bool is_pinned(gf_device *device, const void *memory) {
+    (void)device;
+    pthread_mutex_lock(&lock);
+    return unlock_with(is_inside(PINNED_MEMORY, memory, 1));
+}
+
+static bool enqueue(gf_stream *stream, operation queued) {
+    operation *added = __real_calloc(1, sizeof *added);
+    *added = queued;
+    *(stream->first ? &stream->last->next : &stream->first) = added;
+    stream->last = added;
+    int busy = 0;
+    for (const block *area = sim.blocks; area; area = area->next)
+        busy += area->kind == STREAM && ((const gf_stream *)area->memory)->first;
+    sim.report.most_busy_streams = GF_MAX(sim.report.most_busy_streams, busy);
+    return unlock_with(true);
+}
+
+static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
+    if (!enter(stream, GPUFILTER_GPU_FAILED, error))
+        return unlock_with(false);
+    if (!is_inside(rows->to_device ? DEVICE_MEMORY : PINNED_MEMORY, rows->to, (rows->rows - 1) * rows->to_pitch + rows->row_bytes) ||
+        !is_inside(rows->to_device ? PINNED_MEMORY : DEVICE_MEMORY, rows->from, (rows->rows - 1) * rows->from_pitch + rows->row_bytes))
+        sim_abort("a copy is not between pinned and device memory, or overruns either");
+    ++*(rows->to_device ? &sim.report.uploads : &sim.report.downloads);
+    return enqueue(stream, (operation){.kind = COPY, .copy = *rows});
+}
+
+static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work, gf_error *error) {
+    if (!enter(stream, GPUFILTER_GPU_FAILED, error))
+        return unlock_with(false);
+    gf_grid grid = gf_grid_of(what);
+    if (!grid.x || grid.y > 65535 || grid.z > 65535 || what->shared_bytes > GF_MAX_SHARED)
+        sim_abort("a launch is outside the device's limits");
+    const void *pointers[] = {work->in.data, work->out.data, work->scratch, work->table};
+    for (size_t i = 0; i < GF_COUNT(pointers); i++)
+        if (pointers[i] && !is_inside(DEVICE_MEMORY, pointers[i], 1))
+            sim_abort("a kernel was given host memory");
+    sim.report.launches++;
+    return enqueue(stream, (operation){.kind = LAUNCH, .launch = *what, .work = *work});
+}
+
+static bool mark(gf_stream *stream, gf_mark which, gf_error *error) {
+    return enter(stream, GPUFILTER_GPU_FAILED, error) ? enqueue(stream, (operation){.kind = MARK, .mark = which})
+                                                      : unlock_with(false);
+}
+
+static void run_first(gf_stream *stream) {
+    operation *next = stream->first;
+    stream->first = next->next;
+    for (size_t row = 0; next->kind == COPY && row < next->copy.rows; row++)
+        memcpy((uint8_t *)next->copy.to + row * next->copy.to_pitch,
+               (const uint8_t *)next->copy.from + row * next->copy.from_pitch, next->copy.row_bytes);
+    if (next->kind == LAUNCH)
+        sim_run_grid(&next->launch, &next->work, rand_r(&sim.settings.seed) & 1);
+    if (next->kind == MARK)
+        stream->marks[next->mark] = gf_now();
+    free(next);
+}
+
+static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
+    if (!enter(stream, GPUFILTER_GPU_FAILED, error)) {
+        sim.lost = true; // a fault while running is final on a real device too
+        return unlock_with(false);
+    }
+    if (stream->hung)
+        return unlock_with(gf_fail_timeout(error, timeout));
+    while (stream->first) {
+        for (const block *area = sim.blocks; area; area = area->next) {
+            gf_stream *other = area->kind == STREAM ? (gf_stream *)area->memory : NULL;
+            if (other && other != stream && other->first && !other->hung && rand_r(&sim.settings.seed) % 4 == 0)
+                run_first(other);
+        }
+        run_first(stream);
+    }
+    return unlock_with(true);
+}
+
+static bool mark_time(gf_stream *stream, gf_mark which, double *seconds, gf_error *error) {
+    bool ok = enter(NULL, GPUFILTER_GPU_FAILED, error);
+    if (stream->first)
+        sim_abort("a time was read before its stream finished");
+    *seconds = stream->marks[which];
+    return unlock_with(ok);
+}
+
+// Starting costs nothing, so AUTO picks it for any real filter.
+const gf_device_api sim_device = {.count = count,
+                                  .describe = describe,
+                                  .open = open_device,
+                                  .close = close_device,
+                                  .allocate = allocate,
+                                  .release = release,
+                                  .pin = pin,
+                                  .unpin = unpin,
+                                  .stream_new = stream_new,
+                                  .stream_free = stream_free,
+                                  .is_pinned = is_pinned,
+                                  .copy = copy,
+                                  .launch = launch,
+                                  .mark = mark,
+                                  .wait = wait_idle,
+                                  .mark_time = mark_time};

@@ -1,0 +1,31 @@
+// A simulated GPU behind the engine's device table. It runs the real kernel sources.
+//
+// It is lazy: queued work runs only when some stream is waited for, in a seeded order, so that a missing wait
+// shows as wrong pixels. Misuse (a copy from unpinned memory, freeing what is in use) aborts the test.
+#pragma once
+#include "engine/device.h"
+
+extern const gf_device_api sim_device;
+
+typedef struct {
+    unsigned seed;
+    int fail_call;    // this call, counted from 1, fails
+    int hang_call;    // the stream that gets this call never finishes; if it starts the device, it blocks
+    int device_count; // -1 for none; default 1
+    size_t memory[4]; // of each device; default 1 GiB
+} sim_settings;
+
+typedef struct {
+    int calls, launches, allocations, uploads, downloads;
+    int most_busy_streams; // with work queued at once
+    int opened_index;      // -1 if none
+    bool fault_injected;
+    size_t peak_memory;
+    int leaks; // blocks, streams and devices not yet given back
+} sim_report;
+
+void sim_reset(sim_settings settings);
+sim_report sim_status(void);
+
+// Lets a hung start go on, and waits until it has cleaned up.
+void sim_release_start(void);

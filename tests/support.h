@@ -1,0 +1,50 @@
+// What the suites share.
+#pragma once
+#include "core/frame.h"
+#include "engine/context.h"
+#include "io/bytes.h"
+#include "tests/sim/sim.h"
+#include <check.h>
+
+// The simulated device, or CUDA under `make gpu-test`.
+extern const gf_device_api *device_under_test;
+
+// Adds a test to a suite as a case of its own, run `times` times.
+void add_test(Suite *suite, const TTest *test, int times);
+void skip_test(const TTest *test, const char *why);
+
+uint32_t next_random(uint32_t *seed);
+
+typedef enum { NOISE, EXTREMES, BRIGHTEST, SMOOTH, FAINT_ALPHA, PATTERNS } pattern;
+enum { PIXEL_TYPES = 8, BORDERS = 3 };
+gf_shape shape_of_type(int type, int width, int height);
+gf_frame make_frame(gf_shape shape, pattern kind, uint32_t seed);
+gf_frame frame_of_samples(gf_shape shape, const int *samples);
+int sample_at(const gf_frame *frame, int x, int y, int channel);
+void set_sample(const gf_frame *frame, int x, int y, int channel, int value);
+gpufilter_image image_of(const gf_frame *frame);
+
+// From text such as "gray | blur 2".
+gpufilter_chain *make_chain(const char *text, gpufilter_border border);
+gf_shape output_shape(const gpufilter_chain *chain, gf_shape input);
+
+// Pools are exact, so that sanitizers see where each buffer ends.
+gpufilter_context *make_context(gpufilter_config config, const gf_device_api *device);
+// The output has no padding between its rows.
+gf_frame run_chain(gpufilter_context *context, const gpufilter_chain *chain, const gf_frame *input);
+gf_frame run_reference(const char *text, gpufilter_border border, const gf_frame *input);
+
+// On a difference, writes both frames and a heat map to build/failures and fails the test.
+GF_PRINTF(3) void expect_same(const gf_frame *expected, const gf_frame *actual, const char *format, ...);
+void expect_samples(const gf_frame *actual, const int *samples, size_t count);
+
+// Makes an empty folder the current one, and removes it again.
+void enter_scratch_folder(void);
+void leave_scratch_folder(void);
+int files_in_folder(void);
+void save_frame(const char *path, const gf_frame *frame);
+gf_frame load_frame(const char *path);
+gf_bytes read_whole(const char *path);
+void write_whole(const char *path, const void *data, size_t size);
+
+#define ck_assert_ok(status, error) ck_assert_msg((status) == GPUFILTER_OK, "%s", (error).message)

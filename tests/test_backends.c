@@ -1,0 +1,239 @@
+// Visual diffs: every filter in the registry, on every backend, against the reference.
+#include "filters/registry.h"
+#include "tests/suites.h"
+#include "tests/support.h"
+#include <stdlib.h>
+#include <string.h>
+
+// Arguments that reach each route and limit of a filter, beyond its example. "WxH*N" stands for a kernel of
+// random weights up to N.
+static const struct {
+    const char *filter, *arguments[12];
+} edge_cases[] = {
+    {"blur", {"0", "0.1", "0.7", "5", "8.6", "9", "20", "20.1", "333.33"}},
+    {"box", {"0", "1", "17", "90", "91", "1000"}},
+    {"convolve", {"3/2", "edge+128", "5x5*127", "1x9*128", "11x1*32767", "7x3*40000", "3x3*2000000000", "63x63*3", "63x63*32767",
+                  ".3,-.11,.7;.2,.9,.01;0,0,.4", "0,0,0"}},
+};
+
+// One below, at and one above each block size, for every pixel size; and sizes below most radii.
+static const int widths[] = {1, 2, 3, 5, 10, 11, 15, 16, 17, 31, 32, 33, 34, 63, 64, 65, 85, 86, 127, 128, 129, 255, 256, 257};
+static const int heights[] = {1, 2, 3, 4, 5, 7, 8, 9, 31, 32, 33, 37};
+static const int tile_heights[] = {0, 1, 3, 8, 33};
+enum { MAX_STREAMS = 4 };
+
+typedef struct {
+    gpufilter_context *reference, *cpu, *gpu;
+    uint32_t seed;
+} backends;
+
+static backends open_backends(uint32_t seed) {
+    sim_reset((sim_settings){.seed = seed});
+    return (backends){make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE}, &sim_device),
+                      make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU, .threads = 3}, &sim_device),
+                      make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .threads = 2}, device_under_test), seed};
+}
+
+static void close_backends(const backends *all) {
+    gpufilter_context_free(all->reference);
+    gpufilter_context_free(all->cpu);
+    gpufilter_context_free(all->gpu);
+    ck_assert_int_eq(sim_status().leaks, 0);
+}
+
+#define PICK(all, array) (array)[next_random(&(all)->seed) % GF_COUNT(array)]
+
+typedef struct {
+    gf_shape shape;
+    int border, tile_rows, streams;
+} setting;
+
+static void compare_backends(backends *all, const char *text, setting with) {
+    uint32_t seed = next_random(&all->seed);
+    pattern kind = seed % 8 < PATTERNS ? (pattern)(seed % 8) : NOISE;
+    gpufilter_chain *chain = make_chain(text, (gpufilter_border)with.border);
+    gf_frame input = make_frame(with.shape, kind, seed), expected = run_chain(all->reference, chain, &input);
+    for (int route = 0; route <= (int)gf_best_isa() + 1; route++) {
+        gpufilter_context *context = route ? all->cpu : all->gpu;
+        context->isa = route ? (gf_isa)(route - 1) : GF_ISA_PORTABLE;
+        context->config.tile_rows = with.tile_rows;
+        context->config.streams = with.streams;
+        context->config.threads = with.streams;
+        gf_frame actual = run_chain(context, chain, &input);
+        expect_same(&expected, &actual, "%s, %.80s, %dx%dx%d at %d bits, border %d, tile rows %d, streams %d, pattern %d",
+                    route == 0 ? "gpu" : route == 1 ? "portable cpu" : "AVX2 cpu", text, with.shape.width, with.shape.height,
+                    with.shape.channels, with.shape.depth, with.border, with.tile_rows, with.streams, kind);
+        gf_frame_free(&actual);
+    }
+    gf_frame_free(&input);
+    gf_frame_free(&expected);
+    gpufilter_chain_free(chain);
+}
+
+static setting random_setting(backends *all, int type, int width, int height) {
+    return (setting){shape_of_type(type, width, height), (int)(next_random(&all->seed) % BORDERS), PICK(all, tile_heights),
+                     1 + (int)(next_random(&all->seed) % MAX_STREAMS)};
+}
+
+static const char *step_text(backends *all, const char *name, const char *argument) {
+    static char text[1 << 16];
+    int length = snprintf(text, sizeof text, "%s %s", name, strchr(argument, '*') ? "" : argument);
+    if (!strchr(argument, '*'))
+        return text;
+    char *rest;
+    long width = strtol(argument, &rest, 10), height = strtol(rest + 1, &rest, 10), largest = strtol(rest + 1, NULL, 10);
+    for (long i = 0; i < width * height; i++)
+        length += snprintf(text + length, sizeof text - (size_t)length, "%s%ld", !i ? "" : i % width ? "," : ";",
+                           i ? (long)next_random(&all->seed) % (largest + largest / 2) - largest / 2 : largest);
+    return text;
+}
+
+START_TEST(every_type_border_tile_height_and_stream_count) {
+    backends all = open_backends((uint32_t)_i);
+    const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
+    for (int i = 0; i < PIXEL_TYPES * BORDERS * (int)GF_COUNT(tile_heights); i++) {
+        setting with = {shape_of_type(i, 37, 35), i / PIXEL_TYPES % BORDERS, tile_heights[i / PIXEL_TYPES / BORDERS],
+                        1 + (i + i / PIXEL_TYPES) % MAX_STREAMS};
+        if (with.tile_rows == 1)
+            with.shape.height = 9;
+        compare_backends(&all, step_text(&all, filter->name, filter->example), with);
+    }
+    close_backends(&all);
+}
+END_TEST
+
+START_TEST(sizes_around_every_block_edge) {
+    backends all = open_backends((uint32_t)_i + 100);
+    const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
+    for (int type = 0; type < PIXEL_TYPES; type++) {
+        const char *text = step_text(&all, filter->name, filter->example);
+        for (size_t i = 0; i < GF_COUNT(widths); i++) {
+            setting with = random_setting(&all, type, widths[i], heights[i ? (i + (size_t)type) % GF_COUNT(heights) : 0]);
+            with.tile_rows *= with.tile_rows > 3;
+            compare_backends(&all, text, with);
+        }
+        compare_backends(&all, text, random_setting(&all, type, 1023 + type % 3, 3));
+        compare_backends(&all, text, random_setting(&all, type, 4700, 1));
+    }
+    close_backends(&all);
+}
+END_TEST
+
+START_TEST(extreme_arguments) {
+    backends all = open_backends((uint32_t)_i + 200);
+    const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
+    size_t entry = 0;
+    while (entry < GF_COUNT(edge_cases) && strcmp(edge_cases[entry].filter, filter->name) != 0)
+        entry++;
+    ck_assert_msg((entry < GF_COUNT(edge_cases)) == (*filter->arguments != 0), "--%s needs edge cases", filter->name);
+    for (size_t i = 0; *filter->arguments && edge_cases[entry].arguments[i]; i++) {
+        const char *argument = edge_cases[entry].arguments[i];
+        bool slow = !strncmp(argument, "63x63", 5);
+        for (int type = 0; type < PIXEL_TYPES; type++) {
+            const char *text = step_text(&all, filter->name, argument);
+            setting with = random_setting(&all, type, slow ? 35 : 90, slow ? 5 : 34);
+            with.tile_rows = slow || type % 2 ? 0 : 20;
+            compare_backends(&all, text, with);
+            if (!slow)
+                compare_backends(&all, text, random_setting(&all, type, 1 + type % 3, 1 + type / 3));
+        }
+    }
+    close_backends(&all);
+}
+END_TEST
+
+static int filter_count(void) {
+    int count = 0;
+    while (gpufilter_filter_at((size_t)count))
+        count++;
+    return count;
+}
+
+// Also checks that the reference's chain is its steps, one after the other.
+START_TEST(random_chains) {
+    backends all = open_backends((uint32_t)_i + 300);
+    for (int round = 0; round < 24; round++) {
+        setting with = random_setting(&all, round, 20 + (int)(next_random(&all.seed) % 70), 20 + (int)(next_random(&all.seed) % 40));
+        with.tile_rows += with.tile_rows == 1;
+        gf_frame input = make_frame(with.shape, NOISE, 1), stepped = make_frame(with.shape, NOISE, 1);
+        char text[512] = "";
+        for (int steps = 2 + round % 4; steps > 0; steps--) {
+            const gpufilter_filter_info *filter = gpufilter_filter_at(next_random(&all.seed) % (size_t)filter_count());
+            const char *step = step_text(&all, filter->name, filter->example);
+            snprintf(text + strlen(text), sizeof text - strlen(text), "%.100s|", step);
+            gf_frame next = run_reference(step, (gpufilter_border)with.border, &stepped);
+            gf_frame_free(&stepped);
+            stepped = next;
+        }
+        gf_frame chained = run_reference(text, (gpufilter_border)with.border, &input);
+        expect_same(&stepped, &chained, "%s in steps", text);
+        compare_backends(&all, text, with);
+        gf_frame_free(&input);
+        gf_frame_free(&stepped);
+        gf_frame_free(&chained);
+    }
+    close_backends(&all);
+}
+END_TEST
+
+START_TEST(every_forced_type) {
+    backends all = open_backends(400);
+    gpufilter_chain *chain = make_chain("", GPUFILTER_BORDER_CLAMP);
+    gpufilter_chain_set_background(chain, 250, 7, 99);
+    for (int i = 0; i < PIXEL_TYPES * PIXEL_TYPES; i++) {
+        gf_shape to = shape_of_type(i / PIXEL_TYPES, 70, 5);
+        if (to.channels == 2)
+            continue;
+        gf_frame input = make_frame(shape_of_type(i, 70, 5), NOISE, (uint32_t)i), outputs[4];
+        gpufilter_options options = {.size = sizeof options, .channels = to.channels, .depth = to.depth};
+        gpufilter_context *contexts[] = {all.reference, all.gpu, all.cpu, all.cpu};
+        for (int route = 0; route < 4; route++) {
+            contexts[route]->isa = route == 3 ? gf_best_isa() : GF_ISA_PORTABLE;
+            outputs[route] = make_frame(to, NOISE, 0);
+            gpufilter_image in = image_of(&input), out = image_of(&outputs[route]);
+            gf_error error;
+            ck_assert_ok(gpufilter_run_pixels(contexts[route], chain, &in, &out, &options, NULL, &error), error);
+            expect_same(&outputs[0], &outputs[route], "route %d, types %d to %d", route, i % PIXEL_TYPES, i / PIXEL_TYPES);
+        }
+        for (int route = 0; route < 4; route++)
+            gf_frame_free(&outputs[route]);
+        gf_frame_free(&input);
+    }
+    gpufilter_chain_free(chain);
+    close_backends(&all);
+}
+END_TEST
+
+// More rows in one tile than a grid has in y, for the kernels whose blocks make one row.
+START_TEST(tall_tiles_fold_the_grid) {
+    backends all = open_backends(500);
+    compare_backends(&all, "gray", (setting){{1, 66001, 3, 16}, GPUFILTER_BORDER_CLAMP, 70000, 1});
+    close_backends(&all);
+}
+END_TEST
+
+// Too slow to simulate: many blocks in flight, and shapes that could overflow an index or a grid.
+START_TEST(large_and_extreme_shapes) {
+    static const gf_shape shapes[] = {{1531, 1027, 3, 8}, {1, 2200000, 1, 8}, {2200000, 1, 1, 8}, {700, 500, 4, 8}};
+    backends all = open_backends((uint32_t)_i + 600);
+    const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
+    for (int i = 0; i < (int)GF_COUNT(shapes); i++)
+        compare_backends(&all, step_text(&all, filter->name, filter->example), (setting){shapes[i], i % BORDERS, i == 1 ? 3000000 : 0, MAX_STREAMS});
+    close_backends(&all);
+}
+END_TEST
+
+void add_backends_tests(Suite *suite) {
+    add_test(suite, every_type_border_tile_height_and_stream_count, filter_count());
+    add_test(suite, sizes_around_every_block_edge, filter_count());
+    add_test(suite, extreme_arguments, filter_count());
+    add_test(suite, random_chains, 4);
+    add_test(suite, every_forced_type, 1);
+    add_test(suite, tall_tiles_fold_the_grid, 1);
+    if (device_under_test == &sim_device)
+        skip_test(large_and_extreme_shapes, "needs a real GPU (make gpu-test)");
+    else
+        add_test(suite, large_and_extreme_shapes, filter_count());
+    if (gf_best_isa() < GF_ISA_AVX2)
+        skip_test(&(TTest){.name = "AVX2 routes"}, "this processor has no AVX2");
+}
