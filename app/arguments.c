@@ -29,11 +29,13 @@ static const char *scan_number(const char *text, double *value) {
     return end != text && end <= text + strspn(text, "0123456789.eE+-") && isfinite(*value) ? end : NULL;
 }
 
-static bool read_number(const option_spec *option, const char *text, command *into, bool whole, double *value) {
+static bool read_number(const option_spec *option, const char *text, command *into, bool whole,
+                        double *value) {
     const char *rest = scan_number(text, value);
-    return (rest && !*rest && *value >= option->min && *value <= option->max && (!whole || *value == floor(*value))) ||
-           refuse(into, "--%s '%.60s': expected a %snumber from %.15g to %.15g", option->name, text, whole ? "whole " : "",
-                  option->min, option->max);
+    return (rest && !*rest && *value >= option->min && *value <= option->max &&
+            (!whole || *value == floor(*value))) ||
+           refuse(into, "--%s '%.60s': expected a %snumber from %.15g to %.15g", option->name, text,
+                  whole ? "whole " : "", option->min, option->max);
 }
 
 static bool read_real(const option_spec *option, const char *text, command *into) {
@@ -61,7 +63,8 @@ static bool read_amount(const option_spec *option, const char *text, command *in
     for (const char *step = prefixes; prefix && step <= prefix; step += 2)
         value *= option->max;
     rest = prefix ? rest + 1 : rest;
-    if (!rest || (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0 && strcasecmp(rest, "P") != 0) ||
+    if (!rest ||
+        (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0 && strcasecmp(rest, "P") != 0) ||
         value < 1 || value > 1e18)
         return refuse(into, "--%s '%.60s': expected an amount such as 500M or 2G", option->name, text);
     *(uint64_t *)field_of(option, into) = (uint64_t)value;
@@ -158,7 +161,8 @@ static bool scan_colour(const char *text, int rgb[3]) {
 static bool read_background(const option_spec *option, const char *text, command *into) {
     int rgb[3];
     if (!scan_colour(text, rgb))
-        return refuse(into, "--%s '%.60s': expected a colour such as black, '#ffcc00' or 255,204,0", option->name, text);
+        return refuse(into, "--%s '%.60s': expected a colour such as black, '#ffcc00' or 255,204,0",
+                      option->name, text);
     gpufilter_chain_set_background(into->chain, (uint8_t)rgb[0], (uint8_t)rgb[1], (uint8_t)rgb[2]);
     return true;
 }
@@ -218,8 +222,10 @@ static const option_spec options[] = {
     {"streams", "N", "CUDA streams per image", read_integer, FIELD(config.streams), 1, 64},
     {"tile-rows", "N", "rows per tile", read_integer, FIELD(config.tile_rows), 1, 1e9},
     {"max-pixels", "N", "refuse larger images (4G)", read_amount, FIELD(config.max_pixels), 0, 1000},
-    {"max-memory", "SIZE", "host memory to use (half of what is available)", read_amount, FIELD(config.max_memory), 0, 1024},
-    {"gpu-timeout", "SECONDS", "give up on a silent GPU (60)", read_real, FIELD(config.gpu_timeout), 0.001, 1e6},
+    {"max-memory", "SIZE", "host memory to use (half of what is available)", read_amount,
+     FIELD(config.max_memory), 0, 1024},
+    {"gpu-timeout", "SECONDS", "give up on a silent GPU (60)", read_real, FIELD(config.gpu_timeout), 0.001,
+     1e6},
     {.help = "Reports"},
     {"verbose", NULL, "say which backend ran, and why", read_flag, FIELD(verbose), .letter = 'v'},
     {"quiet", NULL, "errors only", read_flag, FIELD(quiet), .letter = 'q'},
@@ -245,7 +251,8 @@ enum { LONGEST_NAME = 32 };
 
 // Levenshtein's distance, where swapping neighbours is also one edit.
 static size_t edit_distance(const char *a, const char *b) {
-    size_t rows = strnlen(a, LONGEST_NAME), columns = strnlen(b, LONGEST_NAME), cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    size_t rows = strnlen(a, LONGEST_NAME), columns = strnlen(b, LONGEST_NAME),
+           cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
     for (size_t i = 0; i <= rows; i++)
         for (size_t j = 0; j <= columns; j++) {
             size_t best = i && j ? cost[i - 1][j - 1] + ((a[i - 1] | 0x20) != (b[j - 1] | 0x20)) : i + j;
@@ -286,7 +293,8 @@ static bool refuse_unknown(const char *argument, const char *name, command *into
     const char *nearest = nearest_name(name);
     if (nearest)
         return refuse(into, "unknown option '%.60s'; did you mean --%s?", argument, nearest);
-    return refuse(into, "unknown option '%.60s'; see gpufilter --help, or put -- before a file of that name", argument);
+    return refuse(into, "unknown option '%.60s'; see gpufilter --help, or put -- before a file of that name",
+                  argument);
 }
 
 static const option_spec *find_option(const char *name, char letter) {
@@ -323,7 +331,8 @@ static bool read_long_option(const char *argument, const char *next, bool *used_
     else if (equals && !wanted)
         return refuse(into, "--%s takes no value", name);
     if (found)
-        return wanted && !value ? refuse(into, "--%s needs a value: %s", name, wanted) : found->read(found, value, into);
+        return wanted && !value ? refuse(into, "--%s needs a value: %s", name, wanted)
+                                : found->read(found, value, into);
     gpufilter_error error;
     return !gpufilter_chain_add(into->chain, name, value, &error) || refuse(into, "%s", error.message);
 }
@@ -345,8 +354,9 @@ bool parse_arguments(int count, const char *const *arguments, command *into) {
             into->operands[into->operand_count++] = argument;
         else if (!strcmp(argument, "--"))
             options_ended = true;
-        else if (argument[1] == '-' ? !read_long_option(argument, i + 1 < count ? arguments[i + 1] : NULL, &used_next, into)
-                                    : !read_letters(argument, into))
+        else if (argument[1] == '-'
+                     ? !read_long_option(argument, i + 1 < count ? arguments[i + 1] : NULL, &used_next, into)
+                     : !read_letters(argument, into))
             return false;
         i += used_next;
     }

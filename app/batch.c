@@ -60,8 +60,8 @@ static outcome filter(image *current) {
     options.user = current;
     options.batch_size = all->report.to_run;
     gpufilter_result *result = &current->report.result;
-    gpufilter_status status =
-        gpufilter_run_file(all->context, parsed->chain, job->input, job->output, &options, result, &current->report.error);
+    gpufilter_status status = gpufilter_run_file(all->context, parsed->chain, job->input, job->output,
+                                                 &options, result, &current->report.error);
     while (status == GPUFILTER_CANCELLED)
         pause(); // the signal that caused it is about to end the process
     if (status == GPUFILTER_TIMEOUT || result->gpu_failure == GPUFILTER_TIMEOUT)
@@ -96,7 +96,8 @@ static int run_tasks(batch *all, int workers) {
 // One line for a folder that cannot be written, rather than one for each image.
 static bool prepare_folder(const char *folder) {
     char *inside = join_path(folder, "");
-    bool ok = create_parents(inside) || complain("%s: cannot create the folder: %s", folder, system_message(errno));
+    bool ok =
+        create_parents(inside) || complain("%s: cannot create the folder: %s", folder, system_message(errno));
     free(inside);
     return ok;
 }
@@ -108,14 +109,17 @@ static int run_plan(batch *all) {
     gpufilter_error error;
     if (gpufilter_context_new(&parsed->config, &all->context, &error)) {
         all->gpu_hung = error.status == GPUFILTER_TIMEOUT;
-        say(parsed->config.backend == GPUFILTER_BACKEND_GPU ? "--backend gpu: %s; --backend cpu gives the same pixels" : "%s",
+        say(parsed->config.backend == GPUFILTER_BACKEND_GPU
+                ? "--backend gpu: %s; --backend cpu gives the same pixels"
+                : "%s",
             error.message);
         return EXIT_NOT_STARTED;
     }
     int workers = gpufilter_context_threads(all->context), status = EXIT_NOT_STARTED;
     cancel_on_signal(all->context);
     if (open_timeline(&all->line, parsed->trace, workers)) {
-        status = !all->made->folder || prepare_folder(all->made->folder) ? run_tasks(all, workers) : EXIT_FAILED;
+        status =
+            !all->made->folder || prepare_folder(all->made->folder) ? run_tasks(all, workers) : EXIT_FAILED;
         if (!close_timeline(&all->line))
             status = EXIT_FAILED;
     }

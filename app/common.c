@@ -9,7 +9,12 @@
 int utf8_length(const char *text, uint32_t *code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const uint8_t *bytes = (const uint8_t *)text;
-    int length = bytes[0] < 0x80 ? 1 : bytes[0] < 0xC0 ? 0 : bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : bytes[0] < 0xF8 ? 4 : 0;
+    int length = bytes[0] < 0x80   ? 1
+                 : bytes[0] < 0xC0 ? 0
+                 : bytes[0] < 0xE0 ? 2
+                 : bytes[0] < 0xF0 ? 3
+                 : bytes[0] < 0xF8 ? 4
+                                   : 0;
     *code = length < 2 ? bytes[0] : bytes[0] & (0x7FU >> length);
     for (int i = 1; i < length; i++) {
         if ((bytes[i] & 0xC0) != 0x80)
@@ -21,7 +26,8 @@ int utf8_length(const char *text, uint32_t *code) {
 
 // Controls, line separators and the overrides of writing direction.
 static bool acts_on_a_terminal(uint32_t code) {
-    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+           (code >= 0x2066 && code <= 0x2069);
 }
 
 void print_visibly(FILE *to, const char *text) {

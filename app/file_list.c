@@ -75,7 +75,8 @@ static bool from_utf16(char **bytes, size_t *size) {
 }
 
 bool split_file_list(char *bytes, size_t size, bool null_separated, name_visitor *visit, void *user) {
-    bool utf16 = !null_separated && size >= 2 && (!memcmp(bytes, "\xFF\xFE", 2) || !memcmp(bytes, "\xFE\xFF", 2));
+    bool utf16 =
+        !null_separated && size >= 2 && (!memcmp(bytes, "\xFF\xFE", 2) || !memcmp(bytes, "\xFE\xFF", 2));
     bool ok = !utf16 || from_utf16(&bytes, &size);
     bytes[size] = 0;
     // No name can hold a NUL, so one in the list says how names end.
@@ -106,5 +107,7 @@ bool read_file_list(const char *path, bool null_separated, name_visitor *visit, 
     bool ok = !ferror(file) || complain("%s: cannot read the list: %s", path, system_message(errno));
     if (file != stdin)
         fclose(file);
-    return split_file_list(bytes, ok ? size : 0, null_separated, visit, user) ? ok : complain("%s: the list is not valid UTF-16", path);
+    return split_file_list(bytes, ok ? size : 0, null_separated, visit, user)
+               ? ok
+               : complain("%s: the list is not valid UTF-16", path);
 }

@@ -3,7 +3,7 @@
 #include "app/arguments.h"
 #include <string.h>
 
-enum { WIDTH = 80, HELP_COLUMN = 30 };
+enum { WIDTH = 80, HELP_COLUMN = 26 };
 
 static void print_entry(char letter, const char *name, const char *value, const char *help) {
     int column = letter ? printf("  -%c, ", letter) : printf("  ");
@@ -26,7 +26,8 @@ static void print_paragraph(const char *text) {
 
 static void explain_filter(const gpufilter_filter_info *filter) {
     const char *quote = strpbrk(filter->example, ";>!^") ? "'" : "";
-    printf("--%s%s%s: %s\n\n", filter->name, *filter->arguments ? " " : "", filter->arguments, filter->summary);
+    printf("--%s%s%s: %s\n\n", filter->name, *filter->arguments ? " " : "", filter->arguments,
+           filter->summary);
     print_paragraph(filter->details);
     printf("\nExample: gpufilter --%s %s%s%s%sin.jpg out.png\n", filter->name, quote, filter->example, quote,
            *filter->example ? " " : "");

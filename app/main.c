@@ -18,8 +18,9 @@ static int list_devices(void) {
             status = EXIT_FAILED;
             continue;
         }
-        printf("GPU %d: %s, compute capability %d.%d, %.1f of %.1f GiB free, driver %s\n", i, device.name, device.compute_major,
-               device.compute_minor, (double)device.free_memory / (1 << 30), (double)device.total_memory / (1 << 30), device.driver);
+        printf("GPU %d: %s, compute capability %d.%d, %.1f of %.1f GiB free, driver %s\n", i, device.name,
+               device.compute_major, device.compute_minor, (double)device.free_memory / (1 << 30),
+               (double)device.total_memory / (1 << 30), device.driver);
     }
     return status;
 }

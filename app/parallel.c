@@ -25,7 +25,8 @@ void for_each_in_parallel(size_t items, int workers, item_function *run, void *u
     queue shared = {items, run, user};
     pthread_t *threads = resize(NULL, (size_t)workers, sizeof *threads);
     int started = 0;
-    while (started < workers - 1 && (size_t)started + 1 < items && pthread_create(&threads[started], NULL, work, &shared) == 0)
+    while (started < workers - 1 && (size_t)started + 1 < items &&
+           pthread_create(&threads[started], NULL, work, &shared) == 0)
         started++;
     work(&shared);
     for (int i = 0; i < started; i++)

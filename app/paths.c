@@ -49,7 +49,8 @@ char *canonical_path(const char *path) {
 bool create_parents(const char *path) {
     char *folder = formatted("%.*s", (int)(base_name(path) - path), path);
     int failure = 0;
-    for (char *slash = *folder && !is_folder(folder) ? folder : NULL; !failure && slash && (slash = strchr(slash + 1, '/'));) {
+    for (char *slash = *folder && !is_folder(folder) ? folder : NULL;
+         !failure && slash && (slash = strchr(slash + 1, '/'));) {
         *slash = 0;
         failure = mkdir(folder, 0777) == 0 ? 0 : errno == EEXIST ? ENOTDIR : errno;
         if (failure && is_folder(folder))

@@ -42,8 +42,8 @@ static void add_image(void *user, const char *path, const char *name, file_id id
     planner *state = user;
     char *full_name = join_path(state->prefix, name);
     char *target = state->made->folder ? join_path(state->made->folder, full_name) : formatted("%s", path);
-    add_task(state, (task){formatted("%s%s", strcmp(path, "-") ? "" : "./", path), renamed(state->parsed, target), id, failure,
-                           in_shard(state->parsed, full_name)});
+    add_task(state, (task){formatted("%s%s", strcmp(path, "-") ? "" : "./", path),
+                           renamed(state->parsed, target), id, failure, in_shard(state->parsed, full_name)});
     free(target);
     free(full_name);
 }
@@ -84,18 +84,21 @@ static bool plan_one_image(planner *state, const char *input, const char *output
     if (!strcmp(input, "-") && isatty(STDIN_FILENO))
         return complain("standard input is a terminal; pipe an image in, or name an input file");
     struct stat status;
-    bool is_file = (strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) == 0 && S_ISREG(status.st_mode);
-    add_task(state, (task){formatted("%s", input), formatted("%s", output), is_file ? id_of(&status) : (file_id){0}, 0,
-                           in_shard(parsed, base_name(input))});
+    bool is_file = (strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) == 0 &&
+                   S_ISREG(status.st_mode);
+    add_task(state, (task){formatted("%s", input), formatted("%s", output),
+                           is_file ? id_of(&status) : (file_id){0}, 0, in_shard(parsed, base_name(input))});
     return true;
 }
 
 static bool plan_batch(planner *state, size_t inputs) {
     const command *parsed = state->parsed;
     const char *folder = state->made->folder;
-    if (folder && !is_folder(folder) && (id_at(folder).inode || !strcmp(folder, "-") || gpufilter_format_of_path(folder)))
+    if (folder && !is_folder(folder) &&
+        (id_at(folder).inode || !strcmp(folder, "-") || gpufilter_format_of_path(folder)))
         return complain("%s: a folder or several inputs need a folder for the outputs, and this %s", folder,
-                        id_at(folder).inode ? "is a file" : "is named like a file; end it with / if it is a folder");
+                        id_at(folder).inode ? "is a file"
+                                            : "is named like a file; end it with / if it is a folder");
     state->made->is_batch = true;
     state->walk.avoid = folder ? id_at(folder) : (file_id){0};
     for (size_t i = 0; i < inputs; i++) {
@@ -106,7 +109,8 @@ static bool plan_batch(planner *state, size_t inputs) {
     if (parsed->files_from && !read_file_list(parsed->files_from, parsed->null_separated, add_input, state))
         return false;
     state->made->skipped = state->walk.skipped;
-    return state->made->count || complain("no images found; %zu other file%s", state->walk.skipped, state->walk.skipped == 1 ? "" : "s");
+    return state->made->count || complain("no images found; %zu other file%s", state->walk.skipped,
+                                          state->walk.skipped == 1 ? "" : "s");
 }
 
 static bool choose_form(planner *state) {

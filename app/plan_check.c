@@ -28,11 +28,12 @@ static bool will_write(const task *job) {
 }
 
 static bool report_collision(const command *parsed, const task *first, const task *second) {
-    const char *remedy = strcmp(base_name(first->input), base_name(second->input)) == 0
-                             ? "--parents keeps their folders apart"
-                         : parsed->options.format && !parsed->keep_extension ? "--keep-extension tells them apart"
-                                                                             : "rename one of them";
-    return complain("%s and %s would both be written to %s; %s", first->input, second->input, second->output, remedy);
+    const char *remedy =
+        strcmp(base_name(first->input), base_name(second->input)) == 0 ? "--parents keeps their folders apart"
+        : parsed->options.format && !parsed->keep_extension            ? "--keep-extension tells them apart"
+                                                                       : "rename one of them";
+    return complain("%s and %s would both be written to %s; %s", first->input, second->input, second->output,
+                    remedy);
 }
 
 static bool check_collisions(const command *parsed, plan *made) {
@@ -81,10 +82,12 @@ static bool check_replacements(const command *parsed, plan *made, const file_id 
             if (!parsed->options.in_place)
                 return complain("%s: the output is this same file; add --in-place to replace it", job->input);
             if (parsed->skip_existing)
-                return complain("--skip-existing cannot tell which files --in-place has done; write to another folder");
+                return complain(
+                    "--skip-existing cannot tell which files --in-place has done; write to another folder");
             replaces_an_input = true;
         } else if (bsearch(&id, inputs, made->count, sizeof id, by_id) && will_write(job)) {
-            return complain("%s would be written over %s, which is another input; choose another folder", job->input, job->output);
+            return complain("%s would be written over %s, which is another input; choose another folder",
+                            job->input, job->output);
         } else {
             job->done = parsed->skip_existing && status.st_size > 0;
             overwriter = job;
@@ -93,8 +96,10 @@ static bool check_replacements(const command *parsed, plan *made, const file_id 
     // `--in-place *.jpg` on two photos must not write the first over the second.
     bool names_destination = made->folder || !made->is_batch;
     if (parsed->options.in_place && names_destination && overwriter && !replaces_an_input)
-        return complain("%s would be written over %s, which is not in place; drop --in-place to do that, or give one "
-                        "input at a time to change each", overwriter->input, overwriter->output);
+        return complain(
+            "%s would be written over %s, which is not in place; drop --in-place to do that, or give one "
+            "input at a time to change each",
+            overwriter->input, overwriter->output);
     return true;
 }
 
@@ -112,7 +117,8 @@ bool check_plan(const command *parsed, plan *made) {
     for (size_t i = 0; i < made->count; i++)
         inputs[i] = made->tasks[i].id;
     qsort(inputs, made->count, sizeof *inputs, by_id);
-    bool ok = check_trace(parsed, made, inputs) && check_collisions(parsed, made) && check_replacements(parsed, made, inputs);
+    bool ok = check_trace(parsed, made, inputs) && check_collisions(parsed, made) &&
+              check_replacements(parsed, made, inputs);
     free(inputs);
     return ok;
 }

@@ -9,13 +9,15 @@ static const char *const backend_names[] = {"auto", "gpu", "cpu", "reference"};
 
 void start_report(reporter *report, const command *parsed, const plan *made, size_t to_run) {
     const char *terminal = getenv("TERM");
-    *report = (reporter){.parsed = parsed,
-                         .made = made,
-                         .to_run = to_run,
-                         .shows_progress = made->is_batch && !parsed->quiet && !parsed->dry_run && isatty(STDERR_FILENO) &&
-                                           !(parsed->json && isatty(STDOUT_FILENO)) && !(terminal && !strcmp(terminal, "dumb")),
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .started = seconds_now()};
+    *report =
+        (reporter){.parsed = parsed,
+                   .made = made,
+                   .to_run = to_run,
+                   .shows_progress = made->is_batch && !parsed->quiet && !parsed->dry_run &&
+                                     isatty(STDERR_FILENO) && !(parsed->json && isatty(STDOUT_FILENO)) &&
+                                     !(terminal && !strcmp(terminal, "dumb")),
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .started = seconds_now()};
 }
 
 static void print_field(const char *name, const char *text) {
@@ -30,9 +32,10 @@ static void print_json(const task *job, const image_report *image) {
     print_field("input", job->input);
     print_field("output", job->output);
     if (image->outcome == WRITTEN)
-        printf(",\"format\":\"%s\",\"width\":%d,\"height\":%d,\"channels\":%d,\"depth\":%d,\"bytes\":%" PRIu64 ",\"backend\":\"%s\"",
-               gpufilter_format_extension(result->format), result->width, result->height, result->channels, result->depth,
-               result->bytes, backend_names[result->backend]);
+        printf(",\"format\":\"%s\",\"width\":%d,\"height\":%d,\"channels\":%d,\"depth\":%d,\"bytes\":%" PRIu64
+               ",\"backend\":\"%s\"",
+               gpufilter_format_extension(result->format), result->width, result->height, result->channels,
+               result->depth, result->bytes, backend_names[result->backend]);
     if (image->outcome == FAILED)
         print_field("error", image->error.message);
     for (size_t i = 0; i < image->warning_count; i++) {
@@ -57,7 +60,8 @@ static void print_messages(const command *parsed, const task *job, const image_r
         puts(image->outcome == ALREADY_DONE ? " (already done)" : "");
     } else if (parsed->verbose && image->outcome == WRITTEN) {
         say("%s -> %s: %dx%d, %s backend (%s)%s", input, output, image->result.width, image->result.height,
-            backend_names[image->result.backend], image->result.reason, parsed->options.verify ? ", verified" : "");
+            backend_names[image->result.backend], image->result.reason,
+            parsed->options.verify ? ", verified" : "");
     }
 }
 
@@ -70,7 +74,8 @@ static void show_progress(reporter *report) {
     double rate = (double)finished / (now - report->started);
     long left = (long)((double)(report->to_run - finished) / rate + 0.5);
     char line[128];
-    snprintf(line, sizeof line, "%zu/%zu  %.1f images/s  %ld:%02ld left", finished, report->to_run, rate, left / 60, left % 60);
+    snprintf(line, sizeof line, "%zu/%zu  %.1f images/s  %ld:%02ld left", finished, report->to_run, rate,
+             left / 60, left % 60);
     show_status(line);
 }
 
@@ -94,14 +99,18 @@ void finish_report(const reporter *report) {
     const struct {
         size_t count;
         const char *label;
-    } parts[] = {{report->counts[ALREADY_DONE], "already done"}, {report->counts[FAILED], "failed"}, {report->made->skipped, "skipped (not images)"}};
+    } parts[] = {{report->counts[ALREADY_DONE], "already done"},
+                 {report->counts[FAILED], "failed"},
+                 {report->made->skipped, "skipped (not images)"}};
     char line[256];
-    int length = snprintf(line, sizeof line, "%zu %s", report->counts[dry ? PLANNED : WRITTEN], dry ? "to write" : "written");
+    int length = snprintf(line, sizeof line, "%zu %s", report->counts[dry ? PLANNED : WRITTEN],
+                          dry ? "to write" : "written");
     if (report->on_gpu)
         length += snprintf(line + length, sizeof line - (size_t)length, " (%zu on the GPU)", report->on_gpu);
     for (size_t i = 0; i < COUNT(parts); i++)
         if (parts[i].count)
-            length += snprintf(line + length, sizeof line - (size_t)length, ", %zu %s", parts[i].count, parts[i].label);
+            length += snprintf(line + length, sizeof line - (size_t)length, ", %zu %s", parts[i].count,
+                               parts[i].label);
     if (!dry)
         snprintf(line + length, sizeof line - (size_t)length, " in %.1f s", seconds_now() - report->started);
     say("%s", line);

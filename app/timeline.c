@@ -15,7 +15,8 @@ bool open_timeline(timeline *line, const char *trace_path, int workers) {
     line->trace = fopen(trace_path, "we");
     if (!line->trace)
         return complain("%s: cannot create: %s", trace_path, system_message(errno));
-    line->named_lanes = memset(resize(NULL, (size_t)workers, sizeof(uint64_t)), 0, sizeof(uint64_t) * (size_t)workers);
+    line->named_lanes =
+        memset(resize(NULL, (size_t)workers, sizeof(uint64_t)), 0, sizeof(uint64_t) * (size_t)workers);
     // Viewers accept an array with no end, so the trace of an interrupted run still opens.
     fprintf(line->trace,
             "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"CPU\"}},\n"
@@ -29,11 +30,16 @@ static void write_span(timeline *line, int worker, const char *input, const gpuf
     int lane = on_gpu ? 1 + worker * LANES_PER_WORKER + span->stream : gettid();
     if (on_gpu && !(line->named_lanes[worker] >> span->stream & 1)) {
         line->named_lanes[worker] |= (uint64_t)1 << span->stream;
-        fprintf(line->trace, ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":\"stream %d.%d\"}}",
+        fprintf(line->trace,
+                ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":\"stream "
+                "%d.%d\"}}",
                 GPU, lane, worker, span->stream);
     }
-    fprintf(line->trace, ",\n{\"ph\":\"X\",\"name\":\"%s\",\"pid\":%d,\"tid\":%d,\"ts\":%.1f,\"dur\":%.1f,\"args\":{\"input\":",
-            span->stage, on_gpu ? GPU : HOST, lane, 1e6 * (span->start - line->origin), 1e6 * (span->end - span->start));
+    fprintf(line->trace,
+            ",\n{\"ph\":\"X\",\"name\":\"%s\",\"pid\":%d,\"tid\":%d,\"ts\":%.1f,\"dur\":%.1f,\"args\":{"
+            "\"input\":",
+            span->stage, on_gpu ? GPU : HOST, lane, 1e6 * (span->start - line->origin),
+            1e6 * (span->end - span->start));
     print_json_string(line->trace, input);
     fputs("}}", line->trace);
 }
@@ -45,7 +51,8 @@ void record_span(timeline *line, int worker, const char *input, const gpufilter_
         i++;
     if (i < COUNT(line->totals)) {
         line->stage_count += i == line->stage_count;
-        line->totals[i] = (stage_total){span->stage, line->totals[i].count + 1, line->totals[i].seconds + span->end - span->start};
+        line->totals[i] = (stage_total){span->stage, line->totals[i].count + 1,
+                                        line->totals[i].seconds + span->end - span->start};
     }
     if (line->trace)
         write_span(line, worker, input, span);
@@ -78,5 +85,6 @@ bool close_timeline(timeline *line) {
     if (!line->trace)
         return true;
     bool written = fputs("]\n", line->trace) >= 0 && !ferror(line->trace);
-    return (fclose(line->trace) == 0 && written) || complain("%s: cannot write: %s", line->trace_path, system_message(errno));
+    return (fclose(line->trace) == 0 && written) ||
+           complain("%s: cannot write: %s", line->trace_path, system_message(errno));
 }

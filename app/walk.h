@@ -3,8 +3,8 @@
 #include "app/paths.h"
 
 typedef struct {
-    // `name` is the path below the root. `failure` is the errno of a folder, or a file named as an image, that
-    // cannot be looked at; `id` is then empty.
+    // `name` is the path below the root. `failure` is the errno of a folder, or a file named as an image,
+    // that cannot be looked at; `id` is then empty.
     void (*found)(void *user, const char *path, const char *name, file_id id, int failure);
     void *user;
     file_id avoid;  // a folder not to enter

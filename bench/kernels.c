@@ -35,28 +35,36 @@ static gf_port noise_frame(gpufilter_context *context, gf_lease *lease, gf_shape
         return port;
     }
     gf_lease pinned = {&gpu->pinned}, streams = {&gpu->streams};
-    require(gf_lease_take(&pinned, bytes, &staged, &error) && gf_lease_take(&streams, 1, &stream, &error), &error);
+    require(gf_lease_take(&pinned, bytes, &staged, &error) && gf_lease_take(&streams, 1, &stream, &error),
+            &error);
     fill_with_noise(staged, bytes);
     require(gpu->api->copy(stream, &(gf_copy){true, memory, bytes, staged, bytes, bytes, 1}, &error) &&
-                gpu->api->wait(stream, gpu->timeout, &error), &error);
+                gpu->api->wait(stream, gpu->timeout, &error),
+            &error);
     gf_lease_end(&pinned);
     gf_lease_end(&streams);
     return port;
 }
 
-static void measure(gpufilter_context *context, gf_lease *lease, gf_port source, gf_shape shape, const char *step) {
+static void measure(gpufilter_context *context, gf_lease *lease, gf_port source, gf_shape shape,
+                    const char *step) {
     gpufilter_chain *chain = chain_of(step);
     gf_program program = gf_chain_start(chain, shape, UINT64_MAX);
     timed_run run;
     gpufilter_options options = {.size = sizeof options, .on_span = add_kernel_time, .user = &run};
     gf_lease output = {lease->pool};
     void *memory;
-    require(gf_job_init(&run.job, context, chain, &options, &error) && gf_chain_lower(chain, &program, &error) &&
+    require(gf_job_init(&run.job, context, chain, &options, &error) &&
+                gf_chain_lower(chain, &program, &error) &&
                 (program.count || gf_lower_copy(&program, &error)) &&
-                gf_lease_take(&output, gf_frame_bytes(program.shape), &memory, &error), &error);
+                gf_lease_take(&output, gf_frame_bytes(program.shape), &memory, &error),
+            &error);
     gf_port sink = {.frame = gf_frame_at(memory, program.shape), .on_device = source.on_device};
-    require(gf_schedule_init(&run.schedule, &run.job, context->config.backend, &program, source, sink, SIZE_MAX, &error), &error);
-    printf("%s\t%.6g\t%zu\n", step, median_seconds(run_once, &run), gf_frame_bytes(shape) + gf_frame_bytes(program.shape));
+    require(gf_schedule_init(&run.schedule, &run.job, context->config.backend, &program, source, sink,
+                             SIZE_MAX, &error),
+            &error);
+    printf("%s\t%.6g\t%zu\n", step, median_seconds(run_once, &run),
+           gf_frame_bytes(shape) + gf_frame_bytes(program.shape));
     gf_schedule_free(&run.schedule);
     gf_lease_end(&output);
     gf_program_free(&program);
@@ -71,8 +79,11 @@ int main(int argc, char **argv) {
     bool gpu = !strcmp(argv[1], "gpu");
     int side = (int)strtol(argv[2], NULL, 10);
     gf_shape shape = {side, side, (int)strtol(argv[3], NULL, 10), 8};
-    gpufilter_config config = {.size = sizeof config, .backend = gpu ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU,
-                               .threads = 1, .streams = 1, .tile_rows = gpu ? INT32_MAX : 0};
+    gpufilter_config config = {.size = sizeof config,
+                               .backend = gpu ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU,
+                               .threads = 1,
+                               .streams = 1,
+                               .tile_rows = gpu ? INT32_MAX : 0};
     gpufilter_context *context;
     require(!gpufilter_context_new(&config, &context, &error), &error);
     gf_lease lease = {gpu ? &context->gpu.memory : &context->heap};

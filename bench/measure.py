@@ -1,7 +1,9 @@
 """Runs programs and prints tables, for the benchmark scripts."""
 
 import os
+import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -47,3 +49,9 @@ def describe_machine(program: Path) -> bool:
     devices = rows_of([program, "devices"])[0][0]
     print(f"{model}, {len(os.sched_getaffinity(0))} cores. {devices}")
     return devices.startswith("GPU")
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """In memory where there is room, so that the disk is not what is measured."""
+    roomy = os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 20e9
+    return tempfile.TemporaryDirectory(dir="/dev/shm" if roomy else None)

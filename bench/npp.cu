@@ -62,7 +62,8 @@ int main() {
     const NppiBorderType clamp = NPP_BORDER_REPLICATE;
     std::vector<Npp8u> noise(BYTES);
     unsigned state = 1;
-    std::generate(noise.begin(), noise.end(), [&] { return Npp8u((state = state * 1664525 + 1013904223) >> 24); });
+    std::generate(noise.begin(), noise.end(),
+                  [&] { return Npp8u((state = state * 1664525 + 1013904223) >> 24); });
     Npp8u *in = upload(noise), *between = upload(noise), *out = upload(noise);
     std::vector<Npp32s> whole(256);
     std::vector<Npp32f> real(256);
@@ -71,18 +72,22 @@ int main() {
     const Npp32s *integers = upload(whole);
     const Npp32f *floats = upload(real);
 
-    report("copy", "cudaMemcpyAsync", [&] { return cudaMemcpyAsync(out, in, BYTES, cudaMemcpyDeviceToDevice); });
-    report("gray", "RGBToGray", [&] { return nppiRGBToGray_8u_C3C1R_Ctx(in, PITCH, out, SIDE, size, stream); });
+    report("copy", "cudaMemcpyAsync",
+           [&] { return cudaMemcpyAsync(out, in, BYTES, cudaMemcpyDeviceToDevice); });
+    report("gray", "RGBToGray",
+           [&] { return nppiRGBToGray_8u_C3C1R_Ctx(in, PITCH, out, SIDE, size, stream); });
     for (int side : {3, 5, 7, 15}) {
         char name[32];
         snprintf(name, sizeof name, "convolve %dx%d", side, side);
         const NppiSize mask = {side, side};
         const NppiPoint centre = {side / 2, side / 2};
         report(name, "FilterBorder", [&] {
-            return nppiFilterBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, integers, mask, centre, 5 * side * side, clamp, stream);
+            return nppiFilterBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, integers, mask,
+                                               centre, 5 * side * side, clamp, stream);
         });
         report(name, "FilterBorder32f", [&] {
-            return nppiFilterBorder32f_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, floats, mask, centre, clamp, stream);
+            return nppiFilterBorder32f_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, floats, mask,
+                                                  centre, clamp, stream);
         });
     }
     for (int sigma : {2, 5}) {
@@ -90,14 +95,18 @@ int main() {
         snprintf(name, sizeof name, "blur %d", sigma);
         int taps = 6 * sigma + 1;
         report(name, "FilterGaussAdvancedBorder", [&] {
-            return nppiFilterGaussAdvancedBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, taps, floats, clamp, stream);
+            return nppiFilterGaussAdvancedBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, taps,
+                                                            floats, clamp, stream);
         });
         report(name, "FilterRowBorder32f, FilterColumnBorder32f", [&] {
-            return nppiFilterRowBorder32f_8u_C3R_Ctx(in, PITCH, size, origin, between, PITCH, size, floats, taps, taps / 2, clamp, stream) |
-                   nppiFilterColumnBorder32f_8u_C3R_Ctx(between, PITCH, size, origin, out, PITCH, size, floats, taps, taps / 2, clamp, stream);
+            return nppiFilterRowBorder32f_8u_C3R_Ctx(in, PITCH, size, origin, between, PITCH, size, floats,
+                                                     taps, taps / 2, clamp, stream) |
+                   nppiFilterColumnBorder32f_8u_C3R_Ctx(between, PITCH, size, origin, out, PITCH, size,
+                                                        floats, taps, taps / 2, clamp, stream);
         });
     }
     report("blur 2", "FilterGaussBorder", [&] {
-        return nppiFilterGaussBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, NPP_MASK_SIZE_13_X_13, clamp, stream);
+        return nppiFilterGaussBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size,
+                                                NPP_MASK_SIZE_13_X_13, clamp, stream);
     });
 }

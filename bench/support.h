@@ -24,14 +24,18 @@ static inline int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static inline double median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, ascending);
+    return values[count / 2];
+}
+
 enum { WARM_UPS = 2, TIMED_RUNS = 9 };
 
 static inline double median_seconds(double (*run)(void *), void *user) {
     double seconds[TIMED_RUNS];
     for (int i = -WARM_UPS; i < TIMED_RUNS; i++)
         seconds[GF_MAX(i, 0)] = run(user);
-    qsort(seconds, TIMED_RUNS, sizeof *seconds, ascending);
-    return seconds[TIMED_RUNS / 2];
+    return median(seconds, TIMED_RUNS);
 }
 
 // From "name" or "name argument".

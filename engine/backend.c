@@ -12,8 +12,8 @@ static bool gpu_should_win(gf_job *job, const gf_program *program) {
     gpufilter_context *context = job->context;
     double cpu_seconds = 0;
     for (const gf_stage *stage = program->stages; stage < program->stages + program->count; stage++)
-        cpu_seconds += 1e-9 * stage->primitive->cpu_cost(&stage->work) * (double)gf_pixel_count(stage->work.to) *
-                       stage->work.to.channels;
+        cpu_seconds += 1e-9 * stage->primitive->cpu_cost(&stage->work) *
+                       (double)gf_pixel_count(stage->work.to) * stage->work.to.channels;
     if (context->isa == GF_ISA_PORTABLE)
         cpu_seconds *= 3;
     double moved = (double)gf_frame_bytes(program->input) + (double)gf_frame_bytes(program->shape);
@@ -22,8 +22,8 @@ static bool gpu_should_win(gf_job *job, const gf_program *program) {
     if (!gf_gpu_is_running(&context->gpu))
         on_gpu += context->gpu.api->start_seconds;
     snprintf(job->result.reason, sizeof job->result.reason,
-             "filtering should take %.2g s on %d CPU thread%s, against %.2g s to start and feed a GPU", on_cpu,
-             context->config.threads, context->config.threads == 1 ? "" : "s", on_gpu);
+             "filtering should take %.2g s on %d CPU thread%s, against %.2g s to start and feed a GPU",
+             on_cpu, context->config.threads, context->config.threads == 1 ? "" : "s", on_gpu);
     return on_gpu < on_cpu;
 }
 
@@ -37,7 +37,8 @@ static bool start_gpu(gf_job *job, gf_error *error) {
     return ok;
 }
 
-bool gf_run_on_backend(gf_job *job, const gf_program *program, gf_attempt *attempt, void *user, gf_error *error) {
+bool gf_run_on_backend(gf_job *job, const gf_program *program, gf_attempt *attempt, void *user,
+                       gf_error *error) {
     gpufilter_result *result = &job->result;
     result->backend = job->context->config.backend;
     if (result->backend != GPUFILTER_BACKEND_AUTO) {
@@ -64,8 +65,8 @@ bool gf_run_on_backend(gf_job *job, const gf_program *program, gf_attempt *attem
 
 bool gf_lower_forced_type(const gf_job *job, gf_program *program, gf_error *error) {
     int channels = job->options.channels, depth = job->options.depth;
-    return gf_lower_type(program, channels ? channels : program->shape.channels, depth ? depth : program->shape.depth,
-                         error);
+    return gf_lower_type(program, channels ? channels : program->shape.channels,
+                         depth ? depth : program->shape.depth, error);
 }
 
 bool gf_seal_program(gf_job *job, gf_program *program, gf_error *error) {

@@ -28,7 +28,8 @@ static bool covers(const gf_frame *frame, int x, int y) {
 }
 
 // The largest difference of a pixel that both have. Adds the squared ones to `squares`, by channel.
-GF_INLINE uint32_t difference_at(const gf_frame *a, const gf_frame *b, bool exact, int x, int y, uint64_t *squares) {
+GF_INLINE uint32_t difference_at(const gf_frame *a, const gf_frame *b, bool exact, int x, int y,
+                                 uint64_t *squares) {
     colour first = colour_at(a, x, y), second = colour_at(b, x, y);
     uint32_t largest = 0;
     for (int c = 0; c < 4 && (exact || first.rgba[3] || second.rgba[3]); c++) {
@@ -41,7 +42,8 @@ GF_INLINE uint32_t difference_at(const gf_frame *a, const gf_frame *b, bool exac
 
 static bool rows_are_identical(const gf_frame *a, const gf_frame *b, int y, int width) {
     return a->shape.channels == b->shape.channels && a->shape.depth == b->shape.depth &&
-           !memcmp(gf_row(a->pixels, y), gf_row(b->pixels, y), (size_t)width * (size_t)gf_pixel_bytes(a->shape));
+           !memcmp(gf_row(a->pixels, y), gf_row(b->pixels, y),
+                   (size_t)width * (size_t)gf_pixel_bytes(a->shape));
 }
 
 gf_difference gf_compare(const gf_frame *a, const gf_frame *b, gf_comparison how) {
@@ -69,7 +71,8 @@ gf_difference gf_compare(const gf_frame *a, const gf_frame *b, gf_comparison how
     int channels = colours + (gf_has_alpha(a->shape) || gf_has_alpha(b->shape));
     found.pixels += gf_pixel_count(a->shape) + gf_pixel_count(b->shape) - 2 * shared;
     found.largest = (double)largest / LEVEL;
-    found.mean_square = ((sums[0] + sums[1] + sums[2]) * colours / 3 + sums[3]) / ((double)shared * channels * LEVEL * LEVEL);
+    found.mean_square =
+        ((sums[0] + sums[1] + sums[2]) * colours / 3 + sums[3]) / ((double)shared * channels * LEVEL * LEVEL);
     return found;
 }
 
@@ -87,7 +90,8 @@ static void paint(uint8_t *rgb, uint32_t gap, uint32_t brightness) {
     }
 }
 
-bool gf_draw_heatmap(const gf_frame *a, const gf_frame *b, gf_comparison how, int shrink, gf_frame *map, gf_error *error) {
+bool gf_draw_heatmap(const gf_frame *a, const gf_frame *b, gf_comparison how, int shrink, gf_frame *map,
+                     gf_error *error) {
     int width = GF_MAX(a->shape.width, b->shape.width), height = GF_MAX(a->shape.height, b->shape.height);
     if (!gf_frame_new(map, (gf_shape){GF_CEIL_DIV(width, shrink), GF_CEIL_DIV(height, shrink), 3, 8}, error))
         return false;
@@ -98,7 +102,9 @@ bool gf_draw_heatmap(const gf_frame *a, const gf_frame *b, gf_comparison how, in
             for (int y = top; y < GF_MIN(top + shrink, height); y++)
                 for (int x = left; x < GF_MIN(left + shrink, width); x++) {
                     int sides = covers(a, x, y) + covers(b, x, y);
-                    uint32_t gap = sides == 2 ? difference_at(a, b, how.exact, x, y, unused) : sides ? ONE_SIDED : 0;
+                    uint32_t gap = sides == 2 ? difference_at(a, b, how.exact, x, y, unused)
+                                   : sides    ? ONE_SIDED
+                                              : 0;
                     if (gap > how.tolerance * LEVEL || gap == ONE_SIDED)
                         worst = GF_MAX(worst, gap);
                 }

@@ -28,7 +28,8 @@ static bool complete_config(gpufilter_config *config, gf_error *error) {
            in_range(config->threads, 1, GF_MAX_THREADS, "threads", error) &&
            in_range(config->streams, 0, MAX_STREAMS, "streams", error) &&
            in_range(config->tile_rows, 0, INT32_MAX, "tile_rows", error) &&
-           (config->gpu_timeout > 0 || gf_fail(error, GPUFILTER_BAD_ARGUMENT, "gpu_timeout must be positive"));
+           (config->gpu_timeout > 0 ||
+            gf_fail(error, GPUFILTER_BAD_ARGUMENT, "gpu_timeout must be positive"));
 }
 
 bool gf_context_new(const gpufilter_config *callers, const gf_device_api *api, gpufilter_context **made,
@@ -98,7 +99,8 @@ void gpufilter_pinned_free(gpufilter_context *context, void *memory) {
 }
 
 static bool one_of(int value, int a, int b, int c, const char *rule, gf_error *error) {
-    return !value || value == a || value == b || value == c || gf_fail(error, GPUFILTER_BAD_ARGUMENT, "%s", rule);
+    return !value || value == a || value == b || value == c ||
+           gf_fail(error, GPUFILTER_BAD_ARGUMENT, "%s", rule);
 }
 
 bool gf_job_init(gf_job *job, gpufilter_context *context, const gpufilter_chain *chain,
@@ -144,7 +146,8 @@ void gf_job_span(const gf_job *job, const char *stage, int stream, double start,
 bool gf_job_reserve(const gf_job *job, size_t bytes, gf_error *error) {
     gf_budget *budget = &job->context->budget;
     if (bytes > budget->total)
-        return gf_fail(error, GPUFILTER_LIMIT, "needs %.1f MiB of memory, over the limit of %.1f MiB; raise --max-memory",
+        return gf_fail(error, GPUFILTER_LIMIT,
+                       "needs %.1f MiB of memory, over the limit of %.1f MiB; raise --max-memory",
                        (double)bytes / (1 << 20), (double)budget->total / (1 << 20));
     gf_budget_reserve(budget, bytes);
     return true;

@@ -31,7 +31,8 @@ static const char *explain(cudaError_t code) {
     switch (code) {
     case cudaErrorInsufficientDriver: // also what the runtime says when there is no driver at all
         return cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0
-                   ? "the NVIDIA driver is older than this build's CUDA; update it, or build with an older toolkit"
+                   ? "the NVIDIA driver is older than this build's CUDA; update it, or build with an older "
+                     "toolkit"
                    : "no NVIDIA driver is installed";
     case cudaErrorStubLibrary:
         return "libcuda.so is the toolkit's stub, not a driver; take stubs/ off LD_LIBRARY_PATH";
@@ -42,7 +43,8 @@ static const char *explain(cudaError_t code) {
         return "the driver's kernel module and libraries differ in version; a restart usually mends that";
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorUnsupportedPtxVersion:
-        return "this build has no code for the GPU; build again with CUDA_ARCHS set to its compute capability";
+        return "this build has no code for the GPU; build again with CUDA_ARCHS set to its compute "
+               "capability";
     case cudaErrorMemoryAllocation:
         return "it is out of memory";
     default:
@@ -90,7 +92,8 @@ static bool describe(int index, gpufilter_device *device, gf_error *error) {
         return true;
     int version;
     size_t free_bytes, total_bytes;
-    if (!select_device(index, error) || !check(cudaMemGetInfo(&free_bytes, &total_bytes), "describe itself", error) ||
+    if (!select_device(index, error) ||
+        !check(cudaMemGetInfo(&free_bytes, &total_bytes), "describe itself", error) ||
         !check(cudaDriverGetVersion(&version), "describe itself", error))
         return false;
     snprintf(device->driver, sizeof device->driver, "for CUDA %d.%d", version / 1000, version % 1000 / 10);
@@ -119,7 +122,8 @@ static bool open_device(int index, gf_device **opened, size_t *free_bytes, gf_er
     size_t total_bytes;
     struct cudaFuncAttributes attributes;
     if (!select_device(index, error) || !check(cudaMemGetInfo(free_bytes, &total_bytes), "start", error) ||
-        !check(cudaFuncGetAttributes(&attributes, kernel_address(GF_KERNEL_convert)), "load the kernels", error) ||
+        !check(cudaFuncGetAttributes(&attributes, kernel_address(GF_KERNEL_convert)), "load the kernels",
+               error) ||
         !check(cudaEventCreate(&device->epoch), "start", error) ||
         !check(cudaEventRecord(device->epoch, cudaStreamPerThread), "start", error) ||
         !check(cudaEventSynchronize(device->epoch), "start", error)) {
@@ -134,8 +138,9 @@ static bool open_device(int index, gf_device **opened, size_t *free_bytes, gf_er
 static void *allocate(void *owner, size_t bytes, gf_error *error) {
     const gf_device *device = owner;
     void *memory;
-    return select_device(device->index, error) && check(cudaMalloc(&memory, bytes), "allocate memory", error) ? memory
-                                                                                                              : NULL;
+    return select_device(device->index, error) && check(cudaMalloc(&memory, bytes), "allocate memory", error)
+               ? memory
+               : NULL;
 }
 
 static void release(void *owner, void *memory) {
@@ -194,9 +199,10 @@ static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
     enum cudaMemcpyKind kind = rows->to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
     bool contiguous = rows->to_pitch == rows->row_bytes && rows->from_pitch == rows->row_bytes;
     return select_device(stream->device->index, error) &&
-           check(contiguous ? cudaMemcpyAsync(rows->to, rows->from, rows->row_bytes * rows->rows, kind, stream->handle)
-                            : cudaMemcpy2DAsync(rows->to, rows->to_pitch, rows->from, rows->from_pitch, rows->row_bytes,
-                                                rows->rows, kind, stream->handle),
+           check(contiguous ? cudaMemcpyAsync(rows->to, rows->from, rows->row_bytes * rows->rows, kind,
+                                              stream->handle)
+                            : cudaMemcpy2DAsync(rows->to, rows->to_pitch, rows->from, rows->from_pitch,
+                                                rows->row_bytes, rows->rows, kind, stream->handle),
                  rows->to_device ? "copy a tile in" : "copy a tile out", error);
 }
 
@@ -237,7 +243,8 @@ static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
 
 static bool mark_time(gf_stream *stream, gf_mark which, double *seconds, gf_error *error) {
     float milliseconds;
-    if (!check(cudaEventElapsedTime(&milliseconds, stream->device->epoch, stream->marks[which]), "read a timer", error))
+    if (!check(cudaEventElapsedTime(&milliseconds, stream->device->epoch, stream->marks[which]),
+               "read a timer", error))
         return false;
     *seconds = stream->device->epoch_seconds + 1e-3 * milliseconds;
     return true;

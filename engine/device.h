@@ -56,11 +56,12 @@ typedef struct {
 
 static inline gf_grid gf_grid_of(const gf_launch *launch) {
     int layers = GF_CEIL_DIV(launch->blocks_y, GF_MAX_GRID_Y);
-    gf_grid grid = {(unsigned)launch->blocks_x, (unsigned)GF_CEIL_DIV(launch->blocks_y, layers), (unsigned)layers};
+    gf_grid grid = {(unsigned)launch->blocks_x, (unsigned)GF_CEIL_DIV(launch->blocks_y, layers),
+                    (unsigned)layers};
     return grid;
 }
 
 static inline bool gf_fail_timeout(gf_error *error, double timeout) {
-    return gf_fail(error, GPUFILTER_TIMEOUT, "the GPU did not answer in %g s; raise --gpu-timeout if it is only busy",
-                   timeout);
+    return gf_fail(error, GPUFILTER_TIMEOUT,
+                   "the GPU did not answer in %g s; raise --gpu-timeout if it is only busy", timeout);
 }

@@ -35,12 +35,14 @@ static bool on_output(const file_job *file, bool ok, gf_error *error) {
 static bool open_decoder(file_job *file, gf_error *error) {
     gf_decoder_close(&file->decoder);
     file->decoding_began = false;
-    return gf_decoder_open(&file->decoder, &file->input, &file->job.options, file->job.context->config.max_pixels, error);
+    return gf_decoder_open(&file->decoder, &file->input, &file->job.options,
+                           file->job.context->config.max_pixels, error);
 }
 
 static bool restart_decoder(file_job *file, gf_error *error) {
-    return open_decoder(file, error) && (gf_same_shape(file->decoder.shape, file->program.input) ||
-                                         gf_fail(error, GPUFILTER_BAD_FILE, "the file changed while it was being read"));
+    return open_decoder(file, error) &&
+           (gf_same_shape(file->decoder.shape, file->program.input) ||
+            gf_fail(error, GPUFILTER_BAD_FILE, "the file changed while it was being read"));
 }
 
 static bool decode(void *user, gf_strip rows, gf_error *error) {
@@ -62,7 +64,8 @@ static bool encode(void *user, gf_strip rows, gf_error *error) {
     return on_output(file, ok, error);
 }
 
-static bool report_mismatch(file_job *file, const gf_frame *expected, gf_difference difference, gf_error *error) {
+static bool report_mismatch(file_job *file, const gf_frame *expected, gf_difference difference,
+                            gf_error *error) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s.diff.png", file->output.stream < 0 ? file->output_path : "gpufilter");
     gf_frame map;
@@ -70,7 +73,8 @@ static bool report_mismatch(file_job *file, const gf_frame *expected, gf_differe
                  gf_save(&file->job.context->outputs, path, GPUFILTER_FORMAT_PNG, &map, error);
     gf_frame_free(&map);
     return gf_fail(error, GPUFILTER_MISMATCH,
-                   "%" PRIu64 " pixels differ from the reference, by up to %.3g levels, the first at %d,%d; %s %.300s",
+                   "%" PRIu64
+                   " pixels differ from the reference, by up to %.3g levels, the first at %d,%d; %s %.300s",
                    difference.pixels, difference.largest, difference.first_x, difference.first_y,
                    drawn ? "see" : "no heat map:", drawn ? path : error->message);
 }
@@ -80,7 +84,8 @@ static bool verify(file_job *file, gf_error *error) {
     bool ok = gf_frame_new(&expected, file->program.shape, error) && restart_decoder(file, error) &&
               gf_reference_run(&file->job, &file->program, (gf_port){.transfer = decode, .user = file},
                                (gf_port){.frame = expected.pixels}, error);
-    gf_difference difference = ok ? gf_compare(&expected, &file->written, (gf_comparison){.exact = true}) : (gf_difference){0};
+    gf_difference difference =
+        ok ? gf_compare(&expected, &file->written, (gf_comparison){.exact = true}) : (gf_difference){0};
     if (difference.pixels)
         ok = report_mismatch(file, &expected, difference, error);
     gf_frame_free(&expected);
@@ -110,23 +115,31 @@ static bool stream(file_job *file, const gf_schedule *schedule, bool verifying, 
 // After a GPU has failed part of the way through.
 static bool start_over(file_job *file, gf_error *error) {
     return restart_decoder(file, error) &&
-           on_output(file, gf_seek(file->output.file, 0, error) &&
-                               (ftruncate(fileno(file->output.file), 0) == 0 || gf_fail_system(error, errno, "write")), error);
+           on_output(file,
+                     gf_seek(file->output.file, 0, error) && (ftruncate(fileno(file->output.file), 0) == 0 ||
+                                                              gf_fail_system(error, errno, "write")),
+                     error);
 }
 
 static bool attempt(gf_job *job, gpufilter_backend backend, void *user, gf_error *error) {
     file_job *file = user;
-    gf_writer writer = {.file = file->output.file, .shape = file->program.shape, .metadata = &file->metadata, .options = &job->options};
-    if ((file->decoding_began && !start_over(file, error)) || !gf_encoder_open(&file->encoder, job->result.format, writer, error))
+    gf_writer writer = {.file = file->output.file,
+                        .shape = file->program.shape,
+                        .metadata = &file->metadata,
+                        .options = &job->options};
+    if ((file->decoding_began && !start_over(file, error)) ||
+        !gf_encoder_open(&file->encoder, job->result.format, writer, error))
         return false;
     bool verifying = job->options.verify && backend != GPUFILTER_BACKEND_REFERENCE;
     size_t bytes = gf_add_sizes(gf_decoder_bytes(&file->decoder), gf_encoder_bytes(&file->encoder));
     if (verifying)
-        bytes = gf_add_sizes(bytes, 2 * gf_frame_bytes(file->program.shape) + gf_reference_bytes(&file->program));
+        bytes =
+            gf_add_sizes(bytes, 2 * gf_frame_bytes(file->program.shape) + gf_reference_bytes(&file->program));
     gf_budget *budget = &job->context->budget;
     gf_schedule schedule;
-    bool ok = gf_schedule_init(&schedule, job, backend, &file->program, (gf_port){.transfer = decode, .user = file},
-                               (gf_port){.transfer = encode, .user = file}, budget->total - GF_MIN(bytes, budget->total), error);
+    bool ok = gf_schedule_init(
+        &schedule, job, backend, &file->program, (gf_port){.transfer = decode, .user = file},
+        (gf_port){.transfer = encode, .user = file}, budget->total - GF_MIN(bytes, budget->total), error);
     bytes = gf_add_sizes(bytes, schedule.host_bytes);
     ok = ok && gf_job_reserve(job, bytes, error);
     if (ok) {
@@ -155,7 +168,8 @@ static bool lower(file_job *file, int orientation, gf_error *error) {
         return false;
     bool loses_alpha = format->channels[program->shape.channels] % 2;
     return (!loses_alpha || gf_lower_flatten(program, error)) &&
-           gf_lower_type(program, format->channels[program->shape.channels], GF_MIN(program->shape.depth, format->max_depth), error) &&
+           gf_lower_type(program, format->channels[program->shape.channels],
+                         GF_MIN(program->shape.depth, format->max_depth), error) &&
            gf_seal_program(job, program, error);
 }
 
@@ -171,8 +185,10 @@ static bool carry_metadata(file_job *file, int orientation, gf_error *error) {
     if (!gf_metadata_update(metadata, shape, !job->options.no_orient, orientation >= 5, error))
         return false;
     if (!format->writer->holds_profile && !gf_looks_like_srgb(metadata, shape))
-        gf_job_warn(job, "%s cannot hold its colour profile or gamma; --strip converts it to sRGB", format->name);
-    if (!format->writer->holds_profile || job->result.format == GPUFILTER_FORMAT_PNG || gf_profile_from_tags(metadata, shape, error))
+        gf_job_warn(job, "%s cannot hold its colour profile or gamma; --strip converts it to sRGB",
+                    format->name);
+    if (!format->writer->holds_profile || job->result.format == GPUFILTER_FORMAT_PNG ||
+        gf_profile_from_tags(metadata, shape, error))
         return true;
     if (error->status == GPUFILTER_NO_MEMORY)
         return false;
@@ -183,10 +199,14 @@ static bool carry_metadata(file_job *file, int orientation, gf_error *error) {
 static bool open_output(file_job *file, gf_error *error) {
     const gf_job *job = &file->job;
     bool more_images = file->decoder.reader.more_images;
-    if (!on_output(file, gf_output_open(&file->output, &job->context->outputs, file->output_path, &file->input.identity, error), error))
+    if (!on_output(file,
+                   gf_output_open(&file->output, &job->context->outputs, file->output_path,
+                                  &file->input.identity, error),
+                   error))
         return false;
     if (file->output.precious && !job->options.in_place)
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the output is this same file; add --in-place to replace it");
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
+                       "the output is this same file; add --in-place to replace it");
     if (file->output.precious && more_images)
         return gf_fail(error, GPUFILTER_UNSUPPORTED,
                        "it has more frames or pages, which replacing it would lose; write to another file");
@@ -200,10 +220,12 @@ static bool run(file_job *file, gf_error *error) {
     if (!file->input_path || !file->output_path)
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "a path is NULL");
     double begun = gf_now();
-    if (!gf_input_open(&file->input, file->input_path, error) || !choose_format(file, error) || !open_decoder(file, error))
+    if (!gf_input_open(&file->input, file->input_path, error) || !choose_format(file, error) ||
+        !open_decoder(file, error))
         return false;
     int orientation = job->options.no_orient ? 1 : file->decoder.reader.metadata.orientation;
-    if (!lower(file, orientation, error) || !open_output(file, error) || !carry_metadata(file, orientation, error))
+    if (!lower(file, orientation, error) || !open_output(file, error) ||
+        !carry_metadata(file, orientation, error))
         return false;
     gf_job_span(job, "open", -1, begun, gf_now());
     if (!gf_run_on_backend(job, &file->program, attempt, file, error))
@@ -214,9 +236,9 @@ static bool run(file_job *file, gf_error *error) {
     return on_output(file, ok, error);
 }
 
-gpufilter_status gpufilter_run_file(gpufilter_context *context, const gpufilter_chain *chain, const char *input,
-                                    const char *output, const gpufilter_options *options, gpufilter_result *result,
-                                    gpufilter_error *error) {
+gpufilter_status gpufilter_run_file(gpufilter_context *context, const gpufilter_chain *chain,
+                                    const char *input, const char *output, const gpufilter_options *options,
+                                    gpufilter_result *result, gpufilter_error *error) {
     gf_error failure = {0};
     file_job file = {.input_path = input, .output_path = output};
     bool ok = gf_job_init(&file.job, context, chain, options, &failure) && run(&file, &failure);

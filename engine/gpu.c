@@ -24,7 +24,8 @@ static bool choose(const gf_device_api *api, int *index, gf_error *error) {
     if (!api->count(&count, error))
         return false;
     if (*index >= count)
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "there is no GPU %d; `gpufilter devices` lists them", *index);
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "there is no GPU %d; `gpufilter devices` lists them",
+                       *index);
     if (count == 1)
         *index = 0;
     if (*index >= 0)
@@ -140,8 +141,8 @@ void gf_gpu_report(gf_gpu *gpu, const gf_error *error) {
 }
 
 bool gf_is_gpu_failure(gpufilter_status status) {
-    return status == GPUFILTER_NO_GPU || status == GPUFILTER_NO_GPU_MEMORY || status == GPUFILTER_GPU_FAILED ||
-           status == GPUFILTER_TIMEOUT;
+    return status == GPUFILTER_NO_GPU || status == GPUFILTER_NO_GPU_MEMORY ||
+           status == GPUFILTER_GPU_FAILED || status == GPUFILTER_TIMEOUT;
 }
 
 gpufilter_status gpufilter_device_count(int *count, gpufilter_error *error) {

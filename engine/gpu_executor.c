@@ -24,7 +24,8 @@ static bool launch_stage(void *user, const gf_primitive *primitive, const gf_wor
 }
 
 // A slot's own buffers may be copied padding and all, in one piece. A caller's frame may not.
-static bool copy_rows(const queue *on, bool to_device, gf_strip to, gf_strip from, gf_shape shape, bool padded) {
+static bool copy_rows(const queue *on, bool to_device, gf_strip to, gf_strip from, gf_shape shape,
+                      bool padded) {
     size_t row_bytes = padded ? to.pitch : (size_t)gf_row_bytes(shape);
     gf_copy copy = {to_device, to.data, to.pitch, from.data, from.pitch, row_bytes, (size_t)gf_rows(to.span)};
     return on->api->copy(on->stream, &copy, on->error);
@@ -48,7 +49,8 @@ static bool start(gf_slot *slot, gf_error *error) {
            (!upload || copy_rows(&on, true, tile->in, slot->in, pass->from, ring->source.transfer != NULL)) &&
            mark(&on, GF_MARK_UPLOADED) && gf_pass_each_work(pass, tile, launch_stage, &on) &&
            mark(&on, GF_MARK_FILTERED) &&
-           (!download || copy_rows(&on, false, slot->out, tile->out, pass->to, ring->sink.transfer != NULL)) &&
+           (!download ||
+            copy_rows(&on, false, slot->out, tile->out, pass->to, ring->sink.transfer != NULL)) &&
            mark(&on, GF_MARK_END);
 }
 

@@ -3,7 +3,8 @@
 #include <string.h>
 
 gf_pass gf_pass_over(const gf_stage *stages, int count) {
-    return (gf_pass){.stages = stages, .count = count, .from = stages[0].work.from, .to = stages[count - 1].work.to};
+    return (gf_pass){
+        .stages = stages, .count = count, .from = stages[0].work.from, .to = stages[count - 1].work.to};
 }
 
 void gf_pass_set_tile_rows(gf_pass *pass, int rows) {
@@ -79,7 +80,8 @@ gf_tile_sizes gf_pass_measure(const gf_pass *pass, bool on_gpu) {
             gf_work work = stage->work;
             work.out.span = span;
             work.in.span = span = gf_stage_rows_needed(stage, span);
-            size_t (*measure)(const gf_work *) = on_gpu ? stage->primitive->gpu_scratch : stage->primitive->cpu_scratch;
+            size_t (*measure)(const gf_work *) =
+                on_gpu ? stage->primitive->gpu_scratch : stage->primitive->cpu_scratch;
             size_t scratch = measure ? measure(&work) : 0;
             sizes.scratch = GF_MAX(sizes.scratch, scratch);
         }
@@ -95,9 +97,9 @@ bool gf_pass_each_work(const gf_pass *pass, const gf_tile *tile, gf_work_visitor
         const gf_stage *stage = &pass->stages[i];
         gf_work work = stage->work;
         work.in = in;
-        work.out = i == pass->count - 1
-                       ? tile->out
-                       : gf_strip_at(tile->steps[i % GF_STEP_BUFFERS], work.to, rows_into(pass, i + 1, tile->out.span));
+        work.out = i == pass->count - 1 ? tile->out
+                                        : gf_strip_at(tile->steps[i % GF_STEP_BUFFERS], work.to,
+                                                      rows_into(pass, i + 1, tile->out.span));
         work.scratch = tile->scratch;
         if (tile->tables && stage->table_bytes)
             work.table = (const uint8_t *)tile->tables + table_offset;

@@ -13,8 +13,8 @@ static bool view(const gpufilter_image *image, const char *role, gf_frame *frame
         image->height > GF_MAX_SIDE || image->channels < 1 || image->channels > 4 ||
         (image->depth != 8 && image->depth != 16))
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
-                       "the %s needs pixels, sides from 1 to %d, 1 to 4 channels and a depth of 8 or 16", role,
-                       GF_MAX_SIDE);
+                       "the %s needs pixels, sides from 1 to %d, 1 to 4 channels and a depth of 8 or 16",
+                       role, GF_MAX_SIDE);
     *frame = (gf_frame){{image->width, image->height, image->channels, image->depth},
                         {image->pixels, image->stride, {0, image->height}}};
     if (image->stride < (size_t)gf_row_bytes(frame->shape))
@@ -56,7 +56,8 @@ static bool attempt(gf_job *job, gpufilter_backend backend, void *user, gf_error
     gf_schedule schedule;
     bool ok = gf_schedule_init(&schedule, job, backend, &pixels->program,
                                port_for(job, backend, &pixels->input, read_frame),
-                               port_for(job, backend, &pixels->output, write_frame), job->context->budget.total, error) &&
+                               port_for(job, backend, &pixels->output, write_frame),
+                               job->context->budget.total, error) &&
               gf_job_reserve(job, schedule.host_bytes, error);
     if (ok) {
         ok = gf_schedule_run(&schedule, job, error);
@@ -68,7 +69,8 @@ static bool attempt(gf_job *job, gpufilter_backend backend, void *user, gf_error
 
 static bool run(gf_job *job, pixels_job *pixels, gf_error *error) {
     const gf_frame *input = &pixels->input, *output = &pixels->output;
-    if ((uintptr_t)input->pixels.data < (uintptr_t)end_of(output) && (uintptr_t)output->pixels.data < (uintptr_t)end_of(input))
+    if ((uintptr_t)input->pixels.data < (uintptr_t)end_of(output) &&
+        (uintptr_t)output->pixels.data < (uintptr_t)end_of(input))
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the input and the output overlap");
     gf_program *program = &pixels->program;
     *program = gf_chain_start(job->chain, input->shape, job->context->config.max_pixels);
@@ -77,8 +79,8 @@ static bool run(gf_job *job, pixels_job *pixels, gf_error *error) {
         return false;
     gf_shape shape = program->shape;
     if (!gf_same_shape(shape, output->shape))
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the output must be %dx%d with %d channels of %d bits", shape.width,
-                       shape.height, shape.channels, shape.depth);
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the output must be %dx%d with %d channels of %d bits",
+                       shape.width, shape.height, shape.channels, shape.depth);
     return gf_run_on_backend(job, program, attempt, pixels, error);
 }
 
@@ -89,7 +91,8 @@ gpufilter_status gpufilter_run_pixels(gpufilter_context *context, const gpufilte
     gf_error failure;
     gf_job job;
     pixels_job pixels = {0};
-    bool ok = gf_job_init(&job, context, chain, options, &failure) && view(input, "input", &pixels.input, &failure) &&
+    bool ok = gf_job_init(&job, context, chain, options, &failure) &&
+              view(input, "input", &pixels.input, &failure) &&
               view(output, "output", &pixels.output, &failure) && run(&job, &pixels, &failure);
     gf_program_free(&pixels.program);
     gf_export_struct(result, &job.result, sizeof job.result);

@@ -34,7 +34,8 @@ static bool apply(const gf_job *job, const gf_stage *stage, gf_frame *frame, gf_
     return ok;
 }
 
-bool gf_reference_run(const gf_job *job, const gf_program *program, gf_port source, gf_port sink, gf_error *error) {
+bool gf_reference_run(const gf_job *job, const gf_program *program, gf_port source, gf_port sink,
+                      gf_error *error) {
     gf_frame frame;
     bool ok = gf_frame_new(&frame, program->input, error);
     if (ok && source.transfer)

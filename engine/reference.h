@@ -3,4 +3,5 @@
 #include "engine/schedule.h"
 
 size_t gf_reference_bytes(const gf_program *program);
-bool gf_reference_run(const gf_job *job, const gf_program *program, gf_port source, gf_port sink, gf_error *error);
+bool gf_reference_run(const gf_job *job, const gf_program *program, gf_port source, gf_port sink,
+                      gf_error *error);

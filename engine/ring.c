@@ -11,7 +11,8 @@ static bool skip_to(gf_ring *ring, int row, gf_strip spare, gf_error *error) {
     int capacity = gf_rows(spare.span);
     while (ring->next_row < row) {
         spare.span = (gf_span){ring->next_row, GF_MIN(ring->next_row + capacity, row)};
-        if (!gf_job_check_cancelled(ring->job, error) || !ring->source.transfer(ring->source.user, spare, error))
+        if (!gf_job_check_cancelled(ring->job, error) ||
+            !ring->source.transfer(ring->source.user, spare, error))
             return false;
         ring->next_row = spare.span.bottom;
     }
@@ -25,7 +26,8 @@ static bool fill(gf_ring *ring, int tile, gf_error *error) {
     gf_span out = gf_pass_output(pass, tile), in = gf_pass_input(pass, out);
     gf_strip previous = slot_of(ring, tile + ring->slot_count - 1)->in;
     slot->tile = tile;
-    slot->out = ring->sink.transfer ? gf_strip_at(slot->host_out, pass->to, out) : gf_substrip(ring->sink.frame, out);
+    slot->out =
+        ring->sink.transfer ? gf_strip_at(slot->host_out, pass->to, out) : gf_substrip(ring->sink.frame, out);
     if (!ring->source.transfer) {
         slot->in = gf_substrip(ring->source.frame, in);
         return true;
@@ -107,7 +109,8 @@ bool gf_ring_run(gf_ring *ring, const gf_pass *pass, gf_port source, gf_port sin
 
     // With threads to spare, one encodes while this one decodes.
     pthread_t deliverer;
-    bool has_deliverer = source.transfer && sink.transfer && ring->slot_count > 1 && gf_job_threads(ring->job) > 1 &&
+    bool has_deliverer = source.transfer && sink.transfer && ring->slot_count > 1 &&
+                         gf_job_threads(ring->job) > 1 &&
                          pthread_create(&deliverer, NULL, deliver_all, ring) == 0;
     start_all(ring, has_deliverer);
     if (has_deliverer)

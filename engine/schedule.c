@@ -10,7 +10,6 @@ enum {
     CODEC_TILE_BYTES = 2 << 20,  // the codecs set the pace, and pinning is slow
     STREAM_TILE_BYTES = 8 << 20, // fills the bus
     RING_BYTES = 96 << 20,       // more slots than fit here gain little
-    DEFAULT_STREAMS = 4,
 };
 
 static bool split(gf_schedule *schedule, gf_error *error) {
@@ -18,7 +17,8 @@ static bool split(gf_schedule *schedule, gf_error *error) {
     schedule->passes = calloc((size_t)program->count + 1, sizeof *schedule->passes);
     if (!schedule->passes)
         return gf_fail_memory(error);
-    bool source_is_frame = !schedule->source.transfer && schedule->source.on_device == (schedule->backend == GPUFILTER_BACKEND_GPU);
+    bool source_is_frame = !schedule->source.transfer &&
+                           schedule->source.on_device == (schedule->backend == GPUFILTER_BACKEND_GPU);
     if (gf_stage_needs_frame(program->stages) && !source_is_frame) {
         schedule->lead = (gf_program){.shape = program->input, .max_pixels = program->max_pixels};
         if (!gf_lower_copy(&schedule->lead, error))
@@ -39,7 +39,8 @@ static void raise_to(size_t *size, size_t least) {
 
 static void measure(gf_schedule *schedule, int index) {
     const gf_pass *pass = &schedule->passes[index];
-    bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU, first = index == 0, last = index == schedule->pass_count - 1;
+    bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU, first = index == 0,
+         last = index == schedule->pass_count - 1;
     gf_tile_sizes sizes = gf_pass_measure(pass, gpu);
     if (first) {
         schedule->host_in = schedule->source.transfer ? sizes.in : 0;
@@ -65,7 +66,8 @@ static int slots_within(int wanted, size_t slot_bytes, size_t limit, size_t take
 static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_limit) {
     bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU;
     const gf_tile_sizes *tile = &schedule->tile;
-    size_t working = tile->in + tile->out + tile->scratch + tile->tables, frames = schedule->frames[0] + schedule->frames[1];
+    size_t working = tile->in + tile->out + tile->scratch + tile->tables,
+           frames = schedule->frames[0] + schedule->frames[1];
     for (int i = 0; i < GF_STEP_BUFFERS; i++)
         working += tile->steps[i];
     size_t host_slot = schedule->host_in + schedule->host_out + (gpu ? 0 : working);
@@ -76,7 +78,8 @@ static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_li
         tiles = GF_MAX(tiles, schedule->passes[i].tiles);
     int slots;
     if (gpu) {
-        slots = streams ? streams : threads > 1 || !host_slot ? DEFAULT_STREAMS : 2;
+        // Pinned frames need a deep queue to keep the bus busy both ways. Codecs only need the next tile.
+        slots = streams ? streams : !host_slot ? 8 : threads > 1 ? 4 : 2;
         slots = slots_within(slots, working, job->context->gpu.budget.total, frames);
     } else {
         // One is being decoded and one encoded while the rest are filtered. Only a long halo makes slots
@@ -87,11 +90,13 @@ static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_li
     }
     schedule->slots = slots_within(GF_MIN(slots, tiles), host_slot, host_limit, host_fixed);
     schedule->host_bytes = gf_add_sizes(host_fixed, gf_multiply_sizes((size_t)schedule->slots, host_slot));
-    schedule->device_bytes = gpu ? gf_add_sizes(frames, gf_multiply_sizes((size_t)schedule->slots, working)) : 0;
+    schedule->device_bytes =
+        gpu ? gf_add_sizes(frames, gf_multiply_sizes((size_t)schedule->slots, working)) : 0;
 }
 
-bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backend backend, const gf_program *program,
-                      gf_port source, gf_port sink, size_t host_limit, gf_error *error) {
+bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backend backend,
+                      const gf_program *program, gf_port source, gf_port sink, size_t host_limit,
+                      gf_error *error) {
     *schedule = (gf_schedule){.backend = backend, .program = program, .source = source, .sink = sink};
     if (backend == GPUFILTER_BACKEND_REFERENCE) {
         schedule->host_bytes = gf_reference_bytes(program);
@@ -100,9 +105,12 @@ bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backen
     if (!split(schedule, error))
         return false;
     bool gpu = backend == GPUFILTER_BACKEND_GPU;
-    size_t tile_bytes = !gpu ? CPU_TILE_BYTES : source.transfer || sink.transfer ? CODEC_TILE_BYTES : STREAM_TILE_BYTES;
+    size_t tile_bytes = !gpu                               ? CPU_TILE_BYTES
+                        : source.transfer || sink.transfer ? CODEC_TILE_BYTES
+                                                           : STREAM_TILE_BYTES;
     // Small images are still shared out, but not in pieces too small to pay for waking a thread.
-    int pieces = gpu ? 1 : (int)GF_MIN((size_t)gf_job_threads(job), 1 + gf_frame_bytes(program->input) / (64 << 10));
+    int pieces =
+        gpu ? 1 : (int)GF_MIN((size_t)gf_job_threads(job), 1 + gf_frame_bytes(program->input) / (64 << 10));
     for (int i = 0; i < schedule->pass_count; i++) {
         gf_pass *pass = &schedule->passes[i];
         int rows = job->context->config.tile_rows;

@@ -30,8 +30,9 @@ typedef struct {
 } gf_schedule;
 
 // The program has at least one stage. `host_limit` only lowers the number of slots.
-bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backend backend, const gf_program *program,
-                      gf_port source, gf_port sink, size_t host_limit, gf_error *error);
+bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backend backend,
+                      const gf_program *program, gf_port source, gf_port sink, size_t host_limit,
+                      gf_error *error);
 void gf_schedule_free(gf_schedule *schedule);
 
 bool gf_schedule_run(const gf_schedule *schedule, const gf_job *job, gf_error *error);

@@ -39,8 +39,8 @@ bool gf_parse_parameters(const char *argument, gf_step *step, gf_error *error) {
         argument += i > 0 && *argument == ',';
         if (!gf_scan_number(&argument, value) || (*argument && *argument != ',') || *value < parameter->min ||
             *value > parameter->max || (parameter->whole && *value != floor(*value)))
-            return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "%s must be a %snumber from %.5g to %.5g", parameter->name,
-                           parameter->whole ? "whole " : "", parameter->min, parameter->max);
+            return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "%s must be a %snumber from %.5g to %.5g",
+                           parameter->name, parameter->whole ? "whole " : "", parameter->min, parameter->max);
     }
     return !*argument || gf_fail(error, GPUFILTER_BAD_ARGUMENT, "it takes %s",
                                  *filter->info.arguments ? filter->info.arguments : "no value");
@@ -65,8 +65,8 @@ static bool add(gpufilter_chain *chain, const char *name, const char *argument, 
     const char *example = filter->info.example, *quote = strpbrk(example, ";>!^") ? "'" : "";
     if (*argument == '@')
         return gf_fail(error, error->status, "--%s %.200s: %s", name, argument, error->message);
-    return gf_fail(error, error->status, "--%s '%.60s': %s; for example --%s %s%s%s", name, argument, error->message,
-                   name, quote, example, quote);
+    return gf_fail(error, error->status, "--%s '%.60s': %s; for example --%s %s%s%s", name, argument,
+                   error->message, name, quote, example, quote);
 }
 
 gpufilter_status gpufilter_chain_add(gpufilter_chain *chain, const char *name, const char *argument,

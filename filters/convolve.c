@@ -38,9 +38,10 @@ static int launches(const gf_work *work, gf_launch *launch) {
     if (params.weight_bytes == 4)
         *launch = gf_cover_with_pixel_tiles(work, GF_KERNEL_convolve_any, params.radius_x, params.radius_y);
     else
-        *launch = gf_cover(work, params.weight_bytes == 1 ? GF_KERNEL_convolve_int8 : GF_KERNEL_convolve_int16,
-                           gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS,
-                           gf_quad_tile_bytes(work->from, params.radius_x, params.radius_y));
+        *launch =
+            gf_cover(work, params.weight_bytes == 1 ? GF_KERNEL_convolve_int8 : GF_KERNEL_convolve_int16,
+                     gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS,
+                     gf_quad_tile_bytes(work->from, params.radius_x, params.radius_y));
     return 1;
 }
 
@@ -90,7 +91,8 @@ static int64_t approximate(const gf_matrix *matrix, int depth, int32_t *weights)
     return 0;
 }
 
-static bool quantise(const gf_matrix *matrix, int depth, int32_t *weights, int64_t *divisor, gf_error *error) {
+static bool quantise(const gf_matrix *matrix, int depth, int32_t *weights, int64_t *divisor,
+                     gf_error *error) {
     *divisor = take_exactly(matrix, weights);
     if (!*divisor)
         *divisor = approximate(matrix, depth, weights);
@@ -137,6 +139,7 @@ bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *e
     params->divider = gf_divider_for((uint32_t)params->divisor);
     uint8_t *packed = (uint8_t *)weights + quad_offset;
     for (int x = 0; x < matrix->width; x++)
-        packed = gf_pack_quad_weights(packed, weights + x, matrix->height, matrix->width, params->weight_bytes);
+        packed =
+            gf_pack_quad_weights(packed, weights + x, matrix->height, matrix->width, params->weight_bytes);
     return true;
 }

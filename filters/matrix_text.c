@@ -39,10 +39,21 @@ static void simplify(char *text) {
     static const struct {
         const char *from;
         char to;
-    } aliases[] = {{"\r\n", '\n'},        {"\r", '\n'},          {"\xE2\x88\x92", '-'}, {"\xE2\x80\x93", '-'},
-                   {"\xC2\xA0", ' '},     {"\xE2\x80\xAF", ' '}, {"\xA0", ' '},         {"\x1A", ' '},
-                   {"|", ' '},            {"[", ' '},            {"{", ' '},            {"]", '\v'},
-                   {"}", '\v'},           {"\"", ' '},           {"'", ' '}};
+    } aliases[] = {{"\r\n", '\n'},
+                   {"\r", '\n'},
+                   {"\xE2\x88\x92", '-'},
+                   {"\xE2\x80\x93", '-'},
+                   {"\xC2\xA0", ' '},
+                   {"\xE2\x80\xAF", ' '},
+                   {"\xA0", ' '},
+                   {"\x1A", ' '},
+                   {"|", ' '},
+                   {"[", ' '},
+                   {"{", ' '},
+                   {"]", '\v'},
+                   {"}", '\v'},
+                   {"\"", ' '},
+                   {"'", ' '}};
     char *out = text;
     for (const char *in = text; *in;) {
         size_t i = 0;
@@ -131,7 +142,8 @@ static bool read_row(dialect how, reading *state, double *row, int *count, gf_er
             return fail(error, "a row has more than %d numbers", GF_MAX_KERNEL_SIDE);
         const char *cell = state->at;
         if (!read_cell(how, state, &row[*count]))
-            return fail(error, "'%.*s' is not a number", (int)GF_MIN(strcspn(cell, SEPARATORS "\n\v"), 20), cell);
+            return fail(error, "'%.*s' is not a number", (int)GF_MIN(strcspn(cell, SEPARATORS "\n\v"), 20),
+                        cell);
     }
     return true;
 }
@@ -149,7 +161,8 @@ static bool read_rows(dialect how, reading *state, gf_matrix *matrix, gf_error *
         if (!read_row(how, state, row, &count, error))
             return false;
         if (count && matrix->height && count != matrix->width)
-            return fail(error, "row %d has %d numbers but the first has %d", matrix->height + 1, count, matrix->width);
+            return fail(error, "row %d has %d numbers but the first has %d", matrix->height + 1, count,
+                        matrix->width);
         if (count && matrix->height == GF_MAX_KERNEL_SIDE)
             return fail(error, "there are more than %d rows", GF_MAX_KERNEL_SIDE);
         if (count) {
@@ -177,8 +190,9 @@ static bool read_matrix(const char *text, dialect how, reading *state, gf_matrix
     if (matrix->width % 2 && matrix->height % 2)
         return true;
     (void)fail(error, "the sides must be odd, not %d rows of %d", matrix->height, matrix->width);
-    return state->title_line ? fail(error, "%s (line %d was taken for a title)", error->message, state->title_line)
-                             : false;
+    return state->title_line
+               ? fail(error, "%s (line %d was taken for a title)", error->message, state->title_line)
+               : false;
 }
 
 static bool finish(gf_matrix *matrix, gf_error *error) {
@@ -199,7 +213,8 @@ static bool read_file_text(const char *text, gf_matrix *matrix, gf_error *error)
     if (read_matrix(text, (dialect){.decimal_commas = true, .allow_title = true}, &state, matrix, error) &&
         state.commas) {
         if (state.commas == state.grouping_commas)
-            return fail(error, "a comma as in 1,000 may group thousands or start decimals; write 1000 or 1.000");
+            return fail(error,
+                        "a comma as in 1,000 may group thousands or start decimals; write 1000 or 1.000");
         return true;
     }
     if (read_matrix(text, (dialect){.semicolon_rows = true, .allow_title = true}, &state, matrix, error) &&
@@ -210,7 +225,8 @@ static bool read_file_text(const char *text, gf_matrix *matrix, gf_error *error)
     // Commas among semicolons are decimal ones, so the first attempt's complaint is the true one.
     for (const char *comma = text; strchr(text, ';') && (comma = strchr(comma, ',')); comma++)
         if (comma > text && is_digit(comma[-1]) && is_digit(comma[1]))
-            return read_matrix(text, (dialect){.decimal_commas = true, .allow_title = true}, &state, matrix, error);
+            return read_matrix(text, (dialect){.decimal_commas = true, .allow_title = true}, &state, matrix,
+                               error);
     return true;
 }
 

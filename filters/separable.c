@@ -15,7 +15,9 @@ static void reference(const gf_work *work) {
             for (int c = 0; c <= last; c++) {
                 uint64_t sum = 0;
                 for (int k = -params.radius; k <= params.radius; k++) {
-                    uint64_t cover = !gf_has_alpha(shape) ? 1 : c == last ? max : gf_input(work, x, y + k, last);
+                    uint64_t cover = !gf_has_alpha(shape) ? 1
+                                     : c == last          ? max
+                                                          : gf_input(work, x, y + k, last);
                     sum += weight[k] * cover * gf_input(work, x, y + k, c);
                 }
                 columns[x * shape.channels + c] = gf_rounded(sum, total / fraction);
@@ -63,7 +65,8 @@ static int fused_shared_bytes(const gf_work *work) {
 static int launches(const gf_work *work, gf_launch *launch) {
     int fused = fused_shared_bytes(work), width = work->to.width;
     if (fused) {
-        *launch = gf_cover(work, GF_KERNEL_blur_fused, gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS, fused);
+        *launch =
+            gf_cover(work, GF_KERNEL_blur_fused, gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS, fused);
         return 1;
     }
     launch[0] = gf_cover(work, GF_KERNEL_blur_columns, width, GF_BLOCK, GF_BLUR_COLUMN_ROWS, 0);
@@ -73,7 +76,8 @@ static int launches(const gf_work *work, gf_launch *launch) {
 }
 
 static size_t gpu_scratch(const gf_work *work) {
-    return fused_shared_bytes(work) ? 0 : 4 * (size_t)gf_row_samples(work->to) * (size_t)gf_rows(work->out.span);
+    return fused_shared_bytes(work) ? 0
+                                    : 4 * (size_t)gf_row_samples(work->to) * (size_t)gf_rows(work->out.span);
 }
 
 GF_DECLARE_CPU_ROUTES(separable);

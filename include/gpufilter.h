@@ -188,8 +188,8 @@ typedef struct gpufilter_options {
 
 typedef struct gpufilter_result {
     size_t size;
-    gpufilter_backend backend; /* the one that ran */
-    char reason[256];          /* why that one */
+    gpufilter_backend backend;    /* the one that ran */
+    char reason[256];             /* why that one */
     gpufilter_status gpu_failure; /* what made AUTO hand this image to the CPU, if anything did */
     int32_t width, height;        /* of the output */
     int channels, depth;

@@ -27,7 +27,8 @@ static bool is_complete(const gf_reader *reader) {
         return false;
     uint64_t bits = gf_get(header + (gf_get(header + 14, 4, false) == 12 ? 24 : 28), 2, false);
     uint64_t row = GF_CEIL_DIV(bits * (uint64_t)reader->shape.width, 8);
-    return gf_get(header + 10, 4, false) + GF_ROUND_UP(row, 4) * (uint64_t)(reader->shape.height - 1) + row <= reader->file_bytes;
+    return gf_get(header + 10, 4, false) + GF_ROUND_UP(row, 4) * (uint64_t)(reader->shape.height - 1) + row <=
+           reader->file_bytes;
 }
 
 static bool open_bmp(gf_reader *reader, gf_error *error) {
@@ -35,7 +36,8 @@ static bool open_bmp(gf_reader *reader, gf_error *error) {
     bool modern = gf_read_at(reader->file, 0, header, sizeof header) && gf_get(header + 14, 4, false) >= 40;
     uint32_t compression = modern ? gf_get(header + 30, 4, false) : 0;
     if (compression != 0 && compression != 3)
-        return gf_fail(error, GPUFILTER_UNSUPPORTED, "compressed BMP cannot be read; convert it to PNG first");
+        return gf_fail(error, GPUFILTER_UNSUPPORTED,
+                       "compressed BMP cannot be read; convert it to PNG first");
     int width, height, channels;
     if (!stbi_info_from_callbacks(&callbacks, reader->file, &width, &height, &channels))
         return gf_fail(error, GPUFILTER_BAD_FILE, "the BMP's header is damaged");
@@ -45,10 +47,12 @@ static bool open_bmp(gf_reader *reader, gf_error *error) {
     reader->whole = true;
     reader->working_bytes = 4 * gf_pixel_count(reader->shape);
     if (reader->working_bytes > INT32_MAX)
-        return gf_fail(error, GPUFILTER_LIMIT, "a BMP of over 536 megapixels cannot be read; convert it to PNG first");
+        return gf_fail(error, GPUFILTER_LIMIT,
+                       "a BMP of over 536 megapixels cannot be read; convert it to PNG first");
     if (modern && gf_get(header + DENSITY_OFFSET, 4, false) && gf_get(header + DENSITY_OFFSET + 4, 4, false))
-        reader->metadata.density = (gf_density){GF_METRES_PER_INCH * gf_get(header + DENSITY_OFFSET, 4, false),
-                                                GF_METRES_PER_INCH * gf_get(header + DENSITY_OFFSET + 4, 4, false), true};
+        reader->metadata.density =
+            (gf_density){GF_METRES_PER_INCH * gf_get(header + DENSITY_OFFSET, 4, false),
+                         GF_METRES_PER_INCH * gf_get(header + DENSITY_OFFSET + 4, 4, false), true};
     return true;
 }
 
@@ -60,7 +64,8 @@ static bool read_bmp(gf_reader *reader, gf_strip rows, gf_error *error) {
     gf_shape shape = reader->shape;
     int width, height, channels;
     rewind(reader->file);
-    uint8_t *pixels = stbi_load_from_callbacks(&callbacks, reader->file, &width, &height, &channels, shape.channels);
+    uint8_t *pixels =
+        stbi_load_from_callbacks(&callbacks, reader->file, &width, &height, &channels, shape.channels);
     reader->any_pixels = pixels && width == shape.width && height == shape.height;
     if (reader->any_pixels)
         gf_copy_rows(rows, (gf_strip){pixels, (size_t)gf_row_bytes(shape), rows.span}, rows.span, shape);
@@ -68,7 +73,9 @@ static bool read_bmp(gf_reader *reader, gf_strip rows, gf_error *error) {
     if (reader->any_pixels)
         return complete || gf_fail_truncated(error);
     const char *reason = pixels ? "it changed while being read" : stbi_failure_reason();
-    return !strcmp(reason, "outofmem") ? gf_fail_memory(error) : gf_fail(error, GPUFILTER_BAD_FILE, "the BMP is damaged (%s)", reason);
+    return !strcmp(reason, "outofmem")
+               ? gf_fail_memory(error)
+               : gf_fail(error, GPUFILTER_BAD_FILE, "the BMP is damaged (%s)", reason);
 }
 
 const gf_reader_ops gf_bmp_reader = {open_bmp, read_bmp, NULL};
@@ -84,11 +91,13 @@ static void write_bytes(void *user, void *data, int size) {
     to->ok = to->ok && gf_write(to->file, data, (size_t)size, to->error);
 }
 
-static bool write_with(int (*encode)(stbi_write_func *, void *, int, int, int, const void *), const gf_writer *writer,
-                       gf_strip rows, gf_error *error) {
+static bool write_with(int (*encode)(stbi_write_func *, void *, int, int, int, const void *),
+                       const gf_writer *writer, gf_strip rows, gf_error *error) {
     sink to = {writer->file, error, true};
     gf_shape shape = writer->shape;
-    return encode(write_bytes, &to, shape.width, shape.height, shape.channels, rows.data) ? to.ok : gf_fail_memory(error);
+    return encode(write_bytes, &to, shape.width, shape.height, shape.channels, rows.data)
+               ? to.ok
+               : gf_fail_memory(error);
 }
 
 static bool write_bmp(gf_writer *writer, gf_strip rows, gf_error *error) {
@@ -107,7 +116,13 @@ static bool write_tga(gf_writer *writer, gf_strip rows, gf_error *error) {
     return write_with(stbi_write_tga_to_func, writer, rows, error);
 }
 
-const gf_writer_ops gf_bmp_writer = {
-    .channels = {0, 3, 4, 3, 4}, .max_depth = 8, .max_side = GF_MAX_SIDE, .whole_bytes_per_pixel = 1, .write = write_bmp};
-const gf_writer_ops gf_tga_writer = {
-    .channels = {0, 1, 2, 3, 4}, .max_depth = 8, .max_side = UINT16_MAX, .whole_bytes_per_pixel = 1, .write = write_tga};
+const gf_writer_ops gf_bmp_writer = {.channels = {0, 3, 4, 3, 4},
+                                     .max_depth = 8,
+                                     .max_side = GF_MAX_SIDE,
+                                     .whole_bytes_per_pixel = 1,
+                                     .write = write_bmp};
+const gf_writer_ops gf_tga_writer = {.channels = {0, 1, 2, 3, 4},
+                                     .max_depth = 8,
+                                     .max_side = UINT16_MAX,
+                                     .whole_bytes_per_pixel = 1,
+                                     .write = write_tga};

@@ -30,7 +30,8 @@ typedef struct {
 } gf_reader_ops;
 
 // Checks a header's size against the limits, and sets the shape.
-bool gf_reader_set_shape(gf_reader *reader, uint64_t width, uint64_t height, int channels, int depth, gf_error *error);
+bool gf_reader_set_shape(gf_reader *reader, uint64_t width, uint64_t height, int channels, int depth,
+                         gf_error *error);
 // Gives the reader zeroed state.
 bool gf_new_state(void **state, size_t bytes, gf_error *error);
 
@@ -58,6 +59,7 @@ static inline int gf_quality(const gpufilter_options *options) {
     return options->quality ? options->quality : 90;
 }
 
-extern const gf_reader_ops gf_jpeg_reader, gf_png_reader, gf_webp_reader, gf_tiff_reader, gf_bmp_reader, gf_pnm_reader;
-extern const gf_writer_ops gf_jpeg_writer, gf_png_writer, gf_webp_writer, gf_tiff_writer, gf_bmp_writer, gf_tga_writer,
-    gf_pgm_writer, gf_ppm_writer, gf_pam_writer;
+extern const gf_reader_ops gf_jpeg_reader, gf_png_reader, gf_webp_reader, gf_tiff_reader, gf_bmp_reader,
+    gf_pnm_reader;
+extern const gf_writer_ops gf_jpeg_writer, gf_png_writer, gf_webp_writer, gf_tiff_writer, gf_bmp_writer,
+    gf_tga_writer, gf_pgm_writer, gf_ppm_writer, gf_pam_writer;

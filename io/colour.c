@@ -19,7 +19,8 @@ static bool has_profile(const gf_metadata *metadata, gf_shape shape, bool cmyk) 
 }
 
 static bool is_described(const gf_metadata *metadata, gf_shape shape, bool cmyk) {
-    return has_profile(metadata, shape, cmyk) || (!cmyk && !tags_mean_srgb(&metadata->colour, gf_colours(shape) == 1));
+    return has_profile(metadata, shape, cmyk) ||
+           (!cmyk && !tags_mean_srgb(&metadata->colour, gf_colours(shape) == 1));
 }
 
 bool gf_looks_like_srgb(const gf_metadata *metadata, gf_shape shape) {
@@ -40,27 +41,32 @@ struct gf_transform {
 // `gamma` is the stored one, or 0 for sRGB's curve.
 static cmsHPROFILE make_profile(double gamma, const double *xy, bool gray) {
     const double srgb_curve[] = {2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045};
-    cmsToneCurve *curve = gamma > 0 ? cmsBuildGamma(NULL, 1 / gamma) : cmsBuildParametricToneCurve(NULL, 4, srgb_curve);
+    cmsToneCurve *curve =
+        gamma > 0 ? cmsBuildGamma(NULL, 1 / gamma) : cmsBuildParametricToneCurve(NULL, 4, srgb_curve);
     if (!curve)
         return NULL;
     cmsCIExyY white = {xy[0], xy[1], 1};
     cmsCIExyYTRIPLE primaries = {{xy[2], xy[3], 1}, {xy[4], xy[5], 1}, {xy[6], xy[7], 1}};
-    cmsHPROFILE profile = gray ? cmsCreateGrayProfile(cmsD50_xyY(), curve)
-                               : cmsCreateRGBProfile(&white, &primaries, (cmsToneCurve *[]){curve, curve, curve});
+    cmsHPROFILE profile =
+        gray ? cmsCreateGrayProfile(cmsD50_xyY(), curve)
+             : cmsCreateRGBProfile(&white, &primaries, (cmsToneCurve *[]){curve, curve, curve});
     cmsFreeToneCurve(curve);
     return profile;
 }
 
 static cmsHPROFILE profile_of_tags(const gf_colour_tags *tags, bool gray) {
-    return make_profile(tags->gamma, tags->chromaticities[1] > 0 ? tags->chromaticities : srgb_chromaticities, gray);
+    return make_profile(tags->gamma, tags->chromaticities[1] > 0 ? tags->chromaticities : srgb_chromaticities,
+                        gray);
 }
 
-static cmsHTRANSFORM connect(cmsHPROFILE from, cmsHPROFILE to, gf_shape shape, bool cmyk, cmsUInt32Number flags) {
+static cmsHTRANSFORM connect(cmsHPROFILE from, cmsHPROFILE to, gf_shape shape, bool cmyk,
+                             cmsUInt32Number flags) {
     cmsUInt32Number colours = (cmsUInt32Number)gf_colours(shape), alpha = !cmyk && gf_has_alpha(shape);
     cmsUInt32Number size = BYTES_SH((cmsUInt32Number)shape.depth / 8);
-    cmsUInt32Number out = COLORSPACE_SH((cmsUInt32Number)(colours == 1 ? PT_GRAY : PT_RGB)) | CHANNELS_SH(colours) | EXTRA_SH(alpha) | size;
-    return cmsCreateTransform(from, cmyk ? COLORSPACE_SH(PT_CMYK) | CHANNELS_SH(4) | size : out, to, out, INTENT_PERCEPTUAL,
-                              flags | (alpha ? cmsFLAGS_COPY_ALPHA : 0));
+    cmsUInt32Number out = COLORSPACE_SH((cmsUInt32Number)(colours == 1 ? PT_GRAY : PT_RGB)) |
+                          CHANNELS_SH(colours) | EXTRA_SH(alpha) | size;
+    return cmsCreateTransform(from, cmyk ? COLORSPACE_SH(PT_CMYK) | CHANNELS_SH(4) | size : out, to, out,
+                              INTENT_PERCEPTUAL, flags | (alpha ? cmsFLAGS_COPY_ALPHA : 0));
 }
 
 // The many sRGB profiles in use differ by a level here and there. Converting between them only adds noise.
@@ -81,7 +87,8 @@ static bool changes_nothing(cmsHPROFILE from, cmsHPROFILE to, bool gray) {
     return true;
 }
 
-bool gf_transform_new(const gf_metadata *metadata, gf_shape stored, bool cmyk, gf_transform **transform, gf_error *error) {
+bool gf_transform_new(const gf_metadata *metadata, gf_shape stored, bool cmyk, gf_transform **transform,
+                      gf_error *error) {
     *transform = NULL;
     if (!is_described(metadata, stored, cmyk))
         return true;
@@ -140,11 +147,13 @@ bool gf_profile_from_tags(gf_metadata *metadata, gf_shape shape, gf_error *error
 #else
 
 static bool fail_missing(gf_error *error) {
-    return gf_fail(error, GPUFILTER_UNSUPPORTED,
-                   "converting its colours needs Little CMS 2, which this build lacks; run `make deps` and build again");
+    return gf_fail(
+        error, GPUFILTER_UNSUPPORTED,
+        "converting its colours needs Little CMS 2, which this build lacks; run `make deps` and build again");
 }
 
-bool gf_transform_new(const gf_metadata *metadata, gf_shape stored, bool cmyk, gf_transform **transform, gf_error *error) {
+bool gf_transform_new(const gf_metadata *metadata, gf_shape stored, bool cmyk, gf_transform **transform,
+                      gf_error *error) {
     *transform = NULL;
     return !is_described(metadata, stored, cmyk) || fail_missing(error);
 }

@@ -4,9 +4,10 @@
 
 typedef struct gf_transform gf_transform;
 
-// Prepares to convert stored samples to sRGB: gray stays gray, and CMYK loses a channel. Gives NULL when there
-// is nothing to do, and GPUFILTER_BAD_FILE when the profile is unusable.
-bool gf_transform_new(const gf_metadata *metadata, gf_shape stored, bool cmyk, gf_transform **transform, gf_error *error);
+// Prepares to convert stored samples to sRGB: gray stays gray, and CMYK loses a channel. Gives NULL when
+// there is nothing to do, and GPUFILTER_BAD_FILE when the profile is unusable.
+bool gf_transform_new(const gf_metadata *metadata, gf_shape stored, bool cmyk, gf_transform **transform,
+                      gf_error *error);
 void gf_transform_row(const gf_transform *transform, const uint8_t *in, uint8_t *out, int width);
 void gf_transform_free(gf_transform *transform);
 

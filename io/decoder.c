@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool gf_reader_set_shape(gf_reader *reader, uint64_t width, uint64_t height, int channels, int depth, gf_error *error) {
+bool gf_reader_set_shape(gf_reader *reader, uint64_t width, uint64_t height, int channels, int depth,
+                         gf_error *error) {
     if (!gf_check_size(width, height, reader->max_pixels, error))
         return false;
     reader->shape = (gf_shape){(int)width, (int)height, channels, depth};
@@ -26,8 +27,8 @@ static bool prepare_colour(gf_decoder *decoder, gf_error *error) {
     return ok;
 }
 
-bool gf_decoder_open(gf_decoder *decoder, const gf_input *input, const gpufilter_options *options, uint64_t max_pixels,
-                     gf_error *error) {
+bool gf_decoder_open(gf_decoder *decoder, const gf_input *input, const gpufilter_options *options,
+                     uint64_t max_pixels, gf_error *error) {
     *decoder = (gf_decoder){.ops = gf_format_info(input->format)->reader,
                             .reader = {.file = input->file,
                                        .file_bytes = input->bytes,
@@ -96,7 +97,8 @@ bool gf_decoder_read(gf_decoder *decoder, gf_strip rows, gf_error *error) {
     if (direct && !read_stored(decoder, rows, error))
         return false;
     if (!direct && !staged->data &&
-        (!gf_frame_new(&decoder->staged, staged_shape(reader), error) || (reader->whole && !read_stored(decoder, *staged, error))))
+        (!gf_frame_new(&decoder->staged, staged_shape(reader), error) ||
+         (reader->whole && !read_stored(decoder, *staged, error))))
         return false;
     for (int y = rows.span.top; y < rows.span.bottom; y++) {
         if (!direct && !reader->whole) {

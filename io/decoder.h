@@ -13,8 +13,8 @@ typedef struct {
 } gf_decoder;
 
 // Starts from the top of the file. Close it whether or not this succeeds.
-bool gf_decoder_open(gf_decoder *decoder, const gf_input *input, const gpufilter_options *options, uint64_t max_pixels,
-                     gf_error *error);
+bool gf_decoder_open(gf_decoder *decoder, const gf_input *input, const gpufilter_options *options,
+                     uint64_t max_pixels, gf_error *error);
 size_t gf_decoder_bytes(const gf_decoder *decoder);
 bool gf_decoder_read(gf_decoder *decoder, gf_strip rows, gf_error *error);
 void gf_decoder_close(gf_decoder *decoder);

@@ -7,12 +7,13 @@ bool gf_encoder_open(gf_encoder *encoder, gpufilter_format format, gf_writer wri
     *encoder = (gf_encoder){.ops = info->writer, .writer = writer};
     gf_shape shape = writer.shape;
     if (GF_MAX(shape.width, shape.height) > info->writer->max_side)
-        return gf_fail(error, GPUFILTER_LIMIT, "%dx%d is too large for %s, whose sides end at %d; use PNG or TIFF",
-                       shape.width, shape.height, info->name, info->writer->max_side);
+        return gf_fail(error, GPUFILTER_LIMIT,
+                       "%dx%d is too large for %s, whose sides end at %d; use PNG or TIFF", shape.width,
+                       shape.height, info->name, info->writer->max_side);
     // The libraries that take whole images count their bytes in an int.
     if (info->writer->whole_bytes_per_pixel && 4 * gf_pixel_count(shape) > INT32_MAX - 1024)
-        return gf_fail(error, GPUFILTER_LIMIT, "%dx%d is too large for %s; use PNG or TIFF", shape.width, shape.height,
-                       info->name);
+        return gf_fail(error, GPUFILTER_LIMIT, "%dx%d is too large for %s; use PNG or TIFF", shape.width,
+                       shape.height, info->name);
     return true;
 }
 

@@ -33,7 +33,8 @@ static bool holds(gf_bytes exif, uint64_t offset, uint64_t size) {
 
 // Anything out of bounds reads as 0, and offset 0 stands for "none" throughout.
 static uint32_t get(gf_bytes exif, size_t offset, int size) {
-    return offset && holds(exif, offset, (size_t)size) ? gf_get(exif.data + offset, size, exif.data[0] == 'M') : 0;
+    return offset && holds(exif, offset, (size_t)size) ? gf_get(exif.data + offset, size, exif.data[0] == 'M')
+                                                       : 0;
 }
 
 static void put(gf_bytes exif, size_t offset, int size, uint32_t value) {
@@ -50,7 +51,8 @@ static size_t entry_at(size_t directory, size_t index) {
 }
 
 static size_t find(gf_bytes exif, size_t directory, int tag) {
-    for (size_t i = 0; i < get(exif, directory, 2) && holds(exif, entry_at(directory, i), GF_EXIF_ENTRY_BYTES); i++)
+    for (size_t i = 0;
+         i < get(exif, directory, 2) && holds(exif, entry_at(directory, i), GF_EXIF_ENTRY_BYTES); i++)
         if (get(exif, entry_at(directory, i), 2) == (uint32_t)tag)
             return entry_at(directory, i);
     return 0;
@@ -70,7 +72,9 @@ static size_t value_of(gf_bytes exif, size_t entry, size_t *size) {
 static uint32_t integer(gf_bytes exif, size_t directory, int tag) {
     size_t entry = find(exif, directory, tag);
     uint32_t type = type_of(exif, entry);
-    return type == SHORT ? get(exif, entry + 8, 2) : type == LONG || type == DIRECTORY ? get(exif, entry + 8, 4) : 0;
+    return type == SHORT                       ? get(exif, entry + 8, 2)
+           : type == LONG || type == DIRECTORY ? get(exif, entry + 8, 4)
+                                               : 0;
 }
 
 static void set_integer(gf_bytes exif, size_t directory, int tag, int value) {
@@ -95,7 +99,9 @@ static double rational(gf_bytes exif, int tag) {
 
 static const char *text(gf_bytes exif, size_t directory, int tag) {
     size_t size, entry = find(exif, directory, tag), at = value_of(exif, entry, &size);
-    return at && type_of(exif, entry) == ASCII && memchr(exif.data + at, 0, size) ? (const char *)exif.data + at : NULL;
+    return at && type_of(exif, entry) == ASCII && memchr(exif.data + at, 0, size)
+               ? (const char *)exif.data + at
+               : NULL;
 }
 
 int gf_exif_orientation(gf_bytes exif) {
@@ -106,7 +112,8 @@ int gf_exif_orientation(gf_bytes exif) {
 gf_density gf_exif_density(gf_bytes exif) {
     uint32_t unit = integer(exif, first_directory(exif), GF_TAG_RESOLUTION_UNIT);
     double scale = unit == 3 ? 2.54 : 1;
-    gf_density density = {scale * rational(exif, GF_TAG_X_RESOLUTION), scale * rational(exif, GF_TAG_Y_RESOLUTION), unit != 1};
+    gf_density density = {scale * rational(exif, GF_TAG_X_RESOLUTION),
+                          scale * rational(exif, GF_TAG_Y_RESOLUTION), unit != 1};
     return density.x > 0 && density.y > 0 ? density : (gf_density){0};
 }
 
@@ -190,7 +197,8 @@ bool gf_exif_from_density(gf_bytes *exif, gf_density density, gf_error *error) {
     const uint32_t entries[ENTRIES][3] = {{GF_TAG_X_RESOLUTION, RATIONAL, VALUES},
                                           {GF_TAG_Y_RESOLUTION, RATIONAL, VALUES + 8},
                                           {GF_TAG_RESOLUTION_UNIT, SHORT, density.per_inch ? 2 : 1}};
-    if (!gf_bytes_append(exif, "II*\0\x08\0\0\0", 8, error) || !gf_bytes_append(exif, NULL, VALUES + 8, error))
+    if (!gf_bytes_append(exif, "II*\0\x08\0\0\0", 8, error) ||
+        !gf_bytes_append(exif, NULL, VALUES + 8, error))
         return false;
     put(*exif, 8, 2, ENTRIES);
     for (size_t i = 0; i < ENTRIES; i++) {

@@ -29,8 +29,8 @@ bool gf_exif_says_adobe_rgb(gf_bytes exif);
 uint32_t gf_exif_directory(gf_bytes exif, int tag);
 const char *gf_exif_text(gf_bytes exif, int tag);
 
-// Whether a JPEG's multi-picture index, which has EXIF's structure, lists further views or pages. Previews and
-// gain maps do not count.
+// Whether a JPEG's multi-picture index, which has EXIF's structure, lists further views or pages. Previews
+// and gain maps do not count.
 bool gf_picture_index_has_frames(gf_bytes index);
 
 // Sets the size, resets the orientation if it was applied, and erases the thumbnail.

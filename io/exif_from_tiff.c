@@ -17,10 +17,12 @@ static bool is_directory(uint32_t tag) {
 
 // Directories nest two deep at most. A maker's note does not survive being moved.
 static bool is_wanted(uint32_t tag, int depth) {
-    static const uint32_t descriptive[] = {GF_EXIF_TEXT_TAGS,      GF_TAG_ORIENTATION,    GF_TAG_X_RESOLUTION, GF_TAG_Y_RESOLUTION,
-                                           GF_TAG_RESOLUTION_UNIT, GF_TAG_EXIF_DIRECTORY, GF_TAG_GPS_DIRECTORY};
+    static const uint32_t descriptive[] = {GF_EXIF_TEXT_TAGS,   GF_TAG_ORIENTATION,     GF_TAG_X_RESOLUTION,
+                                           GF_TAG_Y_RESOLUTION, GF_TAG_RESOLUTION_UNIT, GF_TAG_EXIF_DIRECTORY,
+                                           GF_TAG_GPS_DIRECTORY};
     if (depth > 0)
-        return tag != GF_TAG_MAKER_NOTE && (!is_directory(tag) || (depth == 1 && tag == GF_TAG_INTEROP_DIRECTORY));
+        return tag != GF_TAG_MAKER_NOTE &&
+               (!is_directory(tag) || (depth == 1 && tag == GF_TAG_INTEROP_DIRECTORY));
     for (size_t i = 0; i < GF_COUNT(descriptive); i++)
         if (tag == descriptive[i])
             return true;
@@ -47,7 +49,8 @@ static bool copy_directory(const copier *from, uint32_t offset, int depth, gf_er
     gf_put(field, 2, big, (uint32_t)count);
     size_t first = from->exif->size + 2;
     if (!gf_bytes_append(from->exif, field, 2, error) ||
-        !gf_bytes_append(from->exif, entries, count * GF_EXIF_ENTRY_BYTES, error) || !gf_bytes_append(from->exif, NULL, 4, error))
+        !gf_bytes_append(from->exif, entries, count * GF_EXIF_ENTRY_BYTES, error) ||
+        !gf_bytes_append(from->exif, NULL, 4, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         size_t bytes = gf_exif_value_bytes(entries[i], big), target = from->exif->size;

@@ -18,7 +18,10 @@
 
 static const gf_format formats[] = {
     [GPUFILTER_FORMAT_NONE] = {"", {""}},
-    [GPUFILTER_FORMAT_JPEG] = {"JPEG", {"jpg", "jpeg", "jpe", "jfif", "mpo"}, &gf_jpeg_reader, &gf_jpeg_writer},
+    [GPUFILTER_FORMAT_JPEG] = {"JPEG",
+                               {"jpg", "jpeg", "jpe", "jfif", "mpo"},
+                               &gf_jpeg_reader,
+                               &gf_jpeg_writer},
     [GPUFILTER_FORMAT_PNG] = {"PNG", {"png", "apng"}, &gf_png_reader, &gf_png_writer},
     [GPUFILTER_FORMAT_WEBP] = {"WebP", {"webp"}, WEBP_CODEC},
     [GPUFILTER_FORMAT_TIFF] = {"TIFF", {"tiff", "tif"}, TIFF_CODEC},
@@ -31,9 +34,9 @@ static const gf_format formats[] = {
     [GPUFILTER_FORMAT_HEIC] = {"HEIC", {"heic", "heif", "hif"}},
     [GPUFILTER_FORMAT_AVIF] = {"AVIF", {"avif"}},
     [GPUFILTER_FORMAT_JXL] = {"JPEG XL", {"jxl"}},
-    [GPUFILTER_FORMAT_CAMERA_RAW] = {"camera raw",
-                                     {"dng", "cr2", "cr3", "crw", "nef", "nrw", "arw", "sr2", "srf", "orf", "rw2", "rwl",
-                                      "raf", "pef", "srw", "3fr", "erf", "mef", "mos", "iiq", "dcr", "kdc"}},
+    [GPUFILTER_FORMAT_CAMERA_RAW] = {"camera raw", {"dng", "cr2", "cr3", "crw", "nef", "nrw", "arw", "sr2",
+                                                    "srf", "orf", "rw2", "rwl", "raf", "pef", "srw", "3fr",
+                                                    "erf", "mef", "mos", "iiq", "dcr", "kdc"}},
 };
 
 const gf_format *gf_format_info(gpufilter_format format) {
@@ -67,13 +70,15 @@ const char *gpufilter_format_extension(gpufilter_format format) {
 
 bool gf_format_check(gpufilter_format format, bool writing, gf_error *error) {
     if (!format || (size_t)format >= GF_COUNT(formats))
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "unknown format; use jpeg, png, webp, tiff, bmp, tga, pgm, ppm or pam");
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
+                       "unknown format; use jpeg, png, webp, tiff, bmp, tga, pgm, ppm or pam");
     const gf_format *info = &formats[format];
     if (writing ? info->writer != NULL : info->reader != NULL)
         return true;
     if (info->missing_library)
-        return gf_fail(error, GPUFILTER_UNSUPPORTED, "%s needs %s, which this build lacks; run `make deps` and build again",
-                       info->name, info->missing_library);
+        return gf_fail(error, GPUFILTER_UNSUPPORTED,
+                       "%s needs %s, which this build lacks; run `make deps` and build again", info->name,
+                       info->missing_library);
     return gf_fail(error, GPUFILTER_UNSUPPORTED,
                    writing ? "%s cannot be written; choose another format with --format"
                            : "%s cannot be read; convert it to PNG, JPEG or TIFF first",
@@ -149,7 +154,8 @@ gpufilter_format gf_format_sniff(FILE *file, const char *path) {
 
 gpufilter_format gpufilter_format_of_file(const char *path) {
     struct stat status;
-    int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int descriptor =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (descriptor < 0)
         return GPUFILTER_FORMAT_NONE;
     gpufilter_format format = sniff(descriptor, path);

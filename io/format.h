@@ -14,5 +14,6 @@ typedef struct {
 const gf_format *gf_format_info(gpufilter_format format);
 bool gf_format_check(gpufilter_format format, bool writing, gf_error *error);
 
-// Looks at the first bytes. `path`, which may be NULL, tells camera raw files from the TIFF that they resemble.
+// Looks at the first bytes. `path`, which may be NULL, tells camera raw files from the TIFF that they
+// resemble.
 gpufilter_format gf_format_sniff(FILE *file, const char *path);

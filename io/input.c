@@ -27,7 +27,8 @@ static bool spool(gf_input *input, int descriptor, gf_error *error) {
 }
 
 static bool open_file(gf_input *input, const char *path, gf_error *error) {
-    int descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    int descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+                                       : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     if (descriptor < 0)
         return gf_fail_system(error, errno, "open");
     bool ok = fstat(descriptor, &input->identity) == 0 || gf_fail_system(error, errno, "open");
@@ -54,7 +55,8 @@ bool gf_input_open(gf_input *input, const char *path, gf_error *error) {
         return gf_format_check(input->format, false, error);
     gpufilter_format named = gpufilter_format_of_path(path);
     if (named)
-        return gf_fail(error, GPUFILTER_BAD_FILE, "not an image: it is named as %s, but its signature is missing or damaged",
+        return gf_fail(error, GPUFILTER_BAD_FILE,
+                       "not an image: it is named as %s, but its signature is missing or damaged",
                        gf_format_info(named)->name);
     return gf_fail(error, GPUFILTER_BAD_FILE, "not a JPEG, PNG, WebP, TIFF, BMP or PNM image");
 }

@@ -1,9 +1,11 @@
 // What the JPEG reader and writer share.
 #pragma once
 #include "io/codec.h"
-#include <jerror.h>
 #include <jpeglib.h>
 #include <setjmp.h>
+
+// After jpeglib.h, whose configuration numbers the messages.
+#include <jerror.h>
 
 // Turns libjpeg's fatal errors into a gf_error and a jump.
 typedef struct {

@@ -20,11 +20,13 @@ void gf_jpeg_describe(j_common_ptr codec, gf_error *error) {
         (void)gf_fail_truncated(error);
         break;
     case JERR_BAD_PRECISION:
-        gf_set_error(error, GPUFILTER_UNSUPPORTED, "%d-bit JPEG cannot be read; convert it to 16-bit PNG or TIFF first",
+        gf_set_error(error, GPUFILTER_UNSUPPORTED,
+                     "%d-bit JPEG cannot be read; convert it to 16-bit PNG or TIFF first",
                      codec->err->msg_parm.i[0]);
         break;
     case JERR_SOF_UNSUPPORTED:
-        gf_set_error(error, GPUFILTER_UNSUPPORTED, "lossless and hierarchical JPEG cannot be read; convert it to PNG or TIFF first");
+        gf_set_error(error, GPUFILTER_UNSUPPORTED,
+                     "lossless and hierarchical JPEG cannot be read; convert it to PNG or TIFF first");
         break;
     default:
         gf_set_error(error, GPUFILTER_BAD_FILE, "the JPEG is damaged (%s)", text);

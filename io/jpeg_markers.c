@@ -9,7 +9,8 @@ enum { APP1 = JPEG_APP0 + 1, APP2 = JPEG_APP0 + 2, APP13 = JPEG_APP0 + 13, MAX_S
 
 // Each includes its terminator.
 static const char exif_prefix[] = "Exif\0", xmp_prefix[] = "http://ns.adobe.com/xap/1.0/",
-                  extended_xmp_prefix[] = "http://ns.adobe.com/xmp/extension/", photoshop_prefix[] = "Photoshop 3.0";
+                  extended_xmp_prefix[] = "http://ns.adobe.com/xmp/extension/",
+                  photoshop_prefix[] = "Photoshop 3.0";
 
 void gf_jpeg_keep_markers(j_decompress_ptr codec) {
     static const int kept[] = {APP1, APP2, APP13, JPEG_COM};
@@ -42,10 +43,13 @@ static bool read_marker(const struct jpeg_marker_struct *marker, gf_reader *read
     gf_metadata *metadata = &reader->metadata;
     uint8_t *data = marker->data;
     size_t size = marker->data_length;
-    if (marker->marker == JPEG_COM || (marker->marker == APP1 && gf_starts_with(data, size, extended_xmp_prefix, sizeof extended_xmp_prefix)))
+    if (marker->marker == JPEG_COM ||
+        (marker->marker == APP1 &&
+         gf_starts_with(data, size, extended_xmp_prefix, sizeof extended_xmp_prefix)))
         return gf_metadata_add_native(metadata, marker->marker, data, size, error);
     if (marker->marker == APP1 && gf_starts_with(data, size, xmp_prefix, sizeof xmp_prefix))
-        return metadata->xmp.size || gf_bytes_append(&metadata->xmp, data + sizeof xmp_prefix, size - sizeof xmp_prefix, error);
+        return metadata->xmp.size ||
+               gf_bytes_append(&metadata->xmp, data + sizeof xmp_prefix, size - sizeof xmp_prefix, error);
     if (marker->marker == APP1)
         return gf_metadata_set_exif(metadata, data, size, error);
     if (marker->marker == APP2 && gf_starts_with(data, size, "MPF", 4))
@@ -61,7 +65,8 @@ bool gf_jpeg_read_markers(j_decompress_ptr codec, gf_reader *reader, gf_error *e
             return false;
     double scale = codec->density_unit == 2 ? 2.54 : 1;
     bool per_inch = codec->density_unit == 1 || codec->density_unit == 2;
-    if (codec->saw_JFIF_marker && codec->X_density && codec->Y_density && (per_inch || codec->X_density != codec->Y_density))
+    if (codec->saw_JFIF_marker && codec->X_density && codec->Y_density &&
+        (per_inch || codec->X_density != codec->Y_density))
         reader->metadata.density = (gf_density){scale * codec->X_density, scale * codec->Y_density, per_inch};
     JOCTET *profile;
     unsigned size;
@@ -81,11 +86,12 @@ void gf_jpeg_set_density(j_compress_ptr codec, gf_density density) {
 }
 
 static void warn_too_large(gf_writer *writer, const char *what) {
-    gf_set_error(&writer->warning, GPUFILTER_LIMIT, "the %s is too large for JPEG and was left out; PNG can hold it", what);
+    gf_set_error(&writer->warning, GPUFILTER_LIMIT,
+                 "the %s is too large for JPEG and was left out; PNG can hold it", what);
 }
 
-static void write_app1(j_compress_ptr codec, gf_writer *writer, const char *what, const char *prefix, size_t prefix_size,
-                       gf_bytes body) {
+static void write_app1(j_compress_ptr codec, gf_writer *writer, const char *what, const char *prefix,
+                       size_t prefix_size, gf_bytes body) {
     if (prefix_size + body.size > MAX_SEGMENT) {
         warn_too_large(writer, what);
     } else if (body.size) {

@@ -32,7 +32,8 @@ static void report_damage(jpeg_reader *state, const gf_error *damage) {
 static void on_message(j_common_ptr codec, int level) {
     jpeg_reader *state = owner(codec);
     int code = codec->err->msg_code;
-    if (level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL || code == JWRN_BOGUS_ICC)
+    if (level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
+        code == JWRN_BOGUS_ICC)
         return;
     if (code == JWRN_EXTRANEOUS_DATA) {
         state->unread_bytes |= state->scan_offset != 0;
@@ -97,7 +98,8 @@ static bool read_header(jpeg_reader *state, gf_error *error) {
     gf_reader *reader = state->reader;
     j_decompress_ptr codec = &state->codec;
     jpeg_create_decompress(codec);
-    state->source = (struct jpeg_source_mgr){NULL, 0, do_nothing, fill_buffer, skip_bytes, jpeg_resync_to_restart, do_nothing};
+    state->source = (struct jpeg_source_mgr){
+        NULL, 0, do_nothing, fill_buffer, skip_bytes, jpeg_resync_to_restart, do_nothing};
     state->progress.progress_monitor = on_progress;
     codec->src = &state->source;
     codec->progress = &state->progress;
@@ -106,11 +108,13 @@ static bool read_header(jpeg_reader *state, gf_error *error) {
     if (codec->data_precision != 8) // newer libjpeg-turbo accepts the header
         ERREXIT1(codec, JERR_BAD_PRECISION, codec->data_precision);
     if (codec->out_color_space == JCS_UNKNOWN)
-        return gf_fail(error, GPUFILTER_UNSUPPORTED, "a JPEG with %d components cannot be read", codec->num_components);
+        return gf_fail(error, GPUFILTER_UNSUPPORTED, "a JPEG with %d components cannot be read",
+                       codec->num_components);
     state->scan_offset = ftell(reader->file) - (long)state->source.bytes_in_buffer;
     reader->cmyk = codec->out_color_space == JCS_CMYK;
     reader->working_bytes = working_bytes(codec);
-    return gf_reader_set_shape(reader, codec->image_width, codec->image_height, codec->num_components, 8, error) &&
+    return gf_reader_set_shape(reader, codec->image_width, codec->image_height, codec->num_components, 8,
+                               error) &&
            gf_jpeg_read_markers(codec, reader, error);
 }
 
@@ -160,8 +164,9 @@ static void check_end(jpeg_reader *state) {
         gf_set_error(&damage, GPUFILTER_BAD_FILE, "the JPEG is damaged (its data runs on past the last row)");
         report_damage(state, &damage);
     } else if (state->unread_bytes && !single_scan && !state->reader->warning.status) {
-        gf_set_error(&state->reader->warning, GPUFILTER_UNSUPPORTED,
-                     "the JPEG has unused bytes among its pixel data, which can mean damage; look at the result");
+        gf_set_error(
+            &state->reader->warning, GPUFILTER_UNSUPPORTED,
+            "the JPEG has unused bytes among its pixel data, which can mean damage; look at the result");
     }
 }
 
@@ -173,7 +178,8 @@ static void read_rows(jpeg_reader *state, gf_strip rows) {
     }
     while ((int)codec->output_scanline < rows.span.bottom) {
         JSAMPROW pointers[16];
-        int top = (int)codec->output_scanline, count = GF_MIN(rows.span.bottom - top, (int)GF_COUNT(pointers));
+        int top = (int)codec->output_scanline,
+            count = GF_MIN(rows.span.bottom - top, (int)GF_COUNT(pointers));
         for (int i = 0; i < count; i++)
             pointers[i] = gf_row(rows, top + i);
         count = (int)jpeg_read_scanlines(codec, pointers, (JDIMENSION)count);

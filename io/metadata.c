@@ -12,7 +12,8 @@ void gf_metadata_free(gf_metadata *metadata) {
     *metadata = (gf_metadata){.orientation = 1};
 }
 
-bool gf_metadata_add_native(gf_metadata *metadata, uint32_t tag, const void *data, size_t size, gf_error *error) {
+bool gf_metadata_add_native(gf_metadata *metadata, uint32_t tag, const void *data, size_t size,
+                            gf_error *error) {
     uint8_t header[8];
     gf_put(header, 4, true, tag);
     gf_put(header + 4, 4, true, (uint32_t)size);
@@ -43,21 +44,24 @@ void gf_metadata_complete(gf_metadata *metadata) {
     if (!metadata->density.per_inch && density.x > 0)
         metadata->density = density;
     // Cameras set to Adobe RGB say so in EXIF alone.
-    if (!metadata->icc.size && !metadata->colour.srgb && metadata->colour.gamma == 0 && gf_exif_says_adobe_rgb(metadata->exif))
-        metadata->colour = (gf_colour_tags){.gamma = 256.0 / 563,
-                                            .chromaticities = {0.3127, 0.329, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06}};
+    if (!metadata->icc.size && !metadata->colour.srgb && metadata->colour.gamma == 0 &&
+        gf_exif_says_adobe_rgb(metadata->exif))
+        metadata->colour = (gf_colour_tags){
+            .gamma = 256.0 / 563, .chromaticities = {0.3127, 0.329, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06}};
 }
 
 bool gf_icc_is_for(gf_bytes icc, const char *space) {
     return icc.size >= 132 && !memcmp(icc.data + 36, "acsp", 4) && !memcmp(icc.data + 16, space, 4);
 }
 
-bool gf_metadata_update(gf_metadata *metadata, gf_shape output, bool oriented, bool transposed, gf_error *error) {
+bool gf_metadata_update(gf_metadata *metadata, gf_shape output, bool oriented, bool transposed,
+                        gf_error *error) {
     bool gray = gf_colours(output) == 1;
     if (!gf_icc_is_for(metadata->icc, gray ? "GRAY" : "RGB "))
         gf_bytes_free(&metadata->icc);
     if (transposed)
-        metadata->density = (gf_density){metadata->density.y, metadata->density.x, metadata->density.per_inch};
+        metadata->density =
+            (gf_density){metadata->density.y, metadata->density.x, metadata->density.per_inch};
     if (oriented)
         metadata->orientation = 1;
     gf_exif_update(&metadata->exif, output, oriented, transposed);

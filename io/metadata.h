@@ -38,7 +38,8 @@ typedef struct {
 
 void gf_metadata_free(gf_metadata *metadata);
 
-bool gf_metadata_add_native(gf_metadata *metadata, uint32_t tag, const void *data, size_t size, gf_error *error);
+bool gf_metadata_add_native(gf_metadata *metadata, uint32_t tag, const void *data, size_t size,
+                            gf_error *error);
 // Steps through the blocks that `format` can hold. Start with a zeroed block.
 bool gf_metadata_next_native(const gf_metadata *metadata, gpufilter_format format, gf_native_block *block);
 
@@ -49,7 +50,8 @@ bool gf_metadata_set_exif(gf_metadata *metadata, const uint8_t *data, size_t siz
 void gf_metadata_complete(gf_metadata *metadata);
 
 // Before writing: corrects or drops whatever is not true of the output.
-bool gf_metadata_update(gf_metadata *metadata, gf_shape output, bool oriented, bool transposed, gf_error *error);
+bool gf_metadata_update(gf_metadata *metadata, gf_shape output, bool oriented, bool transposed,
+                        gf_error *error);
 
 // Whether the profile's header is sound and names this colour space ("RGB ", "GRAY" or "CMYK").
 bool gf_icc_is_for(gf_bytes icc, const char *space);

@@ -31,7 +31,8 @@ void gf_outputs_cancel(gf_outputs *outputs) {
 // Makes a change to a folder, unless cancelled.
 static bool unless_cancelled(bool (*change)(gf_output *, gf_error *), gf_output *output, gf_error *error) {
     pthread_rwlock_rdlock(&output->all->publishing);
-    bool ok = output->all->cancelled ? gf_fail(error, GPUFILTER_CANCELLED, "cancelled") : change(output, error);
+    bool ok =
+        output->all->cancelled ? gf_fail(error, GPUFILTER_CANCELLED, "cancelled") : change(output, error);
     pthread_rwlock_unlock(&output->all->publishing);
     return ok;
 }
@@ -119,7 +120,8 @@ static bool take_temporary_name(gf_output *output, gf_error *error) {
     char name[PATH_MAX];
     errno = EEXIST;
     for (int attempt = 0; attempt < 100 && errno == EEXIST; attempt++) {
-        if (snprintf(name, sizeof name, "%.*s.gpufilter-%016" PRIx64 "-%d", folder, output->path, hash, attempt) >= PATH_MAX)
+        if (snprintf(name, sizeof name, "%.*s.gpufilter-%016" PRIx64 "-%d", folder, output->path, hash,
+                     attempt) >= PATH_MAX)
             return gf_fail_system(error, ENAMETOOLONG, "create");
         clear_if_abandoned(name);
         if (output->file ? link_unnamed(output, name) : create_named(output, name)) {
@@ -175,7 +177,8 @@ static bool open_stream(gf_output *output, int descriptor, const struct stat *in
     return output->file != NULL;
 }
 
-bool gf_output_open(gf_output *output, gf_outputs *all, const char *path, const struct stat *input, gf_error *error) {
+bool gf_output_open(gf_output *output, gf_outputs *all, const char *path, const struct stat *input,
+                    gf_error *error) {
     *output = (gf_output){.all = all, .stream = -1};
     if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
         return open_stream(output, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), input, error);
@@ -227,7 +230,8 @@ static bool inherit_permissions(const gf_output *output, gf_error *error) {
     const struct stat *previous = &output->previous;
     mode_t mode = previous->st_mode & 07777;
     // Only root can give a file away. Rights meant for the old group must not pass to another.
-    if (fchown(descriptor, previous->st_uid, previous->st_gid) != 0 && fchown(descriptor, (uid_t)-1, previous->st_gid) != 0)
+    if (fchown(descriptor, previous->st_uid, previous->st_gid) != 0 &&
+        fchown(descriptor, (uid_t)-1, previous->st_gid) != 0)
         mode &= ~(mode_t)(S_ISGID | S_IRWXG) | (mode & S_IRWXO) << 3;
     copy_attributes(output->path, descriptor);
     // FAT and some network file systems have no permissions to set.
@@ -254,7 +258,8 @@ bool gf_output_commit(gf_output *output, uint64_t *bytes, gf_error *error) {
     struct stat written;
     errno = EIO;
     // Network file systems report a full disk only on close, so close a duplicate while there is still time.
-    if (fflush(output->file) != 0 || ferror(output->file) || close(dup(descriptor)) != 0 || fstat(descriptor, &written) != 0)
+    if (fflush(output->file) != 0 || ferror(output->file) || close(dup(descriptor)) != 0 ||
+        fstat(descriptor, &written) != 0)
         return gf_fail_system(error, errno, "write");
     *bytes = (uint64_t)written.st_size;
     if (output->stream >= 0)

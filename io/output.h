@@ -34,7 +34,8 @@ void gf_outputs_init(gf_outputs *outputs);
 void gf_outputs_cancel(gf_outputs *outputs);
 
 // `input` is the file being read, or NULL. Close the output whether or not this succeeds.
-bool gf_output_open(gf_output *output, gf_outputs *all, const char *path, const struct stat *input, gf_error *error);
+bool gf_output_open(gf_output *output, gf_outputs *all, const char *path, const struct stat *input,
+                    gf_error *error);
 bool gf_output_commit(gf_output *output, uint64_t *bytes, gf_error *error);
 void gf_output_close(gf_output *output);
 

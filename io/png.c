@@ -48,7 +48,8 @@ static bool create(void **opaque, bool writing, FILE *file, gf_error *error) {
     png_state *state = *opaque;
     state->file = file;
     state->error = error;
-    state->codec = (writing ? png_create_write_struct : png_create_read_struct)(PNG_LIBPNG_VER_STRING, state, on_error, on_warning);
+    state->codec = (writing ? png_create_write_struct : png_create_read_struct)(PNG_LIBPNG_VER_STRING, state,
+                                                                                on_error, on_warning);
     state->info = png_create_info_struct(state->codec);
     png_set_user_limits(state->codec, PNG_UINT_31_MAX, PNG_UINT_31_MAX); // ours apply instead
     return state->info || gf_fail_memory(error);
@@ -59,9 +60,10 @@ static bool read_header(gf_reader *reader, png_structp codec, png_infop info, gf
     png_set_keep_unknown_chunks(codec, PNG_HANDLE_CHUNK_NEVER, NULL, -1); // all that pixels do not need
     png_read_info(codec, info);
     int type = png_get_color_type(codec, info);
-    int channels = (type & PNG_COLOR_MASK_COLOR ? 3 : 1) + (type & PNG_COLOR_MASK_ALPHA || png_get_valid(codec, info, PNG_INFO_tRNS));
-    if (!gf_reader_set_shape(reader, png_get_image_width(codec, info), png_get_image_height(codec, info), channels,
-                             png_get_bit_depth(codec, info) == 16 ? 16 : 8, error))
+    int channels = (type & PNG_COLOR_MASK_COLOR ? 3 : 1) +
+                   (type & PNG_COLOR_MASK_ALPHA || png_get_valid(codec, info, PNG_INFO_tRNS));
+    if (!gf_reader_set_shape(reader, png_get_image_width(codec, info), png_get_image_height(codec, info),
+                             channels, png_get_bit_depth(codec, info) == 16 ? 16 : 8, error))
         return false;
     reader->whole = png_get_interlace_type(codec, info) != PNG_INTERLACE_NONE;
     reader->working_bytes = 2 * gf_pitch(reader->shape);
@@ -77,7 +79,8 @@ static bool open_png(gf_reader *reader, gf_error *error) {
     return read_header(reader, state->codec, state->info, error);
 }
 
-// The last row's call also checks the end of the pixel data. What follows it, even a missing IEND, is harmless.
+// The last row's call also checks the end of the pixel data. What follows it, even a missing IEND, is
+// harmless.
 static void read_rows(gf_reader *reader, png_state *state, gf_strip rows) {
     if (!rows.span.top) {
         png_set_expand(state->codec);
@@ -115,7 +118,8 @@ static bool write_header(const gf_writer *writer, png_structp codec, png_infop i
     gf_shape shape = writer->shape;
     png_set_write_fn(codec, NULL, write_bytes, leave_flushing_to_commit);
     png_set_IHDR(codec, info, (png_uint_32)shape.width, (png_uint_32)shape.height, shape.depth,
-                 (gf_colours(shape) == 3 ? PNG_COLOR_MASK_COLOR : 0) | (gf_has_alpha(shape) ? PNG_COLOR_MASK_ALPHA : 0),
+                 (gf_colours(shape) == 3 ? PNG_COLOR_MASK_COLOR : 0) |
+                     (gf_has_alpha(shape) ? PNG_COLOR_MASK_ALPHA : 0),
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     bool best = writer->options->best_compression;
     png_set_compression_level(codec, best ? 9 : 1);

@@ -48,7 +48,8 @@ static bool read_text(gf_metadata *metadata, const char *type, gf_bytes chunk, g
     for (size_t i = 0; i < GF_COUNT(stale); i++)
         if (gf_starts_with(chunk.data, chunk.size, stale[i], strlen(stale[i])))
             return true;
-    return gf_metadata_add_native(metadata, gf_get((const uint8_t *)type, 4, true), chunk.data, chunk.size, error);
+    return gf_metadata_add_native(metadata, gf_get((const uint8_t *)type, 4, true), chunk.data, chunk.size,
+                                  error);
 }
 
 static bool read_chunk(gf_reader *reader, const char *type, gf_bytes chunk, gf_error *error) {
@@ -69,9 +70,11 @@ static bool read_chunk(gf_reader *reader, const char *type, gf_bytes chunk, gf_e
     } else if (!strcmp(type, "cHRM") && chunk.size == 32) {
         for (int i = 0; i < 8; i++)
             metadata->colour.chromaticities[i] = (double)gf_get(data + 4 * i, 4, true) / FIXED_POINT;
-    } else if (!strcmp(type, "pHYs") && chunk.size == 9 && gf_get(data, 4, true) && gf_get(data + 4, 4, true)) {
+    } else if (!strcmp(type, "pHYs") && chunk.size == 9 && gf_get(data, 4, true) &&
+               gf_get(data + 4, 4, true)) {
         double scale = data[8] == 1 ? GF_METRES_PER_INCH : 1;
-        metadata->density = (gf_density){scale * gf_get(data, 4, true), scale * gf_get(data + 4, 4, true), data[8] == 1};
+        metadata->density =
+            (gf_density){scale * gf_get(data, 4, true), scale * gf_get(data + 4, 4, true), data[8] == 1};
     } else if (!strcmp(type, "acTL") && chunk.size == 8) {
         reader->more_images = gf_get(data, 4, true) > 1;
     }
@@ -84,7 +87,8 @@ static uint32_t checksum(const char *type, const void *data, size_t size) {
 }
 
 static bool is_wanted(const char *type) {
-    static const char wanted[][5] = {"eXIf", "iCCP", "sRGB", "gAMA", "cHRM", "pHYs", "acTL", "tEXt", "zTXt", "iTXt"};
+    static const char wanted[][5] = {"eXIf", "iCCP", "sRGB", "gAMA", "cHRM",
+                                     "pHYs", "acTL", "tEXt", "zTXt", "iTXt"};
     for (size_t i = 0; i < GF_COUNT(wanted); i++)
         if (!strcmp(type, wanted[i]))
             return true;
@@ -104,7 +108,8 @@ bool gf_png_read_chunks(gf_reader *reader, gf_error *error) {
         room -= size;
         gf_bytes chunk = {0};
         ok = gf_bytes_append(&chunk, NULL, size, error);
-        if (ok && gf_read_at(reader->file, at - 4 - size, chunk.data, size) && gf_read_at(reader->file, at - 4, crc, 4) &&
+        if (ok && gf_read_at(reader->file, at - 4 - size, chunk.data, size) &&
+            gf_read_at(reader->file, at - 4, crc, 4) &&
             gf_get(crc, 4, true) == checksum(type, chunk.data, size))
             ok = read_chunk(reader, type, chunk, error);
         gf_bytes_free(&chunk);
@@ -125,9 +130,10 @@ static bool write_profile(FILE *file, gf_bytes icc, gf_error *error) {
     static const char name[] = "ICC profile\0"; // and method 0
     gf_bytes chunk = {0};
     uLongf size = compressBound(icc.size);
-    bool ok = gf_bytes_append(&chunk, name, sizeof name, error) && gf_bytes_append(&chunk, NULL, size, error) &&
-              (compress(chunk.data + sizeof name, &size, icc.data, icc.size) == Z_OK || gf_fail_memory(error)) &&
-              gf_png_write_chunk(file, "iCCP", chunk.data, sizeof name + size, error);
+    bool ok =
+        gf_bytes_append(&chunk, name, sizeof name, error) && gf_bytes_append(&chunk, NULL, size, error) &&
+        (compress(chunk.data + sizeof name, &size, icc.data, icc.size) == Z_OK || gf_fail_memory(error)) &&
+        gf_png_write_chunk(file, "iCCP", chunk.data, sizeof name + size, error);
     gf_bytes_free(&chunk);
     return ok;
 }
@@ -156,14 +162,18 @@ bool gf_png_write_metadata(FILE *file, const gf_metadata *metadata, gf_error *er
     put_scaled(density, metadata->density.x, density[8] ? 1 / GF_METRES_PER_INCH : 1);
     put_scaled(density + 4, metadata->density.y, density[8] ? 1 / GF_METRES_PER_INCH : 1);
 
-    bool ok = (metadata->icc.size ? write_profile(file, metadata->icc, error)
-                                  : !colour->srgb || gf_png_write_chunk(file, "sRGB", &colour->intent, 1, error)) &&
-              (colour->gamma == 0 || gf_png_write_chunk(file, "gAMA", gamma, sizeof gamma, error)) &&
-              (colour->chromaticities[1] == 0 || gf_png_write_chunk(file, "cHRM", chromaticities, sizeof chromaticities, error)) &&
-              (metadata->density.x == 0 || gf_png_write_chunk(file, "pHYs", density, sizeof density, error)) &&
-              (!metadata->exif.size || gf_png_write_chunk(file, "eXIf", metadata->exif.data, metadata->exif.size, error)) &&
-              (!metadata->xmp.size || write_xmp(file, metadata->xmp, error));
-    for (gf_native_block block = {0}; ok && gf_metadata_next_native(metadata, GPUFILTER_FORMAT_PNG, &block);) {
+    bool ok =
+        (metadata->icc.size ? write_profile(file, metadata->icc, error)
+                            : !colour->srgb || gf_png_write_chunk(file, "sRGB", &colour->intent, 1, error)) &&
+        (colour->gamma == 0 || gf_png_write_chunk(file, "gAMA", gamma, sizeof gamma, error)) &&
+        (colour->chromaticities[1] == 0 ||
+         gf_png_write_chunk(file, "cHRM", chromaticities, sizeof chromaticities, error)) &&
+        (metadata->density.x == 0 || gf_png_write_chunk(file, "pHYs", density, sizeof density, error)) &&
+        (!metadata->exif.size ||
+         gf_png_write_chunk(file, "eXIf", metadata->exif.data, metadata->exif.size, error)) &&
+        (!metadata->xmp.size || write_xmp(file, metadata->xmp, error));
+    for (gf_native_block block = {0};
+         ok && gf_metadata_next_native(metadata, GPUFILTER_FORMAT_PNG, &block);) {
         uint8_t type[4];
         gf_put(type, 4, true, block.tag);
         ok = gf_png_write_chunk(file, (const char *)type, block.data, block.size, error);

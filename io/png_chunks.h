@@ -1,5 +1,5 @@
-// PNG's ancillary chunks. They are read here rather than by libpng because they may follow the pixels, and the
-// orientation and profile must be known before the first row.
+// PNG's ancillary chunks. They are read here rather than by libpng because they may follow the pixels, and
+// the orientation and profile must be known before the first row.
 #pragma once
 #include "io/codec.h"
 

@@ -66,7 +66,8 @@ static bool read_pam_header(gf_reader *reader, uint32_t fields[FIELDS], gf_error
         }
         bool last = !strcmp(word, "ENDHDR");
         if (!last && strcmp(word, "TUPLTYPE") != 0)
-            return after == EOF ? gf_fail_truncated(error) : fail_damaged(error, "its header has an unknown line");
+            return after == EOF ? gf_fail_truncated(error)
+                                : fail_damaged(error, "its header has an unknown line");
         if (!last && after != '\n') {
             after = read_word(reader->file, word);
             reader->cmyk = !strcmp(word, "CMYK");
@@ -96,13 +97,16 @@ static bool open_pnm(gf_reader *reader, gf_error *error) {
         return fail_damaged(error, "its largest value is not from 1 to 65535");
     if (fields[CHANNELS] < 1 || fields[CHANNELS] > 4 || (reader->cmyk && fields[CHANNELS] != 4))
         return gf_fail(error, GPUFILTER_UNSUPPORTED, "a PAM of depth %u cannot be read", fields[CHANNELS]);
-    if (!gf_reader_set_shape(reader, fields[WIDTH], fields[HEIGHT], (int)fields[CHANNELS], state->max > 255 ? 16 : 8, error))
+    if (!gf_reader_set_shape(reader, fields[WIDTH], fields[HEIGHT], (int)fields[CHANNELS],
+                             state->max > 255 ? 16 : 8, error))
         return false;
     // Binary images may be joined end to end.
-    uint64_t row = (uint64_t)(state->bitmap ? GF_CEIL_DIV(reader->shape.width, 8) : gf_row_bytes(reader->shape));
-    reader->more_images = !state->text &&
-                          gf_read_at(reader->file, (uint64_t)ftell(reader->file) + row * fields[HEIGHT], magic, 2) &&
-                          magic[0] == 'P' && magic[1] >= '1' && magic[1] <= '7';
+    uint64_t row =
+        (uint64_t)(state->bitmap ? GF_CEIL_DIV(reader->shape.width, 8) : gf_row_bytes(reader->shape));
+    reader->more_images =
+        !state->text &&
+        gf_read_at(reader->file, (uint64_t)ftell(reader->file) + row * fields[HEIGHT], magic, 2) &&
+        magic[0] == 'P' && magic[1] >= '1' && magic[1] <= '7';
     return true;
 }
 
@@ -133,7 +137,8 @@ static bool read_row(gf_reader *reader, const pnm_state *state, uint8_t *row, gf
             return false;
         if (sample > state->max)
             return fail_damaged(error, "a sample is above the largest value");
-        gf_store_sample(row, i, shape.depth, state->max == full ? sample : (sample * full + state->max / 2) / state->max);
+        gf_store_sample(row, i, shape.depth,
+                        state->max == full ? sample : (sample * full + state->max / 2) / state->max);
     }
     return true;
 }
@@ -175,20 +180,23 @@ static bool write_rows(const gf_writer *writer, const char *header, gf_strip row
 static bool write_pnm(gf_writer *writer, gf_strip rows, gf_error *error) {
     gf_shape shape = writer->shape;
     char header[64];
-    snprintf(header, sizeof header, "P%d\n%d %d\n%u\n", shape.channels == 1 ? 5 : 6, shape.width, shape.height,
-             gf_max_sample(shape.depth));
+    snprintf(header, sizeof header, "P%d\n%d %d\n%u\n", shape.channels == 1 ? 5 : 6, shape.width,
+             shape.height, gf_max_sample(shape.depth));
     return write_rows(writer, header, rows, error);
 }
 
 static bool write_pam(gf_writer *writer, gf_strip rows, gf_error *error) {
     gf_shape shape = writer->shape;
     char header[160];
-    snprintf(header, sizeof header, "P7\nWIDTH %d\nHEIGHT %d\nDEPTH %d\nMAXVAL %u\nTUPLTYPE %s%s\nENDHDR\n", shape.width,
-             shape.height, shape.channels, gf_max_sample(shape.depth), gf_colours(shape) == 1 ? "GRAYSCALE" : "RGB",
-             gf_has_alpha(shape) ? "_ALPHA" : "");
+    snprintf(header, sizeof header, "P7\nWIDTH %d\nHEIGHT %d\nDEPTH %d\nMAXVAL %u\nTUPLTYPE %s%s\nENDHDR\n",
+             shape.width, shape.height, shape.channels, gf_max_sample(shape.depth),
+             gf_colours(shape) == 1 ? "GRAYSCALE" : "RGB", gf_has_alpha(shape) ? "_ALPHA" : "");
     return write_rows(writer, header, rows, error);
 }
 
-const gf_writer_ops gf_pgm_writer = {.channels = {0, 1, 1, 1, 1}, .max_depth = 16, .max_side = GF_MAX_SIDE, .write = write_pnm};
-const gf_writer_ops gf_ppm_writer = {.channels = {0, 3, 3, 3, 3}, .max_depth = 16, .max_side = GF_MAX_SIDE, .write = write_pnm};
-const gf_writer_ops gf_pam_writer = {.channels = {0, 1, 2, 3, 4}, .max_depth = 16, .max_side = GF_MAX_SIDE, .write = write_pam};
+const gf_writer_ops gf_pgm_writer = {
+    .channels = {0, 1, 1, 1, 1}, .max_depth = 16, .max_side = GF_MAX_SIDE, .write = write_pnm};
+const gf_writer_ops gf_ppm_writer = {
+    .channels = {0, 3, 3, 3, 3}, .max_depth = 16, .max_side = GF_MAX_SIDE, .write = write_pnm};
+const gf_writer_ops gf_pam_writer = {
+    .channels = {0, 1, 2, 3, 4}, .max_depth = 16, .max_side = GF_MAX_SIDE, .write = write_pam};

@@ -2,16 +2,20 @@
 
 #include "io/encoder.h"
 
-bool gf_save(gf_outputs *outputs, const char *path, gpufilter_format format, const gf_frame *frame, gf_error *error) {
+bool gf_save(gf_outputs *outputs, const char *path, gpufilter_format format, const gf_frame *frame,
+             gf_error *error) {
     static const gf_metadata none;
     static const gpufilter_options defaults;
     gf_output output;
     gf_encoder encoder = {0};
     uint64_t bytes;
-    bool ok = gf_output_open(&output, outputs, path, NULL, error) &&
-              gf_encoder_open(&encoder, format,
-                              (gf_writer){.file = output.file, .shape = frame->shape, .metadata = &none, .options = &defaults}, error) &&
-              gf_encoder_write(&encoder, frame->pixels, error) && gf_output_commit(&output, &bytes, error);
+    bool ok =
+        gf_output_open(&output, outputs, path, NULL, error) &&
+        gf_encoder_open(
+            &encoder, format,
+            (gf_writer){.file = output.file, .shape = frame->shape, .metadata = &none, .options = &defaults},
+            error) &&
+        gf_encoder_write(&encoder, frame->pixels, error) && gf_output_commit(&output, &bytes, error);
     gf_encoder_close(&encoder);
     gf_output_close(&output);
     return ok;

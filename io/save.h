@@ -4,4 +4,5 @@
 #include "io/output.h"
 
 // The format must hold the frame's type.
-bool gf_save(gf_outputs *outputs, const char *path, gpufilter_format format, const gf_frame *frame, gf_error *error);
+bool gf_save(gf_outputs *outputs, const char *path, gpufilter_format format, const gf_frame *frame,
+             gf_error *error);

@@ -48,8 +48,8 @@ static int leave_open(thandle_t user) {
     return 0;
 }
 
-__attribute__((format(printf, 4, 0))) static int on_error(TIFF *handle, void *user, const char *module, const char *format,
-                                                          va_list arguments) {
+__attribute__((format(printf, 4, 0))) static int on_error(TIFF *handle, void *user, const char *module,
+                                                          const char *format, va_list arguments) {
     (void)handle, (void)module;
     char text[256];
     vsnprintf(text, sizeof text, format, arguments);
@@ -65,16 +65,18 @@ __attribute__((format(printf, 4, 0))) static int on_error(TIFF *handle, void *us
 }
 
 // The JPEG, fax and PackBits codecs fill in what they cannot decode, and only warn.
-__attribute__((format(printf, 4, 0))) static int on_warning(TIFF *handle, void *user, const char *module, const char *format,
-                                                            va_list arguments) {
+__attribute__((format(printf, 4, 0))) static int on_warning(TIFF *handle, void *user, const char *module,
+                                                            const char *format, va_list arguments) {
     char text[256];
     va_list copy;
     va_copy(copy, arguments);
     vsnprintf(text, sizeof text, format, copy);
     va_end(copy);
-    bool loses_pixels = strcasestr(text, "premature") || strstr(text, "bad Huffman") || strstr(text, "instead of RST") ||
-                        strstr(text, "Line length") || strstr(text, "Terminating") || strstr(text, "Discarding");
-    return ((gf_tiff *)user)->decoding && loses_pixels ? on_error(handle, user, module, format, arguments) : 1;
+    bool loses_pixels = strcasestr(text, "premature") || strstr(text, "bad Huffman") ||
+                        strstr(text, "instead of RST") || strstr(text, "Line length") ||
+                        strstr(text, "Terminating") || strstr(text, "Discarding");
+    return ((gf_tiff *)user)->decoding && loses_pixels ? on_error(handle, user, module, format, arguments)
+                                                       : 1;
 }
 
 bool gf_tiff_open(gf_tiff *tiff, FILE *file, const char *mode, gf_error *error) {
@@ -84,7 +86,8 @@ bool gf_tiff_open(gf_tiff *tiff, FILE *file, const char *mode, gf_error *error) 
         return gf_fail_memory(error);
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, tiff);
     TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, tiff);
-    tiff->handle = TIFFClientOpenExt("image", mode, tiff, read_bytes, write_bytes, seek, leave_open, size_of, NULL, NULL, options);
+    tiff->handle = TIFFClientOpenExt("image", mode, tiff, read_bytes, write_bytes, seek, leave_open, size_of,
+                                     NULL, NULL, options);
     TIFFOpenOptionsFree(options);
     if (!tiff->handle)
         return gf_tiff_check(tiff, false, error);

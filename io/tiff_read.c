@@ -33,11 +33,13 @@ static bool read_metadata(gf_reader *reader, TIFF *handle, gf_error *error) {
     float x, y;
     uint16_t unit = short_field(handle, TIFFTAG_RESOLUTIONUNIT);
     double scale = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
-    if (TIFFGetField(handle, TIFFTAG_XRESOLUTION, &x) && TIFFGetField(handle, TIFFTAG_YRESOLUTION, &y) && x > 0 && y > 0)
+    if (TIFFGetField(handle, TIFFTAG_XRESOLUTION, &x) && TIFFGetField(handle, TIFFTAG_YRESOLUTION, &y) &&
+        x > 0 && y > 0)
         metadata->density = (gf_density){scale * x, scale * y, unit != RESUNIT_NONE};
     metadata->orientation = short_field(handle, TIFFTAG_ORIENTATION);
     return copy_field(handle, TIFFTAG_ICCPROFILE, &metadata->icc, error) &&
-           copy_field(handle, TIFFTAG_XMLPACKET, &metadata->xmp, error) && gf_exif_from_tiff(&metadata->exif, reader->file, error);
+           copy_field(handle, TIFFTAG_XMLPACKET, &metadata->xmp, error) &&
+           gf_exif_from_tiff(&metadata->exif, reader->file, error);
 }
 
 // The stored samples that make a colour, or 0 if libtiff must convert them.
@@ -49,11 +51,17 @@ static int stored_colours(tiff_reader *state) {
     case PHOTOMETRIC_MINISBLACK:
         return 1;
     case PHOTOMETRIC_PALETTE:
-        return TIFFGetField(handle, TIFFTAG_COLORMAP, &state->palette[0], &state->palette[1], &state->palette[2]) ? 1 : 0;
+        return TIFFGetField(handle, TIFFTAG_COLORMAP, &state->palette[0], &state->palette[1],
+                            &state->palette[2])
+                   ? 1
+                   : 0;
     case PHOTOMETRIC_RGB:
         return 3;
     case PHOTOMETRIC_YCBCR:
-        return compression == COMPRESSION_JPEG && !state->planes && TIFFSetField(handle, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB) ? 3 : 0;
+        return compression == COMPRESSION_JPEG && !state->planes &&
+                       TIFFSetField(handle, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB)
+                   ? 3
+                   : 0;
     case PHOTOMETRIC_SEPARATED:
         return state->samples == 4 && short_field(handle, TIFFTAG_INKSET) == INKSET_CMYK ? 4 : 0;
     default:
@@ -62,7 +70,8 @@ static int stored_colours(tiff_reader *state) {
 }
 
 static bool refuse(const char *what, gf_error *error) {
-    return gf_fail(error, GPUFILTER_UNSUPPORTED, "%s cannot be read; convert it to 8- or 16-bit RGB first", what);
+    return gf_fail(error, GPUFILTER_UNSUPPORTED, "%s cannot be read; convert it to 8- or 16-bit RGB first",
+                   what);
 }
 
 // A raw file's first page is only a preview of the sensor data.
@@ -92,7 +101,8 @@ static bool choose_type(gf_reader *reader, tiff_reader *state, int *channels, gf
     if (state->via_rgba && (alpha || !TIFFRGBAImageOK(handle, reason)))
         return refuse("a TIFF in this colour model", error);
     if (state->samples < colours + alpha)
-        return gf_fail(error, GPUFILTER_BAD_FILE, "the TIFF is damaged (too few samples for its colour model)");
+        return gf_fail(error, GPUFILTER_BAD_FILE,
+                       "the TIFF is damaged (too few samples for its colour model)");
     state->premultiplied = alpha && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
     reader->cmyk = colours == 4;
     *channels = (state->via_rgba || state->palette[0] ? 3 : colours) + alpha;
@@ -108,20 +118,26 @@ static bool measure_blocks(gf_reader *reader, tiff_reader *state, gf_error *erro
     if (tiled)
         TIFFGetField(handle, TIFFTAG_TILEWIDTH, &state->block_width);
     if (!state->by_scanline)
-        TIFFGetFieldDefaulted(handle, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, &state->block_height);
+        TIFFGetFieldDefaulted(handle, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP,
+                              &state->block_height);
     state->block_pitch = tiled ? TIFFTileRowSize64(handle) : TIFFScanlineSize64(handle);
-    state->block_bytes = tiled ? TIFFTileSize64(handle) : state->planes ? TIFFStripSize64(handle) : state->block_pitch;
+    state->block_bytes = tiled           ? TIFFTileSize64(handle)
+                         : state->planes ? TIFFStripSize64(handle)
+                                         : state->block_pitch;
     state->block_height = GF_MIN(state->block_height, (uint32_t)reader->shape.height);
     state->band.shape = reader->shape;
     state->band.shape.height = (int)state->block_height;
     // libtiff holds one block as stored, and some of its codecs hold a strip decoded.
-    size_t stored = GF_MIN(reader->file_bytes, gf_multiply_sizes(2, tiled ? state->block_bytes : TIFFStripSize64(handle)));
-    reader->working_bytes = gf_add_sizes(gf_add_sizes(state->block_bytes, stored), gf_frame_bytes(state->band.shape));
+    size_t stored = GF_MIN(reader->file_bytes,
+                           gf_multiply_sizes(2, tiled ? state->block_bytes : TIFFStripSize64(handle)));
+    reader->working_bytes =
+        gf_add_sizes(gf_add_sizes(state->block_bytes, stored), gf_frame_bytes(state->band.shape));
     if (state->via_rgba) {
         reader->whole = true;
         reader->working_bytes = gf_add_sizes(reader->working_bytes, 8 * gf_pixel_count(reader->shape));
     }
-    return gf_tiff_check(&state->tiff, state->block_bytes && state->block_width && state->block_height, error);
+    return gf_tiff_check(&state->tiff, state->block_bytes && state->block_width && state->block_height,
+                         error);
 }
 
 static bool open_tiff(gf_reader *reader, gf_error *error) {
@@ -142,7 +158,8 @@ static bool open_tiff(gf_reader *reader, gf_error *error) {
     reader->more_images = !TIFFLastDirectory(handle);
     int channels;
     return choose_type(reader, state, &channels, error) &&
-           gf_reader_set_shape(reader, width, height, channels, state->bits > 8 && !state->via_rgba ? 16 : 8, error) &&
+           gf_reader_set_shape(reader, width, height, channels, state->bits > 8 && !state->via_rgba ? 16 : 8,
+                               error) &&
            measure_blocks(reader, state, error) && read_metadata(reader, handle, error);
 }
 
@@ -163,14 +180,19 @@ static uint32_t rescale(uint32_t sample, uint32_t from, uint32_t to) {
 }
 
 // Moves stored sample `index` of `count` pixels into the output channel or channels that it stands for.
-static void unpack(const tiff_reader *state, gf_shape shape, const uint8_t *in, int index, uint8_t *out, int count) {
+static void unpack(const tiff_reader *state, gf_shape shape, const uint8_t *in, int index, uint8_t *out,
+                   int count) {
     uint32_t stored_max = (1U << state->bits) - 1, max = gf_max_sample(shape.depth);
-    bool indexed = state->palette[0] != NULL, inverted = state->photometric == PHOTOMETRIC_MINISWHITE && !index;
+    bool indexed = state->palette[0] != NULL,
+         inverted = state->photometric == PHOTOMETRIC_MINISWHITE && !index;
     int channel = indexed && index ? 3 : index;
     for (int x = 0; x < count; x++) {
-        uint32_t sample = stored_sample(in, state->planes ? (size_t)x : (size_t)x * state->samples + (size_t)index, state->bits);
+        uint32_t sample = stored_sample(
+            in, state->planes ? (size_t)x : (size_t)x * state->samples + (size_t)index, state->bits);
+        // Writers widen an 8-bit palette by 256 or by 257. The high byte undoes both.
         for (int c = 0; indexed && !index && c < 3; c++)
-            gf_store_sample(out, x * shape.channels + c, shape.depth, rescale(state->palette[c][sample], 65535, max));
+            gf_store_sample(out, x * shape.channels + c, shape.depth,
+                            state->palette[c][sample] >> (16 - shape.depth));
         if (!indexed || index)
             gf_store_sample(out, x * shape.channels + channel, shape.depth,
                             rescale(inverted ? stored_max - sample : sample, stored_max, max));
@@ -181,7 +203,8 @@ static bool read_block(tiff_reader *state, uint32_t x, uint32_t y, uint16_t plan
     TIFF *handle = state->tiff.handle;
     tmsize_t result = state->by_scanline    ? TIFFReadScanline(handle, state->block, y, 0)
                       : TIFFIsTiled(handle) ? TIFFReadTile(handle, state->block, x, y, 0, plane)
-                                            : TIFFReadEncodedStrip(handle, TIFFComputeStrip(handle, y, plane), state->block, -1);
+                                            : TIFFReadEncodedStrip(handle, TIFFComputeStrip(handle, y, plane),
+                                                                   state->block, -1);
     return gf_tiff_check(&state->tiff, result >= 0, error);
 }
 
@@ -193,7 +216,8 @@ static bool read_band(tiff_reader *state, gf_shape shape, int top, gf_error *err
                     !state->palette[0] && state->photometric != PHOTOMETRIC_MINISWHITE;
     for (int64_t left = 0; left < shape.width; left += state->block_width)
         for (int index = 0; index < (verbatim ? 1 : wanted); index++) {
-            if ((state->planes || !index) && !read_block(state, (uint32_t)left, (uint32_t)top, (uint16_t)index, error))
+            if ((state->planes || !index) &&
+                !read_block(state, (uint32_t)left, (uint32_t)top, (uint16_t)index, error))
                 return false;
             int count = (int)GF_MIN(state->block_width, shape.width - left);
             for (int y = top; y < band->span.bottom; y++) {
@@ -225,8 +249,8 @@ static bool read_via_rgba(gf_reader *reader, tiff_reader *state, gf_strip rows, 
     if (!pixels)
         return gf_fail_memory(error);
     // Asking for the file's own orientation leaves the rows as stored.
-    int read = TIFFReadRGBAImageOriented(state->tiff.handle, (uint32_t)shape.width, (uint32_t)shape.height, pixels,
-                                         short_field(state->tiff.handle, TIFFTAG_ORIENTATION), 1);
+    int read = TIFFReadRGBAImageOriented(state->tiff.handle, (uint32_t)shape.width, (uint32_t)shape.height,
+                                         pixels, short_field(state->tiff.handle, TIFFTAG_ORIENTATION), 1);
     for (int y = 0; y < shape.height; y++)
         for (int x = 0; x < shape.width; x++)
             gf_put(gf_row(rows, y) + 3 * x, 3, false, *pixel++);

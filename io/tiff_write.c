@@ -15,7 +15,8 @@ static void describe_pixels(const gf_writer *writer, TIFF *handle) {
     TIFFSetField(handle, TIFFTAG_IMAGELENGTH, shape.height);
     TIFFSetField(handle, TIFFTAG_BITSPERSAMPLE, shape.depth);
     TIFFSetField(handle, TIFFTAG_SAMPLESPERPIXEL, shape.channels);
-    TIFFSetField(handle, TIFFTAG_PHOTOMETRIC, gf_colours(shape) == 1 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+    TIFFSetField(handle, TIFFTAG_PHOTOMETRIC,
+                 gf_colours(shape) == 1 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
     TIFFSetField(handle, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
     if (gf_has_alpha(shape))
         TIFFSetField(handle, TIFFTAG_EXTRASAMPLES, 1, &(uint16_t){EXTRASAMPLE_UNASSALPHA});
@@ -37,7 +38,8 @@ static void describe_metadata(const gf_metadata *metadata, TIFF *handle) {
     if (metadata->density.x > 0) {
         TIFFSetField(handle, TIFFTAG_XRESOLUTION, metadata->density.x);
         TIFFSetField(handle, TIFFTAG_YRESOLUTION, metadata->density.y);
-        TIFFSetField(handle, TIFFTAG_RESOLUTIONUNIT, metadata->density.per_inch ? RESUNIT_INCH : RESUNIT_NONE);
+        TIFFSetField(handle, TIFFTAG_RESOLUTIONUNIT,
+                     metadata->density.per_inch ? RESUNIT_INCH : RESUNIT_NONE);
     }
     if (metadata->icc.size)
         TIFFSetField(handle, TIFFTAG_ICCPROFILE, (uint32_t)metadata->icc.size, metadata->icc.data);
@@ -48,11 +50,13 @@ static void describe_metadata(const gf_metadata *metadata, TIFF *handle) {
 // EXIF counts its offsets from a TIFF header, so placed right after this file's, they all stay true.
 static bool embed_exif(gf_writer *writer, TIFF *handle, gf_error *error) {
     gf_bytes exif = writer->metadata->exif;
-    uint64_t details = gf_exif_directory(exif, GF_TAG_EXIF_DIRECTORY), place = gf_exif_directory(exif, GF_TAG_GPS_DIRECTORY);
+    uint64_t details = gf_exif_directory(exif, GF_TAG_EXIF_DIRECTORY),
+             place = gf_exif_directory(exif, GF_TAG_GPS_DIRECTORY);
     if (!details && !place)
         return true;
     if (TIFFIsBigTIFF(handle))
-        return !gf_fail(&writer->warning, GPUFILTER_LIMIT, "camera and GPS data are left out of a TIFF this large");
+        return !gf_fail(&writer->warning, GPUFILTER_LIMIT,
+                        "camera and GPS data are left out of a TIFF this large");
     if (details)
         TIFFSetField(handle, TIFFTAG_EXIFIFD, details);
     if (place)
@@ -65,7 +69,8 @@ static bool start(gf_writer *writer, gf_error *error) {
         return false;
     tiff_writer *state = writer->state;
     gf_bytes exif = writer->metadata->exif;
-    char mode[] = {'w', exif.size && exif.data[0] == 'M' ? 'b' : 'l', gf_frame_bytes(writer->shape) > 4000000000 ? '8' : 0, 0};
+    char mode[] = {'w', exif.size && exif.data[0] == 'M' ? 'b' : 'l',
+                   gf_frame_bytes(writer->shape) > 4000000000 ? '8' : 0, 0};
     state->row = malloc((size_t)gf_row_bytes(writer->shape));
     if (!state->row)
         return gf_fail_memory(error);

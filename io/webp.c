@@ -46,7 +46,8 @@ static bool open_webp(gf_reader *reader, gf_error *error) {
                              features.has_alpha || features.has_animation ? 4 : 3, 8, error))
         return false;
     reader->whole = true;
-    reader->working_bytes = reader->file_bytes + gf_pixel_count(reader->shape) * (features.has_animation ? 13 : 5);
+    reader->working_bytes =
+        reader->file_bytes + gf_pixel_count(reader->shape) * (features.has_animation ? 13 : 5);
     return read_chunks(reader, error);
 }
 
@@ -55,10 +56,13 @@ static bool decode_first_frame(gf_reader *reader, WebPData data, gf_strip rows, 
     WebPAnimInfo info;
     uint8_t *canvas;
     int timestamp;
-    bool ok = decoder && WebPAnimDecoderGetInfo(decoder, &info) && (int)info.canvas_width == reader->shape.width &&
-              (int)info.canvas_height == reader->shape.height && WebPAnimDecoderGetNext(decoder, &canvas, &timestamp);
+    bool ok = decoder && WebPAnimDecoderGetInfo(decoder, &info) &&
+              (int)info.canvas_width == reader->shape.width &&
+              (int)info.canvas_height == reader->shape.height &&
+              WebPAnimDecoderGetNext(decoder, &canvas, &timestamp);
     if (ok)
-        gf_copy_rows(rows, (gf_strip){canvas, (size_t)gf_row_bytes(reader->shape), rows.span}, rows.span, reader->shape);
+        gf_copy_rows(rows, (gf_strip){canvas, (size_t)gf_row_bytes(reader->shape), rows.span}, rows.span,
+                     reader->shape);
     WebPAnimDecoderDelete(decoder);
     return ok || fail_damaged(error);
 }
@@ -73,17 +77,20 @@ static bool decode_still(gf_reader *reader, WebPData data, gf_strip rows, gf_err
     WebPIDelete(decoder);
     if (status == VP8_STATUS_SUSPENDED || status == VP8_STATUS_NOT_ENOUGH_DATA)
         return gf_fail_truncated(error);
-    return status == VP8_STATUS_OUT_OF_MEMORY ? gf_fail_memory(error) : status == VP8_STATUS_OK || fail_damaged(error);
+    return status == VP8_STATUS_OUT_OF_MEMORY ? gf_fail_memory(error)
+                                              : status == VP8_STATUS_OK || fail_damaged(error);
 }
 
 static bool read_webp(gf_reader *reader, gf_strip rows, gf_error *error) {
     gf_bytes file = {0};
     rewind(reader->file);
-    bool ok = gf_bytes_append(&file, NULL, reader->file_bytes, error) && gf_read(reader->file, file.data, file.size, error);
+    bool ok = gf_bytes_append(&file, NULL, reader->file_bytes, error) &&
+              gf_read(reader->file, file.data, file.size, error);
     if (ok) {
         WebPData data = {file.data, file.size};
         WebPBitstreamFeatures features;
-        bool animated = WebPGetFeatures(data.bytes, data.size, &features) == VP8_STATUS_OK && features.has_animation;
+        bool animated =
+            WebPGetFeatures(data.bytes, data.size, &features) == VP8_STATUS_OK && features.has_animation;
         ok = (animated ? decode_first_frame : decode_still)(reader, data, rows, error);
     }
     gf_bytes_free(&file);
@@ -96,7 +103,8 @@ static bool encode(const gf_writer *writer, gf_strip rows, WebPMemoryWriter *enc
     const gpufilter_options *options = writer->options;
     WebPConfig config;
     WebPPicture picture;
-    if (!WebPConfigPreset(&config, WEBP_PRESET_DEFAULT, (float)gf_quality(options)) || !WebPPictureInit(&picture) ||
+    if (!WebPConfigPreset(&config, WEBP_PRESET_DEFAULT, (float)gf_quality(options)) ||
+        !WebPPictureInit(&picture) ||
         (options->lossless && !WebPConfigLosslessPreset(&config, options->best_compression ? 8 : 2)))
         return gf_fail(error, GPUFILTER_UNSUPPORTED, "libwebp is not the version that this build expects");
     if (options->best_compression && !options->lossless)
@@ -106,11 +114,14 @@ static bool encode(const gf_writer *writer, gf_strip rows, WebPMemoryWriter *enc
     picture.height = writer->shape.height;
     picture.writer = WebPMemoryWrite;
     picture.custom_ptr = encoded;
-    bool ok = (writer->shape.channels == 4 ? WebPPictureImportRGBA : WebPPictureImportRGB)(&picture, rows.data, (int)rows.pitch) &&
+    bool ok = (writer->shape.channels == 4 ? WebPPictureImportRGBA
+                                           : WebPPictureImportRGB)(&picture, rows.data, (int)rows.pitch) &&
               WebPEncode(&config, &picture);
-    bool overflow = picture.error_code == VP8_ENC_ERROR_PARTITION0_OVERFLOW || picture.error_code == VP8_ENC_ERROR_PARTITION_OVERFLOW;
+    bool overflow = picture.error_code == VP8_ENC_ERROR_PARTITION0_OVERFLOW ||
+                    picture.error_code == VP8_ENC_ERROR_PARTITION_OVERFLOW;
     WebPPictureFree(&picture);
-    return ok || (overflow ? gf_fail(error, GPUFILTER_LIMIT, "too much detail for lossy WebP; lower --quality or use --lossless")
+    return ok || (overflow ? gf_fail(error, GPUFILTER_LIMIT,
+                                     "too much detail for lossy WebP; lower --quality or use --lossless")
                            : gf_fail_memory(error));
 }
 
@@ -123,8 +134,10 @@ static bool write_container(const gf_writer *writer, WebPData image, gf_error *e
     gf_bytes density = {0}; // WebP has no resolution but EXIF's
     WebPData assembled = {0};
     WebPMux *mux = WebPMuxCreate(&image, 0);
-    bool ok = (metadata->exif.size || metadata->density.x == 0 || gf_exif_from_density(&density, metadata->density, error)) &&
-              ((mux && attach(mux, "ICCP", metadata->icc) && attach(mux, "EXIF", density.size ? density : metadata->exif) &&
+    bool ok = (metadata->exif.size || metadata->density.x == 0 ||
+               gf_exif_from_density(&density, metadata->density, error)) &&
+              ((mux && attach(mux, "ICCP", metadata->icc) &&
+                attach(mux, "EXIF", density.size ? density : metadata->exif) &&
                 attach(mux, "XMP ", metadata->xmp) && WebPMuxAssemble(mux, &assembled) == WEBP_MUX_OK) ||
                gf_fail_memory(error)) &&
               gf_write(writer->file, assembled.bytes, assembled.size, error);
@@ -137,7 +150,8 @@ static bool write_container(const gf_writer *writer, WebPData image, gf_error *e
 static bool write_webp(gf_writer *writer, gf_strip rows, gf_error *error) {
     WebPMemoryWriter encoded;
     WebPMemoryWriterInit(&encoded);
-    bool ok = encode(writer, rows, &encoded, error) && write_container(writer, (WebPData){encoded.mem, encoded.size}, error);
+    bool ok = encode(writer, rows, &encoded, error) &&
+              write_container(writer, (WebPData){encoded.mem, encoded.size}, error);
     WebPMemoryWriterClear(&encoded);
     return ok;
 }

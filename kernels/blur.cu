@@ -6,7 +6,8 @@
 GF_DEVICE void filter_columns(const gf_work &work, quad_tile tile, uint2 *columns, int plane) {
     const int shift = GF_NARROW_WEIGHT_BITS - GF_NARROW_FRACTION_BITS;
     int radius = work.separable.radius, reach = gf_quad_reach(radius);
-    const uint4 *weights = (const uint4 *)((const uint8_t *)work.table + gf_quad_weights_offset(2 * radius + 1));
+    const uint4 *weights =
+        (const uint4 *)((const uint8_t *)work.table + gf_quad_weights_offset(2 * radius + 1));
     for (int i = thread_index(); i < plane; i += GF_BLOCK) {
         uint32_t sums[4][4]; // at most 255 * 2^15
         GF_UNROLL

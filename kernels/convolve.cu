@@ -36,7 +36,8 @@ template <typename Weights> GF_DEVICE void convolve_quads(const gf_work &work) {
     const Weights *weights = (const Weights *)((const uint8_t *)work.table +
                                                gf_quad_weights_offset(taps_x * (2 * params.radius_y + 1)));
     quad_tile tile = stage_quads(work, params.radius_x, params.radius_y);
-    const uint32_t *mine = tile.words + thread_index() / TILE_WORDS * 2 * tile.pitch + thread_index() % TILE_WORDS;
+    const uint32_t *mine =
+        tile.words + thread_index() / TILE_WORDS * 2 * tile.pitch + thread_index() % TILE_WORDS;
 
     int sums[4][THREAD_ROWS]; // the host chose this kernel because they fit
     GF_UNROLL
@@ -47,7 +48,8 @@ template <typename Weights> GF_DEVICE void convolve_quads(const gf_work &work) {
         uint32_t upper[4];
         GF_UNROLL
         for (int j = 0; j < 4; j++) {
-            column[j] = mine + quad_column(tile.halo + j + (tap - params.radius_x) * work.from.channels, tile.plane);
+            column[j] =
+                mine + quad_column(tile.halo + j + (tap - params.radius_x) * work.from.channels, tile.plane);
             upper[j] = *column[j];
         }
         GF_NO_UNROLL
@@ -94,8 +96,8 @@ GF_DEVICE void convolve_pixel(const gf_work &work, gf_shape shape, pixel_tile ti
             int32_t weight = __ldg(weights++);
             GF_UNROLL
             for (int c = 0; c < gf_colours(shape); c++)
-                sums[c] += (int64_t)weight *
-                           (int32_t)gf_load_sample(tile.centre + dy * tile.pitch, dx * shape.channels + c, shape.depth);
+                sums[c] += (int64_t)weight * (int32_t)gf_load_sample(tile.centre + dy * tile.pitch,
+                                                                     dx * shape.channels + c, shape.depth);
         }
     GF_UNROLL
     for (int c = 0; c < shape.channels; c++)

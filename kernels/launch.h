@@ -41,7 +41,7 @@ enum {
 
     GF_BLUR_COLUMN_ROWS = 4, // per thread
     GF_BOX_RUN = 9,          // pixels per thread and round; odd, to spread over the banks
-    GF_BOX_GROUP = 16, // threads whose runs are totalled together
+    GF_BOX_GROUP = 16,       // threads whose runs are totalled together
     GF_REMAP_SIDE = 32,
 };
 

@@ -29,8 +29,8 @@ GF_INLINE uint32_t gf_change_depth(uint32_t sample, int from, int to) {
 }
 
 // Pass `from` and `to` as constants where possible: the branches then fold away.
-GF_INLINE void gf_convert_pixel(const gf_convert_params *params, gf_shape from, gf_shape to, const uint8_t *in,
-                                uint8_t *out, int x) {
+GF_INLINE void gf_convert_pixel(const gf_convert_params *params, gf_shape from, gf_shape to,
+                                const uint8_t *in, uint8_t *out, int x) {
     uint32_t max = gf_max_sample(from.depth), rgb[3];
     uint32_t alpha = gf_has_alpha(from) ? gf_load_sample(in, (x + 1) * from.channels - 1, from.depth) : max;
     for (int c = 0; c < 3; c++) {
@@ -44,9 +44,11 @@ GF_INLINE void gf_convert_pixel(const gf_convert_params *params, gf_shape from, 
         rgb[0] = gf_luma(rgb[0], rgb[1], rgb[2]);
     for (int c = 0; c < 3; c++)
         if (c < gf_colours(to))
-            gf_store_sample(out, x * to.channels + c, to.depth, gf_change_depth(rgb[c], from.depth, to.depth));
+            gf_store_sample(out, x * to.channels + c, to.depth,
+                            gf_change_depth(rgb[c], from.depth, to.depth));
     if (gf_has_alpha(to))
-        gf_store_sample(out, (x + 1) * to.channels - 1, to.depth, gf_change_depth(alpha, from.depth, to.depth));
+        gf_store_sample(out, (x + 1) * to.channels - 1, to.depth,
+                        gf_change_depth(alpha, from.depth, to.depth));
 }
 
 // A sample as the averaging filters see it: colour times alpha, and alpha times the largest sample.
@@ -96,8 +98,8 @@ GF_INLINE uint32_t gf_convolve_result(const gf_convolve_params *params, int64_t 
 }
 
 // Runs the statement with `shape` a copy of `source` whose channels and depth are compile-time constants.
-#define GF_WITH_PIXEL_TYPE(shape, source, statement)      \
-    switch ((source).channels + (source).depth) {         \
+#define GF_WITH_PIXEL_TYPE(shape, source, statement)        \
+    switch ((source).channels + (source).depth) {           \
         GF_PIXEL_TYPE_CASE(shape, source, 1, 8, statement)  \
         GF_PIXEL_TYPE_CASE(shape, source, 2, 8, statement)  \
         GF_PIXEL_TYPE_CASE(shape, source, 3, 8, statement)  \
@@ -106,12 +108,12 @@ GF_INLINE uint32_t gf_convolve_result(const gf_convolve_params *params, int64_t 
         GF_PIXEL_TYPE_CASE(shape, source, 2, 16, statement) \
         GF_PIXEL_TYPE_CASE(shape, source, 3, 16, statement) \
         GF_PIXEL_TYPE_CASE(shape, source, 4, 16, statement) \
-    default:                                              \
-        break;                                            \
+    default:                                                \
+        break;                                              \
     }
-#define GF_PIXEL_TYPE_CASE(shape, source, channels, depth, statement)            \
-    case (channels) + (depth): {                                                 \
+#define GF_PIXEL_TYPE_CASE(shape, source, channels, depth, statement)              \
+    case (channels) + (depth): {                                                   \
         const gf_shape shape = {(source).width, (source).height, channels, depth}; \
-        statement;                                                               \
-        break;                                                                   \
+        statement;                                                                 \
+        break;                                                                     \
     }

@@ -6,7 +6,8 @@
 
 #ifdef __CUDACC__
 
-#define GF_KERNEL(name) extern "C" __global__ void __launch_bounds__(GF_BLOCK) gf_kernel_##name(const gf_work work)
+#define GF_KERNEL(name) \
+    extern "C" __global__ void __launch_bounds__(GF_BLOCK) gf_kernel_##name(const gf_work work)
 #define GF_DEVICE static __device__ __forceinline__
 #define GF_UNROLL _Pragma("unroll")
 #define GF_NO_UNROLL _Pragma("unroll 1")

@@ -66,7 +66,8 @@ GF_DEVICE pixel_tile stage_pixels(const gf_work &work, int radius_x, int radius_
     int column = thread_index() % GF_PIXEL_TILE_WIDTH, row = thread_index() / GF_PIXEL_TILE_WIDTH;
     int pitch = gf_pixel_tile_pitch(work.from, radius_x);
     uint8_t *tile = shared_memory();
-    stage_rows(work, tile, left * pixel_bytes - halo, top - radius_y, pitch, GF_PIXEL_TILE_ROWS + 2 * radius_y);
+    stage_rows(work, tile, left * pixel_bytes - halo, top - radius_y, pitch,
+               GF_PIXEL_TILE_ROWS + 2 * radius_y);
     return {left + column, top + row, left + column < work.to.width && top + row < work.out.span.bottom,
             tile + (row + radius_y) * pitch + halo + column * pixel_bytes, pitch};
 }

@@ -1,6 +1,6 @@
 # Tests, fuzzers and linters.
 
-.PHONY: test unit-test cli-test gpu-test gpu-sanitize peer-test mutation-test fuzz lint format
+.PHONY: test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test mutation-test fuzz lint format
 
 # The first Python that has what the command's tests import.
 PYTHON ?= $(or $(shell for python in python3 /usr/bin/python3; do \
@@ -33,9 +33,59 @@ unit-test: $(UNIT_TESTS)
 cli-test: all
 	$(PYTEST) tests/cli
 
+# The tests in which threads meet.
+thread-test: $(UNIT_TESTS) all
+	for suite in core scheduler faults; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
+	$(PYTEST) tests/cli/test_batches.py
+
 gpu-test: $(UNIT_TESTS) all
 	$(UNIT_TESTS) --gpu
 	GPUFILTER_BACKEND=gpu $(PYTEST) tests/cli
 
 gpu-sanitize: $(UNIT_TESTS)
 	scripts/gpu-sanitize $(UNIT_TESTS)
+
+peer-test: all
+	$(PYTEST) tests/peers
+
+mutation-test: $(UNIT_TESTS)
+	$(PYTHON) -B tests/mutations.py
+
+# A short seeded run of each target, or FUZZ_SECONDS of each. FUZZ_TARGETS picks some.
+FUZZ_TARGETS ?= $(notdir $(basename $(wildcard tests/fuzz/*.c)))
+FUZZ_LIMIT := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=20000)
+
+fuzz: all
+	$(PYTHON) -B tests/fuzz/seeds.py $(PROGRAM) build/fuzz/inputs
+	@$(MAKE) SANITIZE=fuzz CC=clang WITHOUT=cuda CFLAGS='-O1 -g' $(FUZZ_TARGETS:%=fuzz-%)
+
+$(BUILD)/fuzzers/%: $(BUILD)/tests/fuzz/%.o $(filter-out %/main.o,$(APP_OBJECTS)) $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+fuzz-%: $(BUILD)/fuzzers/%
+	@$< $(FUZZ_LIMIT) -max_len=4096 -timeout=10 -close_fd_mask=2 -artifact_prefix=$<- $(BUILD)/inputs/$* 2>$<.log \
+	    || { tail -n 60 $<.log; exit 1; }
+	@echo "fuzz $*: $$(tail -n 1 $<.log)"
+
+sources = $(shell git ls-files --cached --others --exclude-standard $1)
+C_FILES = $(call sources,'*.c' '*.h' '*.cu' '*.cuh')
+TIDIED = $(filter-out $(OMITTED_SOURCES) io/stb.c,$(call sources,'*.c'))
+
+lint:
+	clang-format --dry-run --Werror $(C_FILES)
+	ruff check -q .
+	ruff format -q --check .
+	mypy $(filter-out tests/%,$(call sources,'*.py'))
+	shellcheck .ci/run $(shell grep -l '^\#!.*bash' $(call sources,scripts samples))
+	@$(MAKE) $(TIDIED:%=$(BUILD)/tidy/%.ok) $(CPU_SOURCES:%=$(BUILD)/tidy/%.avx2.ok)
+
+TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $1 >$@ 2>&1 || { cat $@; exit 1; }
+$(BUILD)/tidy/%.avx2.ok: % .clang-tidy
+	$(call TIDY,-mavx2 -DGF_AVX2)
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	$(call TIDY)
+
+format:
+	clang-format -i $(C_FILES)
+	ruff format -q .

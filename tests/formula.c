@@ -53,13 +53,15 @@ void expect_formula(const char *chain, formula *exact_value, const double *value
         }
         double near = shape_of_type(type, 1, 1).depth == 8 ? 1 : 16;
         ck_assert_int_gt(found.count, 200);
-        ck_assert_msg(found.worst <= (exact ? 0.500001 : near), "%s, type %d: off by %g", chain, type, found.worst);
-        ck_assert_msg(exact || fabs(found.sum / found.count) < 0.1 * near, "%s, type %d: biased by %g", chain, type,
-                      found.sum / found.count);
+        ck_assert_msg(found.worst <= (exact ? 0.500001 : near), "%s, type %d: off by %g", chain, type,
+                      found.worst);
+        ck_assert_msg(exact || fabs(found.sum / found.count) < 0.1 * near, "%s, type %d: biased by %g", chain,
+                      type, found.sum / found.count);
     }
 }
 
-void expect_values(const char *chain, gpufilter_border border, gf_shape shape, const int *in, const int *out, size_t count) {
+void expect_values(const char *chain, gpufilter_border border, gf_shape shape, const int *in, const int *out,
+                   size_t count) {
     gf_frame input = frame_of_samples(shape, in), output = run_reference(chain, border, &input);
     expect_samples(&output, out, count);
     gf_frame_free(&input);

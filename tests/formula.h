@@ -18,8 +18,9 @@ double input_at(const formula_input *in, int x, int y, int channel);
 void expect_formula(const char *chain, formula *exact_value, const double *values, bool exact);
 
 // Runs the reference on a few samples.
-#define EXPECT_VALUES(chain, border, shape, in, out)                                 \
+#define EXPECT_VALUES(chain, border, shape, in, out)                                                    \
     expect_values(chain, GPUFILTER_BORDER_##border, (gf_shape){UNWRAP shape}, (const int[]){UNWRAP in}, \
                   (const int[]){UNWRAP out}, GF_COUNT(((const int[]){UNWRAP out})))
 #define UNWRAP(...) __VA_ARGS__
-void expect_values(const char *chain, gpufilter_border border, gf_shape shape, const int *in, const int *out, size_t count);
+void expect_values(const char *chain, gpufilter_border border, gf_shape shape, const int *in, const int *out,
+                   size_t count);

@@ -38,22 +38,26 @@ static bool fails(fault_kind kind, char letter) {
     return true;
 }
 
-#define WRAP(kind, letter, type, name, failure, parameters, arguments) \
-    type __real_##name parameters;                                     \
-    type __wrap_##name parameters;                                     \
-    type __wrap_##name parameters {                                    \
+#define WRAP(kind, letter, type, name, failure, parameters, arguments)    \
+    type __real_##name parameters;                                        \
+    type __wrap_##name parameters;                                        \
+    type __wrap_##name parameters {                                       \
         return fails(kind, letter) ? (failure) : __real_##name arguments; \
     }
 
 WRAP(ALLOCATIONS, 0, void *, malloc, NULL, (size_t size), (size))
 WRAP(ALLOCATIONS, 0, void *, calloc, NULL, (size_t count, size_t size), (count, size))
 WRAP(ALLOCATIONS, 0, void *, realloc, NULL, (void *old, size_t size), (old, size))
-WRAP(ALLOCATIONS, 0, int, posix_memalign, ENOMEM, (void **out, size_t alignment, size_t size), (out, alignment, size))
+WRAP(ALLOCATIONS, 0, int, posix_memalign, ENOMEM, (void **out, size_t alignment, size_t size),
+     (out, alignment, size))
 WRAP(ALLOCATIONS, 0, FILE *, fdopen, NULL, (int descriptor, const char *mode), (descriptor, mode))
-WRAP(FILE_CALLS, 0, size_t, fwrite, 0, (const void *data, size_t size, size_t count, FILE *file), (data, size, count, file))
+WRAP(FILE_CALLS, 0, size_t, fwrite, 0, (const void *data, size_t size, size_t count, FILE *file),
+     (data, size, count, file))
 WRAP(FILE_CALLS, 0, int, fflush, EOF, (FILE * file), (file))
 WRAP(FILE_CALLS, 'S', int, fsync, -1, (int descriptor), (descriptor))
 WRAP(FILE_CALLS, 'R', int, rename, -1, (const char *from, const char *to), (from, to))
-WRAP(FILE_CALLS, 'L', int, linkat, -1, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags))
-WRAP(THREADS, 0, int, pthread_create, EAGAIN, (pthread_t * thread, const pthread_attr_t *how, void *(*run)(void *), void *argument),
+WRAP(FILE_CALLS, 'L', int, linkat, -1, (int a, const char *from, int b, const char *to, int flags),
+     (a, from, b, to, flags))
+WRAP(THREADS, 0, int, pthread_create, EAGAIN,
+     (pthread_t * thread, const pthread_attr_t *how, void *(*run)(void *), void *argument),
      (thread, how, run, argument))

@@ -33,7 +33,7 @@ int main(int argc, char **argv) {
         device_under_test = &gf_cuda;
         srunner_set_fork_status(runner, CK_NOFORK); // CUDA does not survive a fork
     }
-#define ADD_SUITE(name)                       \
+#define ADD_SUITE(name)                        \
     Suite *name##_suite = suite_create(#name); \
     add_##name##_tests(name##_suite);          \
     srunner_add_suite(runner, name##_suite);

@@ -31,11 +31,13 @@ static gf_frame tight_frame(gf_shape shape) {
 }
 
 int sample_at(const gf_frame *frame, int x, int y, int channel) {
-    return (int)gf_load_sample(gf_row(frame->pixels, y), x * frame->shape.channels + channel, frame->shape.depth);
+    return (int)gf_load_sample(gf_row(frame->pixels, y), x * frame->shape.channels + channel,
+                               frame->shape.depth);
 }
 
 void set_sample(const gf_frame *frame, int x, int y, int channel, int value) {
-    gf_store_sample(gf_row(frame->pixels, y), x * frame->shape.channels + channel, frame->shape.depth, (uint32_t)value);
+    gf_store_sample(gf_row(frame->pixels, y), x * frame->shape.channels + channel, frame->shape.depth,
+                    (uint32_t)value);
 }
 
 gf_frame make_frame(gf_shape shape, pattern kind, uint32_t seed) {
@@ -48,7 +50,8 @@ gf_frame make_frame(gf_shape shape, pattern kind, uint32_t seed) {
                 if (kind == EXTREMES || kind == BRIGHTEST)
                     value = kind == BRIGHTEST || noise & 256 ? max : 0;
                 else if (kind == SMOOTH)
-                    value = (uint32_t)((x * (c + 1) + 2 * y) % 200 * gf_level_scale(shape.depth)) + noise % (max / 20);
+                    value = (uint32_t)((x * (c + 1) + 2 * y) % 200 * gf_level_scale(shape.depth)) +
+                            noise % (max / 20);
                 else if (kind == FAINT_ALPHA && c == gf_colours(shape))
                     value = noise >> 28 < 3 ? noise >> 20 & 15 : 0;
                 set_sample(&frame, x, y, c, (int)value);
@@ -65,7 +68,8 @@ gf_frame frame_of_samples(gf_shape shape, const int *samples) {
 
 gpufilter_image image_of(const gf_frame *frame) {
     gf_shape shape = frame->shape;
-    return (gpufilter_image){frame->pixels.data, frame->pixels.pitch, shape.width, shape.height, shape.channels, shape.depth};
+    return (gpufilter_image){frame->pixels.data, frame->pixels.pitch, shape.width,
+                             shape.height,       shape.channels,      shape.depth};
 }
 
 gpufilter_chain *make_chain(const char *text, gpufilter_border border) {
@@ -110,8 +114,9 @@ gf_frame run_chain(gpufilter_context *context, const gpufilter_chain *chain, con
 }
 
 gf_frame run_reference(const char *text, gpufilter_border border, const gf_frame *input) {
-    gpufilter_context *context =
-        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE, .threads = 1, .max_memory = 1 << 30}, &sim_device);
+    gpufilter_context *context = make_context(
+        (gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE, .threads = 1, .max_memory = 1 << 30},
+        &sim_device);
     gpufilter_chain *chain = make_chain(text, border);
     gf_frame output = run_chain(context, chain, input);
     gpufilter_chain_free(chain);
@@ -123,7 +128,8 @@ void save_frame(const char *path, const gf_frame *frame) {
     gf_outputs outputs;
     gf_outputs_init(&outputs);
     gf_error error;
-    ck_assert_msg(gf_save(&outputs, path, gpufilter_format_of_path(path), frame, &error), "%s", error.message);
+    ck_assert_msg(gf_save(&outputs, path, gpufilter_format_of_path(path), frame, &error), "%s",
+                  error.message);
 }
 
 gf_frame load_frame(const char *path) {
@@ -131,8 +137,10 @@ gf_frame load_frame(const char *path) {
     gf_decoder decoder = {0};
     gf_frame frame = {0};
     gf_error error;
-    ck_assert_msg(gf_input_open(&input, path, &error) && gf_decoder_open(&decoder, &input, &(gpufilter_options){0}, UINT64_MAX, &error) &&
-                      gf_frame_new(&frame, decoder.shape, &error) && gf_decoder_read(&decoder, frame.pixels, &error),
+    ck_assert_msg(gf_input_open(&input, path, &error) &&
+                      gf_decoder_open(&decoder, &input, &(gpufilter_options){0}, UINT64_MAX, &error) &&
+                      gf_frame_new(&frame, decoder.shape, &error) &&
+                      gf_decoder_read(&decoder, frame.pixels, &error),
                   "%s: %s", path, error.message);
     gf_decoder_close(&decoder);
     gf_input_close(&input);
@@ -163,8 +171,8 @@ void expect_same(const gf_frame *expected, const gf_frame *actual, const char *f
         snprintf(path, sizeof path, "build/failures/%s-%d-%s.png", tcase_name(), getpid(), names[i]);
         save_frame(path, frames[i]);
     }
-    ck_abort_msg("%s: %llu pixels differ, the first at %d,%d; see %s", label, (unsigned long long)difference.pixels,
-                 difference.first_x, difference.first_y, path);
+    ck_abort_msg("%s: %llu pixels differ, the first at %d,%d; see %s", label,
+                 (unsigned long long)difference.pixels, difference.first_x, difference.first_y, path);
 }
 
 void expect_samples(const gf_frame *actual, const int *samples, size_t count) {
@@ -197,7 +205,8 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 void leave_scratch_folder(void) {
-    ck_assert(fchdir(home) == 0 && nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0 && close(home) == 0);
+    ck_assert(fchdir(home) == 0 && nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0 &&
+              close(home) == 0);
     home = -1;
 }
 
@@ -206,8 +215,10 @@ gf_bytes read_whole(const char *path) {
     struct stat status;
     gf_bytes bytes = {0};
     gf_error error;
-    ck_assert_msg(file && stat(path, &status) == 0 && gf_bytes_append(&bytes, NULL, (size_t)status.st_size, &error) &&
-                      gf_read(file, bytes.data, bytes.size, &error), "cannot read %s", path);
+    ck_assert_msg(file && stat(path, &status) == 0 &&
+                      gf_bytes_append(&bytes, NULL, (size_t)status.st_size, &error) &&
+                      gf_read(file, bytes.data, bytes.size, &error),
+                  "cannot read %s", path);
     fclose(file);
     return bytes;
 }

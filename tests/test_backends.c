@@ -12,12 +12,14 @@ static const struct {
 } edge_cases[] = {
     {"blur", {"0", "0.1", "0.7", "5", "8.6", "9", "20", "20.1", "333.33"}},
     {"box", {"0", "1", "17", "90", "91", "1000"}},
-    {"convolve", {"3/2", "edge+128", "5x5*127", "1x9*128", "11x1*32767", "7x3*40000", "3x3*2000000000", "63x63*3", "63x63*32767",
-                  ".3,-.11,.7;.2,.9,.01;0,0,.4", "0,0,0"}},
+    {"convolve",
+     {"3/2", "edge+128", "5x5*127", "1x9*128", "11x1*32767", "7x3*40000", "3x3*2000000000", "63x63*3",
+      "63x63*32767", ".3,-.11,.7;.2,.9,.01;0,0,.4", "0,0,0"}},
 };
 
 // One below, at and one above each block size, for every pixel size; and sizes below most radii.
-static const int widths[] = {1, 2, 3, 5, 10, 11, 15, 16, 17, 31, 32, 33, 34, 63, 64, 65, 85, 86, 127, 128, 129, 255, 256, 257};
+static const int widths[] = {1,  2,  3,  5,  10, 11, 15,  16,  17,  31,  32,  33,
+                             34, 63, 64, 65, 85, 86, 127, 128, 129, 255, 256, 257};
 static const int heights[] = {1, 2, 3, 4, 5, 7, 8, 9, 31, 32, 33, 37};
 static const int tile_heights[] = {0, 1, 3, 8, 33};
 enum { MAX_STREAMS = 4 };
@@ -29,9 +31,11 @@ typedef struct {
 
 static backends open_backends(uint32_t seed) {
     sim_reset((sim_settings){.seed = seed});
-    return (backends){make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE}, &sim_device),
-                      make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU, .threads = 3}, &sim_device),
-                      make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .threads = 2}, device_under_test), seed};
+    return (backends){
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE}, &sim_device),
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU, .threads = 3}, &sim_device),
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .threads = 2}, device_under_test),
+        seed};
 }
 
 static void close_backends(const backends *all) {
@@ -60,9 +64,13 @@ static void compare_backends(backends *all, const char *text, setting with) {
         context->config.streams = with.streams;
         context->config.threads = with.streams;
         gf_frame actual = run_chain(context, chain, &input);
-        expect_same(&expected, &actual, "%s, %.80s, %dx%dx%d at %d bits, border %d, tile rows %d, streams %d, pattern %d",
-                    route == 0 ? "gpu" : route == 1 ? "portable cpu" : "AVX2 cpu", text, with.shape.width, with.shape.height,
-                    with.shape.channels, with.shape.depth, with.border, with.tile_rows, with.streams, kind);
+        expect_same(&expected, &actual,
+                    "%s, %.80s, %dx%dx%d at %d bits, border %d, tile rows %d, streams %d, pattern %d",
+                    route == 0   ? "gpu"
+                    : route == 1 ? "portable cpu"
+                                 : "AVX2 cpu",
+                    text, with.shape.width, with.shape.height, with.shape.channels, with.shape.depth,
+                    with.border, with.tile_rows, with.streams, kind);
         gf_frame_free(&actual);
     }
     gf_frame_free(&input);
@@ -71,8 +79,8 @@ static void compare_backends(backends *all, const char *text, setting with) {
 }
 
 static setting random_setting(backends *all, int type, int width, int height) {
-    return (setting){shape_of_type(type, width, height), (int)(next_random(&all->seed) % BORDERS), PICK(all, tile_heights),
-                     1 + (int)(next_random(&all->seed) % MAX_STREAMS)};
+    return (setting){shape_of_type(type, width, height), (int)(next_random(&all->seed) % BORDERS),
+                     PICK(all, tile_heights), 1 + (int)(next_random(&all->seed) % MAX_STREAMS)};
 }
 
 static const char *step_text(backends *all, const char *name, const char *argument) {
@@ -81,10 +89,15 @@ static const char *step_text(backends *all, const char *name, const char *argume
     if (!strchr(argument, '*'))
         return text;
     char *rest;
-    long width = strtol(argument, &rest, 10), height = strtol(rest + 1, &rest, 10), largest = strtol(rest + 1, NULL, 10);
+    long width = strtol(argument, &rest, 10), height = strtol(rest + 1, &rest, 10),
+         largest = strtol(rest + 1, NULL, 10);
     for (long i = 0; i < width * height; i++)
-        length += snprintf(text + length, sizeof text - (size_t)length, "%s%ld", !i ? "" : i % width ? "," : ";",
-                           i ? (long)next_random(&all->seed) % (largest + largest / 2) - largest / 2 : largest);
+        length +=
+            snprintf(text + length, sizeof text - (size_t)length, "%s%ld",
+                     !i          ? ""
+                     : i % width ? ","
+                                 : ";",
+                     i ? (long)next_random(&all->seed) % (largest + largest / 2) - largest / 2 : largest);
     return text;
 }
 
@@ -92,8 +105,8 @@ START_TEST(every_type_border_tile_height_and_stream_count) {
     backends all = open_backends((uint32_t)_i);
     const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
     for (int i = 0; i < PIXEL_TYPES * BORDERS * (int)GF_COUNT(tile_heights); i++) {
-        setting with = {shape_of_type(i, 37, 35), i / PIXEL_TYPES % BORDERS, tile_heights[i / PIXEL_TYPES / BORDERS],
-                        1 + (i + i / PIXEL_TYPES) % MAX_STREAMS};
+        setting with = {shape_of_type(i, 37, 35), i / PIXEL_TYPES % BORDERS,
+                        tile_heights[i / PIXEL_TYPES / BORDERS], 1 + (i + i / PIXEL_TYPES) % MAX_STREAMS};
         if (with.tile_rows == 1)
             with.shape.height = 9;
         compare_backends(&all, step_text(&all, filter->name, filter->example), with);
@@ -108,7 +121,8 @@ START_TEST(sizes_around_every_block_edge) {
     for (int type = 0; type < PIXEL_TYPES; type++) {
         const char *text = step_text(&all, filter->name, filter->example);
         for (size_t i = 0; i < GF_COUNT(widths); i++) {
-            setting with = random_setting(&all, type, widths[i], heights[i ? (i + (size_t)type) % GF_COUNT(heights) : 0]);
+            setting with = random_setting(&all, type, widths[i],
+                                          heights[i ? (i + (size_t)type) % GF_COUNT(heights) : 0]);
             with.tile_rows *= with.tile_rows > 3;
             compare_backends(&all, text, with);
         }
@@ -125,7 +139,8 @@ START_TEST(extreme_arguments) {
     size_t entry = 0;
     while (entry < GF_COUNT(edge_cases) && strcmp(edge_cases[entry].filter, filter->name) != 0)
         entry++;
-    ck_assert_msg((entry < GF_COUNT(edge_cases)) == (*filter->arguments != 0), "--%s needs edge cases", filter->name);
+    ck_assert_msg((entry < GF_COUNT(edge_cases)) == (*filter->arguments != 0), "--%s needs edge cases",
+                  filter->name);
     for (size_t i = 0; *filter->arguments && edge_cases[entry].arguments[i]; i++) {
         const char *argument = edge_cases[entry].arguments[i];
         bool slow = !strncmp(argument, "63x63", 5);
@@ -153,12 +168,14 @@ static int filter_count(void) {
 START_TEST(random_chains) {
     backends all = open_backends((uint32_t)_i + 300);
     for (int round = 0; round < 24; round++) {
-        setting with = random_setting(&all, round, 20 + (int)(next_random(&all.seed) % 70), 20 + (int)(next_random(&all.seed) % 40));
+        setting with = random_setting(&all, round, 20 + (int)(next_random(&all.seed) % 70),
+                                      20 + (int)(next_random(&all.seed) % 40));
         with.tile_rows += with.tile_rows == 1;
         gf_frame input = make_frame(with.shape, NOISE, 1), stepped = make_frame(with.shape, NOISE, 1);
         char text[512] = "";
         for (int steps = 2 + round % 4; steps > 0; steps--) {
-            const gpufilter_filter_info *filter = gpufilter_filter_at(next_random(&all.seed) % (size_t)filter_count());
+            const gpufilter_filter_info *filter =
+                gpufilter_filter_at(next_random(&all.seed) % (size_t)filter_count());
             const char *step = step_text(&all, filter->name, filter->example);
             snprintf(text + strlen(text), sizeof text - strlen(text), "%.100s|", step);
             gf_frame next = run_reference(step, (gpufilter_border)with.border, &stepped);
@@ -192,8 +209,10 @@ START_TEST(every_forced_type) {
             outputs[route] = make_frame(to, NOISE, 0);
             gpufilter_image in = image_of(&input), out = image_of(&outputs[route]);
             gf_error error;
-            ck_assert_ok(gpufilter_run_pixels(contexts[route], chain, &in, &out, &options, NULL, &error), error);
-            expect_same(&outputs[0], &outputs[route], "route %d, types %d to %d", route, i % PIXEL_TYPES, i / PIXEL_TYPES);
+            ck_assert_ok(gpufilter_run_pixels(contexts[route], chain, &in, &out, &options, NULL, &error),
+                         error);
+            expect_same(&outputs[0], &outputs[route], "route %d, types %d to %d", route, i % PIXEL_TYPES,
+                        i / PIXEL_TYPES);
         }
         for (int route = 0; route < 4; route++)
             gf_frame_free(&outputs[route]);
@@ -214,11 +233,13 @@ END_TEST
 
 // Too slow to simulate: many blocks in flight, and shapes that could overflow an index or a grid.
 START_TEST(large_and_extreme_shapes) {
-    static const gf_shape shapes[] = {{1531, 1027, 3, 8}, {1, 2200000, 1, 8}, {2200000, 1, 1, 8}, {700, 500, 4, 8}};
+    static const gf_shape shapes[] = {
+        {1531, 1027, 3, 8}, {1, 2200000, 1, 8}, {2200000, 1, 1, 8}, {700, 500, 4, 8}};
     backends all = open_backends((uint32_t)_i + 600);
     const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
     for (int i = 0; i < (int)GF_COUNT(shapes); i++)
-        compare_backends(&all, step_text(&all, filter->name, filter->example), (setting){shapes[i], i % BORDERS, i == 1 ? 3000000 : 0, MAX_STREAMS});
+        compare_backends(&all, step_text(&all, filter->name, filter->example),
+                         (setting){shapes[i], i % BORDERS, i == 1 ? 3000000 : 0, MAX_STREAMS});
     close_backends(&all);
 }
 END_TEST

@@ -23,10 +23,13 @@ START_TEST(fast_divisions_are_exact) {
         uint32_t divisor = i < 5000 ? (uint32_t)i + 1 : (next_random(&seed) >> (1 + i % 31)) + 1;
         uint32_t n = i % 7 ? next_random(&seed) / 2 / divisor * divisor : INT32_MAX;
         gf_divider divider = gf_divider_for(divisor);
-        wrong += gf_divide(n, divider) != n / divisor || (n && gf_divide(n - 1, divider) != (n - 1) / divisor);
+        wrong +=
+            gf_divide(n, divider) != n / divisor || (n && gf_divide(n - 1, divider) != (n - 1) / divisor);
 
-        uint64_t d = ((uint64_t)next_random(&seed) << 15 | 1) >> i % 47 | 1, quotient = next_random(&seed) % 65536 + 1;
-        wrong += gf_small_quotient(quotient * d, d) != quotient || gf_small_quotient(quotient * d - 1, d) != quotient - 1;
+        uint64_t d = ((uint64_t)next_random(&seed) << 15 | 1) >> i % 47 | 1,
+                 quotient = next_random(&seed) % 65536 + 1;
+        wrong += gf_small_quotient(quotient * d, d) != quotient ||
+                 gf_small_quotient(quotient * d - 1, d) != quotient - 1;
     }
     ck_assert_int_eq(wrong, 0);
 }
@@ -96,20 +99,26 @@ START_TEST(size_tagged_structs_work_across_versions) {
 END_TEST
 
 START_TEST(bad_images_are_refused) {
-    gpufilter_context *context = make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU}, &sim_device);
+    gpufilter_context *context =
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU}, &sim_device);
     gpufilter_chain *chain = make_chain("gray", GPUFILTER_BORDER_CLAMP);
     uint16_t memory[64] = {0};
     const gpufilter_image in = {memory, 6, 2, 2, 3, 8}, out = {memory + 32, 2, 2, 2, 1, 8};
     const struct {
         gpufilter_image in, out;
         const char *word;
-    } cases[] = {{{NULL, 6, 2, 2, 3, 8}, out, "pixels"},       {{memory, 5, 2, 2, 3, 8}, out, "stride"},
-                 {{memory, 13, 2, 2, 3, 16}, out, "odd"},      {{memory, 6, 2, 2, 5, 8}, out, "channels"},
-                 {in, {memory + 5, 2, 2, 2, 1, 8}, "overlap"}, {in, {memory + 32, 6, 2, 2, 3, 8}, "2x2 with 1 channels"}};
+    } cases[] = {{{NULL, 6, 2, 2, 3, 8}, out, "pixels"},
+                 {{memory, 5, 2, 2, 3, 8}, out, "stride"},
+                 {{memory, 13, 2, 2, 3, 16}, out, "odd"},
+                 {{memory, 6, 2, 2, 5, 8}, out, "channels"},
+                 {in, {memory + 5, 2, 2, 2, 1, 8}, "overlap"},
+                 {in, {memory + 32, 6, 2, 2, 3, 8}, "2x2 with 1 channels"}};
     gf_error error;
     ck_assert_ok(gpufilter_run_pixels(context, chain, &in, &out, NULL, NULL, &error), error);
     for (size_t i = 0; i < GF_COUNT(cases); i++) {
-        ck_assert_int_eq(gpufilter_run_pixels(context, chain, &cases[i].in, &cases[i].out, NULL, NULL, &error), GPUFILTER_BAD_ARGUMENT);
+        ck_assert_int_eq(
+            gpufilter_run_pixels(context, chain, &cases[i].in, &cases[i].out, NULL, NULL, &error),
+            GPUFILTER_BAD_ARGUMENT);
         ck_assert_msg(strstr(error.message, cases[i].word), "%s", error.message);
     }
     gpufilter_chain_free(chain);

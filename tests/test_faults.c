@@ -32,9 +32,14 @@ static void ignore_span(void *user, const gpufilter_span *span) {
 }
 
 static gpufilter_status run(trial *self, gpufilter_context *context) {
-    gpufilter_options options = {.size = sizeof options, .on_warning = count_warning, .on_span = ignore_span, .user = self, .in_place = true};
+    gpufilter_options options = {.size = sizeof options,
+                                 .on_warning = count_warning,
+                                 .on_span = ignore_span,
+                                 .user = self,
+                                 .in_place = true};
     self->result.size = sizeof self->result;
-    return gpufilter_run_file(context, self->chain, self->input, self->output, &options, &self->result, &self->error);
+    return gpufilter_run_file(context, self->chain, self->input, self->output, &options, &self->result,
+                              &self->error);
 }
 
 static int open_descriptors(void) {
@@ -48,12 +53,14 @@ static int open_descriptors(void) {
 
 // A JPEG that has to be turned upright takes two passes, with a frame between them.
 static void write_sideways_photo(const char *path) {
-    static const char exif[] = "\xFF\xE1\0\x22" "Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+    static const char exif[] = "\xFF\xE1\0\x22"
+                               "Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
     gf_frame frame = make_frame((gf_shape){40, 24, 3, 8}, SMOOTH, 1);
     save_frame(path, &frame);
     gf_bytes plain = read_whole(path), marked = {0};
     gf_error error;
-    ck_assert(gf_bytes_append(&marked, plain.data, 2, &error) && gf_bytes_append(&marked, exif, sizeof exif - 1, &error) &&
+    ck_assert(gf_bytes_append(&marked, plain.data, 2, &error) &&
+              gf_bytes_append(&marked, exif, sizeof exif - 1, &error) &&
               gf_bytes_append(&marked, plain.data + 2, plain.size - 2, &error));
     write_whole(path, marked.data, marked.size);
     gf_bytes_free(&plain);
@@ -66,7 +73,8 @@ static trial begin(const char *extension) {
     trial self = {.chain = make_chain(chain_text, GPUFILTER_BORDER_CLAMP), .input = "in.jpg"};
     snprintf(self.output, sizeof self.output, "out.%s", extension);
     write_sideways_photo(self.input);
-    gpufilter_context *context = make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE}, &sim_device);
+    gpufilter_context *context =
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE}, &sim_device);
     ck_assert_ok(run(&self, context), self.error);
     ck_assert_int_eq(self.result.height, 40);
     gpufilter_context_free(context);
@@ -85,7 +93,8 @@ static void end(trial *self) {
 
 static void expect_file(const char *path, gf_bytes expected) {
     gf_bytes found = read_whole(path);
-    ck_assert_msg(found.size == expected.size && !memcmp(found.data, expected.data, found.size), "%s has the wrong bytes", path);
+    ck_assert_msg(found.size == expected.size && !memcmp(found.data, expected.data, found.size),
+                  "%s has the wrong bytes", path);
     gf_bytes_free(&found);
 }
 
@@ -102,7 +111,11 @@ static void expect_whole_or_absent(const trial *self, gpufilter_status status) {
 static bool try_device_fault(trial *self, gpufilter_backend backend, int threads, sim_settings fault) {
     sim_reset(fault);
     self->warnings = 0;
-    gpufilter_config config = {.size = sizeof config, .backend = backend, .threads = threads, .streams = 2, .tile_rows = 12,
+    gpufilter_config config = {.size = sizeof config,
+                               .backend = backend,
+                               .threads = threads,
+                               .streams = 2,
+                               .tile_rows = 12,
                                .gpu_timeout = fault.hang_call == 2 ? 0.2 : 60};
     gpufilter_context *context;
     bool opened = gf_context_new(&config, &sim_device, &context, &self->error);
@@ -115,7 +128,8 @@ static bool try_device_fault(trial *self, gpufilter_backend backend, int threads
         expect_whole_or_absent(self, run(self, context));
         ck_assert_int_eq(self->warnings, sim_status().fault_injected);
     } else if (reached) {
-        ck_assert_msg(gf_is_gpu_failure(status) && strstr(self->error.message, "GPU"), "%d: %s", status, self->error.message);
+        ck_assert_msg(gf_is_gpu_failure(status) && strstr(self->error.message, "GPU"), "%d: %s", status,
+                      self->error.message);
         ck_assert(!fault.hang_call || status == GPUFILTER_TIMEOUT);
     }
     gpufilter_context_free(context);
@@ -128,10 +142,12 @@ START_TEST(each_device_call_fails_or_hangs_in_turn) {
     trial self = begin("png");
     gpufilter_backend backend = _i & 1 ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_AUTO;
     int threads = _i & 2 ? 3 : 1, calls = 0, hangs = 0;
-    while (try_device_fault(&self, backend, threads, (sim_settings){.seed = (unsigned)calls, .fail_call = calls + 1}))
+    while (try_device_fault(&self, backend, threads,
+                            (sim_settings){.seed = (unsigned)calls, .fail_call = calls + 1}))
         calls++;
     for (int call = 1; call <= calls; call++)
-        hangs += try_device_fault(&self, backend, threads, (sim_settings){.seed = (unsigned)call, .hang_call = call});
+        hangs += try_device_fault(&self, backend, threads,
+                                  (sim_settings){.seed = (unsigned)call, .hang_call = call});
     ck_assert_int_gt(calls, 60);
     ck_assert_int_gt(hangs, 30);
     end(&self);
@@ -143,7 +159,8 @@ START_TEST(a_missing_gpu_is_no_warning) {
     sim_reset((sim_settings){.device_count = -1});
     gpufilter_context *context = make_context((gpufilter_config){0}, &sim_device);
     ck_assert_ok(run(&self, context), self.error);
-    ck_assert(self.warnings == 0 && self.result.backend == GPUFILTER_BACKEND_CPU && strstr(self.result.reason, "driver"));
+    ck_assert(self.warnings == 0 && self.result.backend == GPUFILTER_BACKEND_CPU &&
+              strstr(self.result.reason, "driver"));
     gpufilter_context_free(context);
     end(&self);
 }
@@ -155,7 +172,8 @@ START_TEST(one_large_image_does_not_cost_the_rest_their_gpu) {
     save_frame("wide.png", &wide);
     gf_frame_free(&wide);
     sim_reset((sim_settings){.memory = {200 << 10}});
-    gpufilter_context *context = make_context((gpufilter_config){.backend = (gpufilter_backend)_i}, &sim_device);
+    gpufilter_context *context =
+        make_context((gpufilter_config){.backend = (gpufilter_backend)_i}, &sim_device);
     for (int i = 0; i < 4; i++) {
         self.input = i % 2 ? "in.jpg" : "wide.png";
         bool refused = _i == GPUFILTER_BACKEND_GPU && i % 2 == 0;
@@ -169,21 +187,26 @@ START_TEST(one_large_image_does_not_cost_the_rest_their_gpu) {
 END_TEST
 
 static const char *writable_extension(int index) {
-    return gpufilter_format_check(gpufilter_format_named(extensions[index]), true, NULL) ? "pam" : extensions[index];
+    return gpufilter_format_check(gpufilter_format_named(extensions[index]), true, NULL) ? "pam"
+                                                                                         : extensions[index];
 }
 
-static int fail_each_in_turn(trial *self, fault_kind kind, gpufilter_backend backend, bool named_temporaries) {
+static int fail_each_in_turn(trial *self, fault_kind kind, gpufilter_backend backend,
+                             bool named_temporaries) {
     int nth = 0;
     for (bool reached = true; reached; nth++) {
         sim_reset((sim_settings){0});
-        gpufilter_context *context = make_context((gpufilter_config){.backend = backend, .threads = 2, .tile_rows = 12}, &sim_device);
+        gpufilter_context *context =
+            make_context((gpufilter_config){.backend = backend, .threads = 2, .tile_rows = 12}, &sim_device);
         context->outputs.avoid_unnamed = named_temporaries;
         arm_fault(kind, nth + 1);
         gpufilter_status status = run(self, context);
         reached = fault_was_hit();
-        ck_assert_msg(!status || (reached && kind != THREADS && status == (kind == ALLOCATIONS ? GPUFILTER_NO_MEMORY : GPUFILTER_IO)),
+        ck_assert_msg(!status || (reached && kind != THREADS &&
+                                  status == (kind == ALLOCATIONS ? GPUFILTER_NO_MEMORY : GPUFILTER_IO)),
                       "fault %d gave %d: %s", nth + 1, status, self->error.message);
-        ck_assert(kind != FILE_CALLS || !status || (self->error.path == self->output && strstr(self->error.message, "No space")));
+        ck_assert(kind != FILE_CALLS || !status ||
+                  (self->error.path == self->output && strstr(self->error.message, "No space")));
         expect_whole_or_absent(self, status);
         gpufilter_context_free(context);
         ck_assert_int_eq(sim_status().leaks, 0);
@@ -204,7 +227,8 @@ START_TEST(each_allocation_of_each_reader_fails_in_turn) {
     snprintf(input, sizeof input, "in%s", strchr(self.output, '.'));
     unlink(self.input);
     write_whole(self.input = input, self.expected.data, self.expected.size);
-    gpufilter_context *context = make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE}, &sim_device);
+    gpufilter_context *context =
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE}, &sim_device);
     ck_assert_ok(run(&self, context), self.error);
     gpufilter_context_free(context);
     gf_bytes_free(&self.expected);
@@ -217,7 +241,8 @@ END_TEST
 
 START_TEST(each_thread_fails_to_start_in_turn) {
     trial self = begin("png");
-    ck_assert_int_gt(fail_each_in_turn(&self, THREADS, _i ? GPUFILTER_BACKEND_CPU : GPUFILTER_BACKEND_AUTO, false), 0);
+    ck_assert_int_gt(
+        fail_each_in_turn(&self, THREADS, _i ? GPUFILTER_BACKEND_CPU : GPUFILTER_BACKEND_AUTO, false), 0);
     end(&self);
 }
 END_TEST
@@ -232,7 +257,8 @@ END_TEST
 // A size limit fails writes inside the codec libraries too, as a full disk does.
 START_TEST(the_disk_fills_at_any_point) {
     trial self = begin(writable_extension(_i));
-    gpufilter_context *context = make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU}, &sim_device);
+    gpufilter_context *context =
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU}, &sim_device);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
@@ -240,7 +266,8 @@ START_TEST(the_disk_fills_at_any_point) {
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, usual.rlim_max});
         gpufilter_status status = run(&self, context);
         setrlimit(RLIMIT_FSIZE, &usual);
-        ck_assert_msg(status == GPUFILTER_IO && self.error.path == self.output, "%d: %s", status, self.error.message);
+        ck_assert_msg(status == GPUFILTER_IO && self.error.path == self.output, "%d: %s", status,
+                      self.error.message);
         expect_whole_or_absent(&self, status);
     }
     gpufilter_context_free(context);
@@ -252,7 +279,8 @@ START_TEST(an_original_outlives_every_failure_and_goes_only_after_a_sync) {
     trial self = begin("jpg");
     gf_bytes original = read_whole(self.input);
     snprintf(self.output, sizeof self.output, "%s", self.input);
-    gpufilter_context *context = make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU}, &sim_device);
+    gpufilter_context *context =
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU}, &sim_device);
     context->outputs.avoid_unnamed = _i;
     for (int nth = 1, failed = 1; failed; nth++) {
         arm_fault(FILE_CALLS, nth);

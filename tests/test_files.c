@@ -10,11 +10,13 @@
 
 static gpufilter_context *context_for(int backend) {
     sim_reset((sim_settings){0});
-    return make_context((gpufilter_config){.backend = (gpufilter_backend)backend, .threads = 3, .tile_rows = 7}, device_under_test);
+    return make_context(
+        (gpufilter_config){.backend = (gpufilter_backend)backend, .threads = 3, .tile_rows = 7},
+        device_under_test);
 }
 
-static gpufilter_status convert(gpufilter_context *context, const char *chain_text, const char *input, const char *output,
-                                gpufilter_options options, gf_error *error) {
+static gpufilter_status convert(gpufilter_context *context, const char *chain_text, const char *input,
+                                const char *output, gpufilter_options options, gf_error *error) {
     gpufilter_chain *chain = make_chain(chain_text, GPUFILTER_BORDER_CLAMP);
     options.size = sizeof options;
     gpufilter_status status = gpufilter_run_file(context, chain, input, output, &options, NULL, error);
@@ -26,10 +28,13 @@ START_TEST(files_give_the_same_pixels_as_memory) {
     enter_scratch_folder();
     gpufilter_context *context = context_for(_i);
     for (int type = 0; type < PIXEL_TYPES; type++) {
-        gf_frame input = make_frame(shape_of_type(type, 45, 38), NOISE, 1), expected = run_reference("blur 1.5|box 2", GPUFILTER_BORDER_CLAMP, &input);
+        gf_frame input = make_frame(shape_of_type(type, 45, 38), NOISE, 1),
+                 expected = run_reference("blur 1.5|box 2", GPUFILTER_BORDER_CLAMP, &input);
         save_frame("in.png", &input);
         gf_error error;
-        ck_assert_ok(convert(context, "blur 1.5|box 2", "in.png", "out.pam", (gpufilter_options){.verify = true}, &error), error);
+        ck_assert_ok(convert(context, "blur 1.5|box 2", "in.png", "out.pam",
+                             (gpufilter_options){.verify = true}, &error),
+                     error);
         gf_frame actual = load_frame("out.pam");
         expect_same(&expected, &actual, "type %d", type);
         gf_frame_free(&input);
@@ -43,7 +48,8 @@ END_TEST
 
 static void save_with_orientation(const char *path, const gf_frame *frame, int orientation, bool big_endian) {
     uint8_t exif[26] = {big_endian ? 'M' : 'I', big_endian ? 'M' : 'I'};
-    const int fields[][3] = {{2, 2, 42}, {4, 4, 8}, {8, 2, 1}, {10, 2, 0x112}, {12, 2, 3}, {14, 4, 1}, {18, 2, orientation}};
+    const int fields[][3] = {{2, 2, 42}, {4, 4, 8},  {8, 2, 1},           {10, 2, 0x112},
+                             {12, 2, 3}, {14, 4, 1}, {18, 2, orientation}};
     for (size_t i = 0; i < GF_COUNT(fields); i++)
         gf_put(exif + fields[i][0], fields[i][1], big_endian, (uint32_t)fields[i][2]);
     gf_metadata metadata = {.exif = {exif, sizeof exif}};
@@ -68,8 +74,8 @@ static gf_frame upright(const gf_frame *stored, int orientation) {
         for (int column = 0; column < from.width; column++) {
             int x = sideways ? row : column, y = sideways ? column : row;
             for (int c = 0; c < from.channels; c++)
-                set_sample(&result, strchr(side, 'R') ? to.width - 1 - x : x, strchr(side, 'B') ? to.height - 1 - y : y, c,
-                           sample_at(stored, column, row, c));
+                set_sample(&result, strchr(side, 'R') ? to.width - 1 - x : x,
+                           strchr(side, 'B') ? to.height - 1 - y : y, c, sample_at(stored, column, row, c));
         }
     return result;
 }
@@ -79,12 +85,17 @@ START_TEST(photos_are_turned_upright_once) {
     gpufilter_context *context = context_for(_i);
     for (int i = 0; i < 16; i++) {
         int orientation = 1 + i % 8;
-        gf_frame stored = make_frame(shape_of_type(i + i / 8 * 3, 70, 33), NOISE, (uint32_t)i), turned = upright(&stored, orientation);
+        gf_frame stored = make_frame(shape_of_type(i + i / 8 * 3, 70, 33), NOISE, (uint32_t)i),
+                 turned = upright(&stored, orientation);
         gf_frame expected = run_reference("convolve 1,0,0", GPUFILTER_BORDER_CLAMP, &turned);
         save_with_orientation("in.png", &stored, orientation, i >= 8);
         gf_error error;
-        ck_assert_ok(convert(context, "", "in.png", "kept.png", (gpufilter_options){.no_orient = true}, &error), error);
-        ck_assert_ok(convert(context, "convolve 1,0,0", "kept.png", "once.png", (gpufilter_options){0}, &error), error);
+        ck_assert_ok(
+            convert(context, "", "in.png", "kept.png", (gpufilter_options){.no_orient = true}, &error),
+            error);
+        ck_assert_ok(
+            convert(context, "convolve 1,0,0", "kept.png", "once.png", (gpufilter_options){0}, &error),
+            error);
         ck_assert_ok(convert(context, "", "once.png", "twice.png", (gpufilter_options){0}, &error), error);
         gf_frame kept = load_frame("kept.png"), twice = load_frame("twice.png");
         expect_same(&stored, &kept, "orientation %d left alone", orientation);
@@ -110,12 +121,16 @@ START_TEST(verify_catches_a_wrong_sample_and_shows_where) {
     gf_device_api faulty = sim_device;
     faulty.copy = faulty_copy;
     sim_reset((sim_settings){0});
-    gpufilter_context *context = make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 10}, &faulty);
+    gpufilter_context *context =
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 10}, &faulty);
     gf_frame input = make_frame((gf_shape){30, 20, 3, 8}, NOISE, 1);
     save_frame("in.png", &input);
     gf_error error;
-    ck_assert_int_eq(convert(context, "gray", "in.png", "out.png", (gpufilter_options){.verify = true}, &error), GPUFILTER_MISMATCH);
-    ck_assert_msg(strstr(error.message, "2 pixels differ") && strstr(error.message, "out.png.diff.png"), "%s", error.message);
+    ck_assert_int_eq(
+        convert(context, "gray", "in.png", "out.png", (gpufilter_options){.verify = true}, &error),
+        GPUFILTER_MISMATCH);
+    ck_assert_msg(strstr(error.message, "2 pixels differ") && strstr(error.message, "out.png.diff.png"), "%s",
+                  error.message);
     ck_assert(access("out.png", F_OK) != 0);
     gf_frame map = load_frame("out.png.diff.png");
     for (int i = 0; i < 30 * 20; i++)
@@ -135,7 +150,8 @@ START_TEST(cancelling_removes_temporary_files_at_once) {
     gf_output first, second;
     gf_error error;
     uint64_t bytes;
-    ck_assert(gf_output_open(&first, &outputs, "a.png", NULL, &error) && gf_output_open(&second, &outputs, "a.png", NULL, &error));
+    ck_assert(gf_output_open(&first, &outputs, "a.png", NULL, &error) &&
+              gf_output_open(&second, &outputs, "a.png", NULL, &error));
     ck_assert(!_i || files_in_folder() == 2);
     gf_outputs_cancel(&outputs);
     ck_assert_int_eq(files_in_folder(), 0);
@@ -176,7 +192,8 @@ START_TEST(the_library_too_needs_leave_to_replace_an_input) {
     save_frame("in.png", &input);
     ck_assert(symlink("in.png", "link.png") == 0);
     gf_error error;
-    ck_assert_int_eq(convert(context, "gray", "in.png", "link.png", (gpufilter_options){0}, &error), GPUFILTER_BAD_ARGUMENT);
+    ck_assert_int_eq(convert(context, "gray", "in.png", "link.png", (gpufilter_options){0}, &error),
+                     GPUFILTER_BAD_ARGUMENT);
     gf_frame after = load_frame("in.png");
     expect_same(&input, &after, "the input");
     gf_frame_free(&input);

@@ -6,11 +6,14 @@
 
 static gf_matrix matrix;
 
-static void expect_matrix(const char *text, int width, int height, const double *weights, double divisor, double offset) {
-    ck_assert_msg(matrix.width == width && matrix.height == height, "%s: %dx%d", text, matrix.width, matrix.height);
+static void expect_matrix(const char *text, int width, int height, const double *weights, double divisor,
+                          double offset) {
+    ck_assert_msg(matrix.width == width && matrix.height == height, "%s: %dx%d", text, matrix.width,
+                  matrix.height);
     for (int i = 0; i < width * height; i++)
         ck_assert_msg(matrix.weights[i] == weights[i], "%s: weight %d is %g", text, i, matrix.weights[i]);
-    ck_assert_msg(matrix.divisor == divisor && matrix.offset == offset, "%s: /%g%+g", text, matrix.divisor, matrix.offset);
+    ck_assert_msg(matrix.divisor == divisor && matrix.offset == offset, "%s: /%g%+g", text, matrix.divisor,
+                  matrix.offset);
 }
 
 static bool read_saved(const char *text, gf_error *error) {
@@ -22,7 +25,8 @@ START_TEST(saved_forms_give_the_same_kernel) {
         "1 2.5 -1\n0 4 0\n0.25 0 1.25\n",
         "1,2.5,-1\r\n0,4,0\r\n0.25,0,1.25",
         "1\t2.5\t-1\r0\t4\t0\r0.25\t0\t1.25\r",
-        "\xEF\xBB\xBF" "1;2.5;-1\n0;4;0\n0.25;0;1.25\n",
+        "\xEF\xBB\xBF"
+        "1;2.5;-1\n0;4;0\n0.25;0;1.25\n",
         "1;2,5;-1\r\n0;4;0\r\n0,25;0;1,25\r\n",
         "1 2,5 -1\n0 4 0\n0,25 0 1,25\n",
         "\"1\",\"2,5\",\"-1\"\n\"0\",\"4\",\"0\"\n\"0,25\",\"0\",\"1,25\"\n",
@@ -31,7 +35,9 @@ START_TEST(saved_forms_give_the_same_kernel) {
         "1,2.5,-1;0,4,0;0.25,0,1.25\n",
         "[[1, 2.5, -1], [0, 4, 0],\n [0.25, 0, 1.25]]\n",
         "1 2.5 -1;\n0 4 0;\n0.25 0 1.25;\n",
-        "1\xC2\xA0" "2.5\xC2\xA0\xE2\x88\x92" "1\n0 4 0\n0.25 0 1.25\n\x1A",
+        "1\xC2\xA0"
+        "2.5\xC2\xA0\xE2\x88\x92"
+        "1\n0 4 0\n0.25 0 1.25\n\x1A",
     };
     const double weights[] = {1, 2.5, -1, 0, 4, 0, 0.25, 0, 1.25};
     gf_error error;
@@ -88,15 +94,17 @@ START_TEST(mistakes_are_named) {
         {"1/9 1/9 1/9\n", "fractions"},
     };
     static const char *const typed[][2] = {
-        {"1,2,1/0", "divisor"},      {"blurry", "named kernels"}, {"1,2,1+9999", "offset"},
+        {"1,2,1/0", "divisor"},     {"blurry", "named kernels"},  {"1,2,1+9999", "offset"},
         {"@/no/such/file", "open"}, {"1e300,1,1/1", "too large"}, {"0x1,1,1", "not a number"},
     };
     gf_error error;
     for (size_t i = 0; i < GF_COUNT(saved); i++)
-        ck_assert_msg(!read_saved(saved[i][0], &error) && strstr(error.message, saved[i][1]), "%s: %s", saved[i][0], error.message);
+        ck_assert_msg(!read_saved(saved[i][0], &error) && strstr(error.message, saved[i][1]), "%s: %s",
+                      saved[i][0], error.message);
     for (size_t i = 0; i < GF_COUNT(typed); i++)
-        ck_assert_msg(!gf_matrix_from_argument(typed[i][0], &matrix, &error) && strstr(error.message, typed[i][1]), "%s: %s",
-                      typed[i][0], error.message);
+        ck_assert_msg(!gf_matrix_from_argument(typed[i][0], &matrix, &error) &&
+                          strstr(error.message, typed[i][1]),
+                      "%s: %s", typed[i][0], error.message);
     char long_row[200] = "";
     for (size_t i = 0; i < 65; i++)
         memcpy(long_row + 2 * i, "1 ", 3);

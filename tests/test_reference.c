@@ -6,15 +6,18 @@
 #include <stdlib.h>
 
 START_TEST(gray_has_pillows_values) {
-    EXPECT_VALUES("gray", CLAMP, (6, 1, 3, 8), (255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255, 10, 200, 30, 1, 1, 0),
+    EXPECT_VALUES("gray", CLAMP, (6, 1, 3, 8),
+                  (255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255, 10, 200, 30, 1, 1, 0),
                   (76, 150, 29, 255, 124, 1));
-    EXPECT_VALUES("gray", CLAMP, (2, 1, 4, 16), (65535, 0, 0, 7, 65535, 65535, 65535, 0), (19595, 7, 65535, 0));
+    EXPECT_VALUES("gray", CLAMP, (2, 1, 4, 16), (65535, 0, 0, 7, 65535, 65535, 65535, 0),
+                  (19595, 7, 65535, 0));
 }
 END_TEST
 
 START_TEST(blur_and_box_have_known_values) {
     // 255 times 0.39905, 0.24204, 0.05401 and 0.00443.
-    EXPECT_VALUES("blur 1", CLAMP, (9, 1, 1, 8), (0, 0, 0, 0, 255, 0, 0, 0, 0), (0, 1, 14, 62, 102, 62, 14, 1, 0));
+    EXPECT_VALUES("blur 1", CLAMP, (9, 1, 1, 8), (0, 0, 0, 0, 255, 0, 0, 0, 0),
+                  (0, 1, 14, 62, 102, 62, 14, 1, 0));
     EXPECT_VALUES("box 1", CLAMP, (3, 1, 1, 8), (0, 30, 90), (10, 40, 70));
     EXPECT_VALUES("box 1", MIRROR, (3, 1, 1, 8), (0, 30, 90), (20, 40, 50));
     EXPECT_VALUES("box 1", ZERO, (3, 1, 1, 8), (0, 30, 90), (3, 13, 13));
@@ -26,7 +29,7 @@ END_TEST
 START_TEST(convolve_has_known_values) {
     EXPECT_VALUES("convolve 1,0,0", ZERO, (3, 1, 1, 8), (10, 20, 30), (0, 10, 20)); // not flipped
     EXPECT_VALUES("convolve 0;0;1", CLAMP, (1, 3, 1, 8), (10, 20, 30), (20, 30, 30));
-    EXPECT_VALUES("convolve 1,1,0", CLAMP, (3, 1, 1, 8), (0, 1, 4), (0, 1, 3));    // halves go up
+    EXPECT_VALUES("convolve 1,1,0", CLAMP, (3, 1, 1, 8), (0, 1, 4), (0, 1, 3)); // halves go up
     EXPECT_VALUES("convolve -1,0,1/2+128", CLAMP, (3, 1, 1, 8), (9, 4, 0), (126, 124, 126));
     EXPECT_VALUES("convolve -1,0,1", CLAMP, (3, 1, 2, 8), (9, 1, 4, 2, 200, 3), (0, 1, 191, 2, 196, 3));
     EXPECT_VALUES("convolve 1/1+1", CLAMP, (2, 1, 1, 16), (1000, 65500), (1257, 65535));
@@ -82,11 +85,15 @@ START_TEST(box_is_the_exact_mean) {
 END_TEST
 
 START_TEST(convolve_is_exact_or_near) {
-    expect_formula("convolve 1,2,3;4,5,6;7,8,10", correlation, (double[]){1, 2, 3, 4, 5, 6, 7, 8, 10, 46, 0}, true);
+    expect_formula("convolve 1,2,3;4,5,6;7,8,10", correlation, (double[]){1, 2, 3, 4, 5, 6, 7, 8, 10, 46, 0},
+                   true);
     expect_formula("convolve sharpen", correlation, (double[]){0, -1, 0, -1, 5, -1, 0, -1, 0, 1, 0}, true);
-    expect_formula("convolve edge/-7+100.25", correlation, (double[]){-1, -1, -1, -1, 8, -1, -1, -1, -1, -7, 100.25}, true);
-    expect_formula("convolve .1,.2,-.3;.013,1.7,0;0,-.9,.33", correlation, (double[]){.1, .2, -.3, .013, 1.7, 0, 0, -.9, .33, 1.143, 0}, false);
-    expect_formula("convolve .1,.2,-.3;0,0,0;0,0,0+128", correlation, (double[]){.1, .2, -.3, 0, 0, 0, 0, 0, 0, 1, 128}, false);
+    expect_formula("convolve edge/-7+100.25", correlation,
+                   (double[]){-1, -1, -1, -1, 8, -1, -1, -1, -1, -7, 100.25}, true);
+    expect_formula("convolve .1,.2,-.3;.013,1.7,0;0,-.9,.33", correlation,
+                   (double[]){.1, .2, -.3, .013, 1.7, 0, 0, -.9, .33, 1.143, 0}, false);
+    expect_formula("convolve .1,.2,-.3;0,0,0;0,0,0+128", correlation,
+                   (double[]){.1, .2, -.3, 0, 0, 0, 0, 0, 0, 1, 128}, false);
 }
 END_TEST
 
@@ -104,19 +111,22 @@ START_TEST(no_input_can_push_a_blur_past_near) {
         for (int k = -params.radius; k <= params.radius; k++)
             lost += fabs(ldexp(weights[k], -params.weight_bits) - exp(-k * k / (2 * sigma * sigma)) / total);
         double worst = lost * gf_max_sample(program.shape.depth) + ldexp(0.5, -params.fraction_bits) + 0.5;
-        ck_assert_msg(params.radius == (int)ceil(3 * sigma) && worst <= 1, "sigma %g can be off by %g", sigma, worst);
+        ck_assert_msg(params.radius == (int)ceil(3 * sigma) && worst <= 1, "sigma %g can be off by %g", sigma,
+                      worst);
         gf_program_free(&program);
     }
 }
 END_TEST
 
 START_TEST(flat_areas_stay_flat) {
-    static const char *const chains[] = {"blur 0.3", "blur 7.7", "blur 333", "box 1000", "convolve .11,.37,.023;.5,.7,.11;.3,.3,.9"};
+    static const char *const chains[] = {"blur 0.3", "blur 7.7", "blur 333", "box 1000",
+                                         "convolve .11,.37,.023;.5,.7,.11;.3,.3,.9"};
     uint32_t seed = (uint32_t)_i;
     for (int round = 0; round < 40; round++) {
         gf_frame flat = make_frame(shape_of_type(_i, 3, 2), NOISE, 0);
         for (int c = 0; c < flat.shape.channels; c++)
-            for (int i = 0, value = (int)(next_random(&seed) % gf_max_sample(flat.shape.depth)) + 1; i < 6; i++)
+            for (int i = 0, value = (int)(next_random(&seed) % gf_max_sample(flat.shape.depth)) + 1; i < 6;
+                 i++)
                 set_sample(&flat, i % 3, i / 3, c, value);
         const char *chain = chains[(size_t)round % GF_COUNT(chains)];
         gf_frame output = run_reference(chain, (gpufilter_border)(round % 2), &flat);
@@ -134,7 +144,8 @@ START_TEST(yellow_stays_yellow_to_its_faintest_edge) {
     const int yellow[] = {max, max * 4 / 5, 0, max};
     gf_frame logo = make_frame(shape, NOISE, 0);
     for (int i = 0; i < 31 * 31 * 4; i++)
-        set_sample(&logo, i / 4 % 31, i / 4 / 31, i % 4, hypot(i / 4 % 31 - 15, floor(i / 4 / 31.0) - 15) < 4 ? yellow[i % 4] : 0);
+        set_sample(&logo, i / 4 % 31, i / 4 / 31, i % 4,
+                   hypot(i / 4 % 31 - 15, floor(i / 4 / 31.0) - 15) < 4 ? yellow[i % 4] : 0);
     gf_frame output = run_reference(chains[_i / 2], GPUFILTER_BORDER_CLAMP, &logo);
     for (int i = 0; i < 31 * 31; i++) {
         int alpha = sample_at(&output, i % 31, i / 31, 3);

@@ -15,9 +15,11 @@ static gf_frame pinned_frame(gpufilter_context *context, gf_shape shape, size_t 
 START_TEST(pinned_frames_stream_with_any_stride) {
     sim_reset((sim_settings){.seed = (unsigned)_i});
     gpufilter_context *context =
-        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 9, .streams = _i + 1}, device_under_test);
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 9, .streams = _i + 1},
+                     device_under_test);
     gpufilter_chain *chain = make_chain("blur 2|convolve sharpen", GPUFILTER_BORDER_MIRROR);
-    gf_frame source = make_frame(photo, NOISE, 1), expected = run_reference("blur 2|convolve sharpen", GPUFILTER_BORDER_MIRROR, &source);
+    gf_frame source = make_frame(photo, NOISE, 1),
+             expected = run_reference("blur 2|convolve sharpen", GPUFILTER_BORDER_MIRROR, &source);
     size_t row = (size_t)gf_row_bytes(photo), pitch = _i == 3 ? gf_pitch(photo) : row + (size_t)_i;
     gf_frame input = pinned_frame(context, photo, pitch), output = pinned_frame(context, photo, pitch);
     gf_copy_rows(input.pixels, source.pixels, source.pixels.span, photo);
@@ -38,7 +40,8 @@ END_TEST
 
 static void run_and_check(gpufilter_context *context, const char *text, gf_shape shape) {
     gpufilter_chain *chain = make_chain(text, GPUFILTER_BORDER_CLAMP);
-    gf_frame input = make_frame(shape, NOISE, 2), expected = run_reference(text, GPUFILTER_BORDER_CLAMP, &input);
+    gf_frame input = make_frame(shape, NOISE, 2),
+             expected = run_reference(text, GPUFILTER_BORDER_CLAMP, &input);
     gf_frame actual = run_chain(context, chain, &input);
     expect_same(&expected, &actual, "%s", text);
     gf_frame_free(&input);
@@ -49,7 +52,8 @@ static void run_and_check(gpufilter_context *context, const char *text, gf_shape
 
 START_TEST(streams_overlap_and_intermediates_stay_on_the_device) {
     sim_reset((sim_settings){0});
-    gpufilter_context *context = make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 12, .streams = 3}, &sim_device);
+    gpufilter_context *context = make_context(
+        (gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 12, .streams = 3}, &sim_device);
     context->config.threads = 1;
     run_and_check(context, "gray|blur 1|convolve sharpen", photo);
     sim_report report = sim_status();
@@ -63,7 +67,8 @@ END_TEST
 
 START_TEST(buffers_are_reused_and_do_not_grow_with_height) {
     sim_reset((sim_settings){0});
-    gpufilter_context *context = make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 16, .streams = 2}, &sim_device);
+    gpufilter_context *context = make_context(
+        (gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 16, .streams = 2}, &sim_device);
     context->gpu.memory.exact = context->gpu.pinned.exact = false;
     run_and_check(context, "blur 1", photo);
     sim_report first = sim_status();
@@ -81,7 +86,8 @@ START_TEST(the_gpu_with_most_free_memory_is_chosen) {
     gpufilter_context_free(make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU}, &sim_device));
     ck_assert_int_eq(sim_status().opened_index, 1);
     sim_reset(three);
-    gpufilter_config config = {.size = sizeof config, .backend = GPUFILTER_BACKEND_GPU, .use_gpu_index = true, .gpu_index = 0};
+    gpufilter_config config = {
+        .size = sizeof config, .backend = GPUFILTER_BACKEND_GPU, .use_gpu_index = true, .gpu_index = 0};
     gpufilter_context_free(make_context(config, &sim_device));
     ck_assert_int_eq(sim_status().opened_index, 0);
     config.gpu_index = 3;
@@ -135,17 +141,21 @@ START_TEST(many_threads_share_one_context) {
     static const char *const chains[] = {"blur 1", "gray|box 4", "convolve edge", "blur 3|gray"};
     sim_reset((sim_settings){.memory = {400 << 10}});
     gpufilter_context *context = make_context(
-        (gpufilter_config){.backend = (gpufilter_backend)_i, .threads = 4, .tile_rows = 30, .max_memory = 200 << 10}, device_under_test);
+        (gpufilter_config){
+            .backend = (gpufilter_backend)_i, .threads = 4, .tile_rows = 30, .max_memory = 200 << 10},
+        device_under_test);
     caller callers[8];
     for (size_t i = 0; i < GF_COUNT(callers); i++) {
         gpufilter_chain *chain = make_chain(chains[i % GF_COUNT(chains)], GPUFILTER_BORDER_CLAMP);
-        callers[i] = (caller){context, chain, make_frame(photo, NOISE, (uint32_t)i), make_frame(output_shape(chain, photo), NOISE, 0)};
+        callers[i] = (caller){context, chain, make_frame(photo, NOISE, (uint32_t)i),
+                              make_frame(output_shape(chain, photo), NOISE, 0)};
         pthread_create(&callers[i].thread, NULL, call_repeatedly, &callers[i]);
     }
     for (size_t i = 0; i < GF_COUNT(callers); i++) {
         pthread_join(callers[i].thread, NULL);
         ck_assert_int_eq(callers[i].status, GPUFILTER_OK);
-        gf_frame expected = run_reference(chains[i % GF_COUNT(chains)], GPUFILTER_BORDER_CLAMP, &callers[i].input);
+        gf_frame expected =
+            run_reference(chains[i % GF_COUNT(chains)], GPUFILTER_BORDER_CLAMP, &callers[i].input);
         expect_same(&expected, &callers[i].output, "caller %zu", i);
         gf_frame_free(&expected);
         gf_frame_free(&callers[i].input);

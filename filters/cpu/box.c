@@ -44,7 +44,8 @@ GF_INLINE void store_means(gf_shape shape, bool wide, gf_box_params params, cons
     uint32_t side = 2 * (uint32_t)params.radius + 1, area = side * side;
     if (!wide && !gf_has_alpha(shape)) {
         for (int i = 0; i < gf_row_samples(shape); i++)
-            gf_store_sample(out, i, shape.depth, gf_divide(((const uint32_t *)windows)[i] + area / 2, params.divider));
+            gf_store_sample(out, i, shape.depth,
+                            gf_divide(((const uint32_t *)windows)[i] + area / 2, params.divider));
         return;
     }
     for (int x = 0; x < shape.width; x++) {
@@ -57,7 +58,8 @@ GF_INLINE void store_means(gf_shape shape, bool wide, gf_box_params params, cons
 
 GF_INLINE void filter(const gf_work *work, gf_shape shape, bool wide) {
     int radius = work->box.radius;
-    size_t pixel_bytes = (size_t)shape.channels * (wide ? 8 : 4), row_bytes = pixel_bytes * (size_t)shape.width;
+    size_t pixel_bytes = (size_t)shape.channels * (wide ? 8 : 4),
+           row_bytes = pixel_bytes * (size_t)shape.width;
     uint8_t *windows = work->scratch, *columns = windows + row_bytes + (size_t)radius * pixel_bytes;
     memset(columns, 0, row_bytes);
     for (int y = work->out.span.top - 2 * radius; y < work->out.span.bottom; y++) {
@@ -72,5 +74,6 @@ GF_INLINE void filter(const gf_work *work, gf_shape shape, bool wide) {
 }
 
 GF_CPU_ROUTE(box) {
-    GF_WITH_PIXEL_TYPE(shape, work->from, work->box.wide ? filter(work, shape, true) : filter(work, shape, false))
+    GF_WITH_PIXEL_TYPE(shape, work->from,
+                       work->box.wide ? filter(work, shape, true) : filter(work, shape, false))
 }

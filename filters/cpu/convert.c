@@ -9,9 +9,10 @@ GF_INLINE __m256i eight_lumas(const uint8_t *in) {
     const __m256i blue_green =
         _mm256_broadcastsi128_si256(_mm_setr_epi8(2, -1, 1, -1, 5, -1, 4, -1, 8, -1, 7, -1, 11, -1, 10, -1));
     __m256i pixels = _mm256_loadu2_m128i((const __m128i *)(in + 12), (const __m128i *)in);
-    __m256i sum = _mm256_add_epi32(
-        _mm256_madd_epi16(_mm256_shuffle_epi8(pixels, red_green), weight_pair(GF_LUMA_RED, GF_LUMA_GREEN / 2)),
-        _mm256_madd_epi16(_mm256_shuffle_epi8(pixels, blue_green), weight_pair(GF_LUMA_BLUE, GF_LUMA_GREEN / 2)));
+    __m256i sum = _mm256_add_epi32(_mm256_madd_epi16(_mm256_shuffle_epi8(pixels, red_green),
+                                                     weight_pair(GF_LUMA_RED, GF_LUMA_GREEN / 2)),
+                                   _mm256_madd_epi16(_mm256_shuffle_epi8(pixels, blue_green),
+                                                     weight_pair(GF_LUMA_BLUE, GF_LUMA_GREEN / 2)));
     return _mm256_srli_epi32(_mm256_add_epi32(sum, _mm256_set1_epi32(32768)), 16);
 }
 #endif
@@ -21,8 +22,9 @@ static void gray_rgb8(const uint8_t *restrict in, uint8_t *restrict out, int wid
 #ifdef GF_AVX2
     for (; x + 34 <= width; x += 32) {
         const uint8_t *rgb = in + 3 * x;
-        __m256i bytes = _mm256_packus_epi16(_mm256_packus_epi32(eight_lumas(rgb), eight_lumas(rgb + 24)),
-                                            _mm256_packus_epi32(eight_lumas(rgb + 48), eight_lumas(rgb + 72)));
+        __m256i bytes =
+            _mm256_packus_epi16(_mm256_packus_epi32(eight_lumas(rgb), eight_lumas(rgb + 24)),
+                                _mm256_packus_epi32(eight_lumas(rgb + 48), eight_lumas(rgb + 72)));
         store256(out + x, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
     }
 #endif
@@ -30,8 +32,8 @@ static void gray_rgb8(const uint8_t *restrict in, uint8_t *restrict out, int wid
         out[x] = (uint8_t)gf_luma(in[3 * x], in[3 * x + 1], in[3 * x + 2]);
 }
 
-GF_INLINE void convert_pixels(gf_convert_params params, gf_shape from, gf_shape to, const uint8_t *restrict in,
-                              uint8_t *restrict out) {
+GF_INLINE void convert_pixels(gf_convert_params params, gf_shape from, gf_shape to,
+                              const uint8_t *restrict in, uint8_t *restrict out) {
     for (int x = 0; x < to.width; x++)
         gf_convert_pixel(&params, from, to, in, out, x);
 }

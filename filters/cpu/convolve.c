@@ -6,7 +6,8 @@ GF_INLINE void add_taps(__m256i *sums, __m256i first, __m256i second, __m256i we
     __m256i zero = _mm256_setzero_si256();
     __m256i halves[2] = {_mm256_unpacklo_epi8(first, second), _mm256_unpackhi_epi8(first, second)};
     for (int j = 0; j < 4; j++) {
-        __m256i pairs = j % 2 ? _mm256_unpackhi_epi8(halves[j / 2], zero) : _mm256_unpacklo_epi8(halves[j / 2], zero);
+        __m256i pairs =
+            j % 2 ? _mm256_unpackhi_epi8(halves[j / 2], zero) : _mm256_unpacklo_epi8(halves[j / 2], zero);
         sums[j] = _mm256_add_epi32(sums[j], _mm256_madd_epi16(pairs, weights));
     }
 }
@@ -29,7 +30,7 @@ static void sum_row_avx2(const gf_work *work, const gf_window *window, int32_t *
         __m256i zero = _mm256_setzero_si256(), sums[4] = {zero, zero, zero, zero};
         for (int k = 0; k < taps; k += 2)
             add_taps(sums, load256(samples[k] + i), load256(samples[k + 1] + i),
-                     _mm256_broadcastd_epi32(_mm_loadu_si32(weights + k)));
+                     load_weight_pair(weights + k));
         for (int j = 0; j < 4; j++)
             _mm256_storeu2_m128i((__m128i *)(out + i + 16) + j, (__m128i *)(out + i) + j, sums[j]);
     }
@@ -58,7 +59,8 @@ static void sum_narrow_row(const gf_work *work, const gf_window *window, int32_t
 static void narrow_row(const gf_work *work, const gf_window *window, uint8_t *restrict out) {
     int32_t *restrict sums = work->scratch;
     sum_narrow_row(work, window, sums);
-    int count = gf_row_samples(work->to), bias = (int)work->convolve.bias, limit = 255 * (int)work->convolve.divisor;
+    int count = gf_row_samples(work->to), bias = (int)work->convolve.bias,
+        limit = 255 * (int)work->convolve.divisor;
     gf_divider divider = work->convolve.divider;
     for (int i = 0; i < count; i++)
         out[i] = (uint8_t)gf_divide((uint32_t)GF_CLAMP(sums[i] + bias, 0, limit), divider);

@@ -20,6 +20,11 @@ GF_INLINE void store256(void *address, __m256i value) {
 GF_INLINE __m256i weight_pair(int32_t first, int32_t second) {
     return _mm256_set1_epi32((int)((uint32_t)second << 16 | ((uint32_t)first & 0xFFFF)));
 }
+GF_INLINE __m256i load_weight_pair(const int16_t *weights) {
+    int32_t both;
+    memcpy(&both, weights, sizeof both);
+    return _mm256_set1_epi32(both);
+}
 #else
 #define GF_CPU_ROUTE(name)       \
     GF_DECLARE_CPU_ROUTES(name); \
@@ -40,7 +45,8 @@ GF_INLINE const uint8_t *input_row(const gf_work *work, int y) {
 static inline void pad_row(const gf_work *work, void *row, int radius, size_t pixel_bytes) {
     int width = work->from.width;
     for (int i = 0; i < 2 * radius; i++) {
-        int x = i < radius ? i - radius : width + i - radius, source = gf_border_index(x, width, work->border);
+        int x = i < radius ? i - radius : width + i - radius,
+            source = gf_border_index(x, width, work->border);
         uint8_t *pixel = (uint8_t *)row + x * (ptrdiff_t)pixel_bytes;
         if (source == GF_OUTSIDE)
             memset(pixel, 0, pixel_bytes);
@@ -70,7 +76,8 @@ static inline void window_shift(const gf_work *work, gf_window *window, int y) {
 }
 
 // `memory` holds gf_window_bytes. Call window_shift with each output row in turn before using the rows.
-static inline void window_start(const gf_work *work, gf_window *window, int radius_x, int radius_y, void *memory) {
+static inline void window_start(const gf_work *work, gf_window *window, int radius_x, int radius_y,
+                                void *memory) {
     *window = (gf_window){.radius_x = radius_x, .radius_y = radius_y};
     for (int i = 0; i <= 2 * radius_y; i++)
         window->rows[i] = (uint8_t *)memory + (size_t)i * gf_window_pitch(work->from, radius_x) +

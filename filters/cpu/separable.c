@@ -31,7 +31,7 @@ static void columns_avx2(const tap_pairs *pairs, uint16_t *out, int count) {
     FOR_EACH_VECTOR(i, count, 32) {
         __m256i sums[4] = {half, half, half, half};
         for (int k = 0; k < pairs->count; k += 2) {
-            __m256i low[2], high[2], weights = weight_pair(pairs->weights[k], pairs->weights[k + 1]);
+            __m256i low[2], high[2], weights = load_weight_pair(pairs->weights + k);
             for (int j = 0; j < 2; j++) {
                 __m256i above = load256(pairs->above[k + j] + i), below = load256(pairs->below[k + j] + i);
                 low[j] = _mm256_maddubs_epi16(_mm256_unpacklo_epi8(above, below), ones);
@@ -55,7 +55,7 @@ static void row_avx2(const tap_pairs *pairs, const uint16_t *in, uint8_t *out, i
     FOR_EACH_VECTOR(i, count, 32) {
         __m256i sums[4] = {half, half, half, half};
         for (int k = 0; k < pairs->count; k += 2) {
-            __m256i weights = weight_pair(pairs->weights[k], pairs->weights[k + 1]);
+            __m256i weights = load_weight_pair(pairs->weights + k);
             int near = pairs->offsets[k], far = pairs->offsets[k + 1];
             add_taps(sums, mirrored_sum(in + i, near), mirrored_sum(in + i, far), weights);
             add_taps(sums + 2, mirrored_sum(in + i + 16, near), mirrored_sum(in + i + 16, far), weights);
@@ -66,7 +66,8 @@ static void row_avx2(const tap_pairs *pairs, const uint16_t *in, uint8_t *out, i
 }
 #endif
 
-static void narrow_columns(const tap_pairs *pairs, int32_t *restrict sums, uint16_t *restrict out, int count) {
+static void narrow_columns(const tap_pairs *pairs, int32_t *restrict sums, uint16_t *restrict out,
+                           int count) {
 #ifdef GF_AVX2
     if (count >= 32) {
         columns_avx2(pairs, out, count);

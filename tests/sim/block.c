@@ -17,8 +17,8 @@ uint8_t *sim_shared;
 enum { STACK_BYTES = 256 << 10 };
 
 typedef struct {
-    void *resume[5];     // for __builtin_longjmp, which unlike swapcontext makes no system call
-    int barrier; // the line where it waits, or 0 once its thread has ended
+    void *resume[5]; // for __builtin_longjmp, which unlike swapcontext makes no system call
+    int barrier;     // the line where it waits, or 0 once its thread has ended
     bool created;
 } fiber;
 

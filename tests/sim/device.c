@@ -181,7 +181,7 @@ static bool is_inside(block_kind kind, const void *start, size_t bytes) {
 }
 
 static bool uses(const operation *queued, const block *area) {
-    const void *pointers[] = {queued->copy.to,      queued->copy.from,    queued->work.in.data,
+    const void *pointers[] = {queued->copy.to,       queued->copy.from,    queued->work.in.data,
                               queued->work.out.data, queued->work.scratch, queued->work.table};
     for (size_t i = 0; i < GF_COUNT(pointers); i++)
         if (within(area, pointers[i], 1))
@@ -259,8 +259,10 @@ static bool enqueue(gf_stream *stream, operation queued) {
 static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
     if (!enter(stream, GPUFILTER_GPU_FAILED, error))
         return unlock_with(false);
-    if (!is_inside(rows->to_device ? DEVICE_MEMORY : PINNED_MEMORY, rows->to, (rows->rows - 1) * rows->to_pitch + rows->row_bytes) ||
-        !is_inside(rows->to_device ? PINNED_MEMORY : DEVICE_MEMORY, rows->from, (rows->rows - 1) * rows->from_pitch + rows->row_bytes))
+    if (!is_inside(rows->to_device ? DEVICE_MEMORY : PINNED_MEMORY, rows->to,
+                   (rows->rows - 1) * rows->to_pitch + rows->row_bytes) ||
+        !is_inside(rows->to_device ? PINNED_MEMORY : DEVICE_MEMORY, rows->from,
+                   (rows->rows - 1) * rows->from_pitch + rows->row_bytes))
         sim_abort("a copy is not between pinned and device memory, or overruns either");
     ++*(rows->to_device ? &sim.report.uploads : &sim.report.downloads);
     return enqueue(stream, (operation){.kind = COPY, .copy = *rows});
@@ -281,8 +283,9 @@ static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work
 }
 
 static bool mark(gf_stream *stream, gf_mark which, gf_error *error) {
-    return enter(stream, GPUFILTER_GPU_FAILED, error) ? enqueue(stream, (operation){.kind = MARK, .mark = which})
-                                                      : unlock_with(false);
+    return enter(stream, GPUFILTER_GPU_FAILED, error)
+               ? enqueue(stream, (operation){.kind = MARK, .mark = which})
+               : unlock_with(false);
 }
 
 static void run_first(gf_stream *stream) {
@@ -308,7 +311,8 @@ static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
     while (stream->first) {
         for (const block *area = sim.blocks; area; area = area->next) {
             gf_stream *other = area->kind == STREAM ? (gf_stream *)area->memory : NULL;
-            if (other && other != stream && other->first && !other->hung && rand_r(&sim.settings.seed) % 4 == 0)
+            if (other && other != stream && other->first && !other->hung &&
+                rand_r(&sim.settings.seed) % 4 == 0)
                 run_first(other);
         }
         run_first(stream);

@@ -1,0 +1,28 @@
+// What the libFuzzer targets share. `make fuzz` runs them on the inputs of seeds.py.
+#pragma once
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static inline void expect(int holds) {
+    if (!holds)
+        abort();
+}
+
+// A copy with a terminator after it.
+static inline char *terminated(const uint8_t *data, size_t size) {
+    char *text = calloc(1, size + 1);
+    expect(text != NULL);
+    return memcpy(text, data, size);
+}
+
+// Readers need a descriptor, so this is a real file.
+static inline FILE *file_of(const uint8_t *data, size_t size) {
+    FILE *file = fdopen(memfd_create("input", 0), "w+b");
+    expect(file && fwrite(data, 1, size, file) == size && fseek(file, 0, SEEK_SET) == 0);
+    return file;
+}

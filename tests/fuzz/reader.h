@@ -1,0 +1,20 @@
+// Decodes a file, and corrects its metadata as for writing.
+#pragma once
+#include "io/decoder.h"
+#include "tests/fuzz/fuzz.h"
+
+static inline void read_as(gpufilter_format format, const uint8_t *data, size_t size) {
+    gf_input input = {.file = file_of(data, size), .bytes = size, .format = format};
+    gf_decoder decoder;
+    gf_frame frame = {0};
+    gf_error error = {0};
+    gpufilter_options options = {.salvage = size % 2};
+    bool ok = gf_decoder_open(&decoder, &input, &options, 1 << 14, &error) &&
+              gf_frame_new(&frame, decoder.shape, &error) &&
+              gf_decoder_read(&decoder, frame.pixels, &error) &&
+              gf_metadata_update(&decoder.reader.metadata, frame.shape, true, false, &error);
+    expect(ok || *error.message);
+    gf_frame_free(&frame);
+    gf_decoder_close(&decoder);
+    gf_input_close(&input);
+}

@@ -1,0 +1,74 @@
+"""Writes each fuzz target's first inputs to FOLDER/TARGET. usage: seeds.py PROGRAM FOLDER"""
+
+import io
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from PIL import Image, ImageCms
+
+XMP = b"""<x:xmpmeta><rdf:Description tiff:Orientation="6" exif:PixelXDimension='9'>
+<tiff:ImageWidth>9</tiff:ImageWidth><xmp:Thumbnails><rdf:Alt/></xmp:Thumbnails></rdf:Description></x:xmpmeta>"""
+
+
+def exif():
+    tags = Image.Exif()
+    tags.update({0x110: "Model", 0x112: 6, 0x11A: 300.0, 0x11B: 300.0, 0x128: 2})
+    tags[0x8769] = {0xA001: 65535, 0xA002: 9, 0xA003: 9, 0xA005: {1: "R03"}, 0x927C: b"note"}
+    tags[0x8825] = {1: "N"}
+    return tags.tobytes()
+
+
+def encoded(mode, kind, **how):
+    file = io.BytesIO()
+    Image.radial_gradient("L").resize((19, 17)).convert(mode).save(file, kind, **how)
+    return file.getvalue()
+
+
+def command_lines(program):
+    """Every option and filter that the help names, with its example or a plausible value."""
+    for name, value in re.findall(r"--([a-z-]+) ?(\S*)", subprocess.check_output([program, "--help"], text=True)):
+        page = subprocess.run([program, "--help", name], capture_output=True, text=True).stdout
+        example = re.search(r"Example: gpufilter --\S+ '?([^' ]+)", page)
+        yield f"--{name}\n{example[1] if example else value.split('|')[0]}\n--quality=1\n-vq\nin\nout".encode()
+    yield b"diff\n--tolerance\n2\na\nb"
+    yield b"--background\n#ffcc00\n--shard\n1/4\n--max-memory=2GiB\n--convolve\n.5,-1e2,3/16+128\n--\n-a\nb"
+
+
+def seeds(program):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    tagged = {"exif": exif(), "icc_profile": profile, "dpi": (300, 300)}
+    return {
+        "arguments": command_lines(program),
+        "kernel_file": [
+            b"Title\n# note\n1 2 1\n2\t4\t2\n\n1,2,1\n",
+            b"\xef\xbb\xbf0,5;1;0,5\r\n1;-2;1\r\n0;1;0\r\n/16+128",
+            "[[1, 2, 1], [0, \u22121, 0], [1/3, 2e1, 1]]".encode("utf-16"),
+        ],
+        "file_list": [b'\xef\xbb\xbfa.jpg\r\n\r\n"b c.png"\n', b"a\0b\0c\0d\0", "a.jpg\r\n".encode("utf-16")],
+        "metadata": [exif(), exif()[6:], XMP, encoded("RGB", "TIFF", dpi=(300, 300), description="text")],
+        "pnm": [
+            *(encoded(mode, "PPM") for mode in ["1", "L", "RGB", "I"]),
+            b"P1 2 2 0110",
+            b"P2\n# note\n2 1 1000 0 999",
+            b"P3 1 1 255 1 2 3",
+            b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\nabcd",
+        ],
+        "containers": [
+            encoded("RGB", "JPEG", comment=b"note", **tagged),
+            encoded("L", "JPEG")[:-2] + bytes(9) + b"\xff\xd9",
+            encoded("CMYK", "JPEG", progressive=True),
+            encoded("RGBA", "PNG", **tagged),
+            encoded("P", "PNG", transparency=3),
+            *(encoded(mode, "BMP") for mode in ["1", "P", "RGB", "RGBA"]),
+        ],
+    }
+
+
+if __name__ == "__main__":
+    for target, inputs in seeds(sys.argv[1]).items():
+        folder = Path(sys.argv[2], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, data in enumerate(inputs):
+            (folder / f"seed-{number}").write_bytes(data)

@@ -1,0 +1,105 @@
+"""Every public test image gives an independent decoder's samples, or a refusal that names the cause."""
+
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageCms, ImageOps
+from tool import ROOT, assert_near, filtered, picture, pillow_samples, refused, run, save
+
+png = pytest.importorskip("png")
+tifffile = pytest.importorskip("tifffile")
+
+CORPUS = Path(os.environ.get("GPUFILTER_CORPUS", ROOT.parent / "shared/corpus"))
+FILES = sorted(str(path.relative_to(CORPUS)) for path in CORPUS.glob("*/*"))
+UNREADABLE = {
+    "12bit.jpg": "12-bit JPEG",
+    "still.gif": "GIF",
+    "animated.gif": "GIF",
+    "rgb8.heic": "HEIC",
+    "kodim03.avif": "AVIF",
+}
+needs_corpus = pytest.mark.skipif(not FILES, reason=f"there is no corpus in {CORPUS}")
+
+
+def pypng_samples(path):
+    """Stored samples, with palettes, low depths and colour keys expanded."""
+    width, height, rows, info = png.Reader(bytes=path.read_bytes()).read()
+    samples = np.array([np.array(row) for row in rows], int).reshape(height, width, info["planes"])
+    if info["planes"] == 1 and not info["greyscale"]:
+        return np.array(info["palette"])[samples[..., 0]]
+    top = 65535 if info["bitdepth"] == 16 else 255
+    scaled = samples * top // (2 ** info["bitdepth"] - 1)
+    if "transparent" in info:
+        return np.dstack([scaled, top * (samples != info["transparent"]).any(axis=2)])
+    return scaled
+
+
+def independent_samples(path):
+    if path.suffix == ".png" and path.stat().st_size < 200_000:
+        return pypng_samples(path)
+    if path.name == "rgb_16bit.tiff":
+        return tifffile.imread(path)
+    image = Image.open(path)
+    if image.mode == "CMYK" and "icc_profile" in image.info:
+        profile = io.BytesIO(image.info["icc_profile"])
+        image = ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
+    return pillow_samples(image.convert("RGB") if image.mode in ("P", "CMYK") else image)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", FILES)
+def test_corpus_file(name):
+    path = CORPUS / name
+    if path.name in UNREADABLE:
+        refused(path, "out.png", status=1, saying=UNREADABLE[path.name])
+    elif name.startswith("pngsuite/x"):
+        refused(path, "out.png", status=1, saying="damaged")
+    else:
+        assert_near(filtered(path, "--no-orient"), independent_samples(path))
+
+
+@needs_corpus
+def test_sideways_photos_come_out_as_pillow_turns_them():
+    for path in [*CORPUS.glob("orientation/*"), CORPUS / "photos/phone_12mp_420.jpg"]:
+        assert_near(filtered(path), pillow_samples(ImageOps.exif_transpose(Image.open(path))))
+
+
+@needs_corpus
+def test_other_tools_accept_the_corpus_as_we_write_it():
+    for extension in ["png", "tiff", "webp", "jpg"]:
+        summary = run("--format", extension, "--keep-extension", CORPUS, extension, status=1).message.splitlines()[-1]
+        assert f"{len(FILES) - 19} written" in summary and "19 failed" in summary
+    subprocess.run(["pngcheck", "-q", *Path("png").glob("*/*")], check=True)
+    for extension in ["png", "tiff", "webp", "jpg"]:
+        photo = f"{extension}/photos/camera_16mp_422.jpg.{extension}"
+        tags = subprocess.check_output(["exiftool", "-s3", "-Model", "-ISO", "-ThumbnailImage", photo])
+        assert tags == subprocess.check_output(
+            ["exiftool", "-s3", "-Model", "-ISO", CORPUS / "photos/camera_16mp_422.jpg"]
+        )
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["-t -w 16 -l 32", "-p separate -r 7", "-t -w 32 -l 16 -p separate -c lzw", "-8 -B -c zip:2", "-c jpeg -r 16"],
+)
+def test_tiff_layouts(layout):
+    subprocess.run(["tiffcp", *layout.split(), save("plain.tiff", picture(75, 50)), "in.tiff"], check=True)
+    assert_near(filtered("in.tiff"), pillow_samples("in.tiff" if "jpeg" in layout else "plain.tiff"))
+
+
+def test_rarer_tiff_samples():
+    tifffile.imwrite(
+        "premultiplied.tiff", np.array([[[51, 0, 102, 102]]], np.uint8), photometric="rgb", extrasamples=[1]
+    )
+    assert filtered("premultiplied.tiff").tolist() == [[[128, 0, 255, 102]]]
+    tifffile.imwrite("inverted.tiff", np.array([[1, 65535]], ">u2"), photometric="miniswhite", byteorder=">")
+    assert filtered("inverted.tiff").tolist() == [[[65534], [0]]]
+    tifffile.imwrite("float.tiff", np.zeros((2, 2), np.float32))
+    refused("float.tiff", "out.png", status=1, saying="floating-point")
+    fax = save("fax.tiff", picture().convert("1"), compression="group4")
+    assert_near(filtered(fax), pillow_samples(picture().convert("1").convert("L")))
+    assert_near(filtered(save("ycbcr.tiff", picture().convert("YCbCr"))), pillow_samples(picture()), 4)
