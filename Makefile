@@ -26,7 +26,7 @@ SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link
 SANITIZER := $(SANITIZER_$(SANITIZE))
 PREPROCESS := -I. -Iinclude -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(CUDA_CFLAGS) $(CPPFLAGS)
 # Weights are computed in floating point, and must not depend on whether the compiler fuses operations.
-COMPILE = $(CC) -std=c11 -pthread -ffp-contract=off $(PREPROCESS) $(WARNINGS) $(SANITIZER) $(CFLAGS) $(TUNING) -MMD -MP -c
+COMPILE = $(CC) -std=c11 -pthread -ffp-contract=off -fno-math-errno $(PREPROCESS) $(WARNINGS) $(SANITIZER) $(CFLAGS) $(TUNING) -MMD -MP -c
 LINK = $(CC) -pthread $(SANITIZER) $(LDFLAGS)
 LIBS := $(LIBRARY_LIBS) $(CUDA_LIBS) -lm
 
@@ -49,7 +49,8 @@ all: $(PROGRAM)
 	@$(foreach note,$(NOTES),echo "$(NOTE_$(note))";)
 
 $(PROGRAM): $(APP_OBJECTS) $(LIBRARY)
-	$(LINK) $^ $(LIBS) -o $@
+	@echo "link $@"
+	@$(LINK) $^ $(LIBS) -o $@
 
 $(LIBRARY): $(LIBRARY_OBJECTS)
 	@rm -f $@

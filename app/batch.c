@@ -62,8 +62,9 @@ static outcome filter(image *current) {
     gpufilter_result *result = &current->report.result;
     gpufilter_status status = gpufilter_run_file(all->context, parsed->chain, job->input, job->output,
                                                  &options, result, &current->report.error);
-    while (status == GPUFILTER_CANCELLED)
-        pause(); // the signal that caused it is about to end the process
+    if (status == GPUFILTER_CANCELLED)
+        for (;;)
+            pause(); // the signal that caused it is about to end the process
     if (status == GPUFILTER_TIMEOUT || result->gpu_failure == GPUFILTER_TIMEOUT)
         all->gpu_hung = true;
     return status ? FAILED : WRITTEN;

@@ -49,7 +49,7 @@ static gf_port noise_frame(gpufilter_context *context, gf_lease *lease, gf_shape
 static void measure(gpufilter_context *context, gf_lease *lease, gf_port source, gf_shape shape,
                     const char *step) {
     gpufilter_chain *chain = chain_of(step);
-    gf_program program = gf_chain_start(chain, shape, UINT64_MAX);
+    gf_program program = gf_chain_start(chain, shape, &context->config);
     timed_run run;
     gpufilter_options options = {.size = sizeof options, .on_span = add_kernel_time, .user = &run};
     gf_lease output = {lease->pool};

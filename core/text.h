@@ -16,7 +16,7 @@ static inline char *gf_put_utf8(char *out, uint32_t code) {
 // A terminated copy with no byte-order mark and UTF-16 made UTF-8; other bytes stay as they are. Updates
 // `*size`. NULL when out of memory.
 static inline char *gf_decode_text(const uint8_t *bytes, size_t *size) {
-    char *text = malloc(2 * *size + 1), *out = text;
+    char *text = calloc(2 * *size + 1, 1), *out = text;
     if (!text)
         return NULL;
     int big_endian = *size >= 2 && !memcmp(bytes, "\xFE\xFF", 2);
@@ -32,7 +32,6 @@ static inline char *gf_decode_text(const uint8_t *bytes, size_t *size) {
         for (size_t i = *size >= 3 && !memcmp(bytes, "\xEF\xBB\xBF", 3) ? 3 : 0; i < *size; i++)
             *out++ = (char)bytes[i];
     }
-    *out = 0;
     *size = (size_t)(out - text);
     return text;
 }

@@ -80,7 +80,7 @@ static void paint(uint8_t *rgb, uint32_t gap, uint32_t brightness) {
     if (!gap) {
         memset(rgb, (int)(16 + brightness / 1024), 3);
     } else if (gap == ONE_SIDED) {
-        memcpy(rgb, "\xFF\x00\xFF", 3);
+        memcpy(rgb, (uint8_t[]){255, 0, 255}, 3);
     } else {
         // Logarithmic, so that a single level already stands out.
         double heat = log(GF_MAX((double)gap / LEVEL, 1)) / log(255);

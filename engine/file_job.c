@@ -126,7 +126,8 @@ static bool attempt(gf_job *job, gpufilter_backend backend, void *user, gf_error
     gf_writer writer = {.file = file->output.file,
                         .shape = file->program.shape,
                         .metadata = &file->metadata,
-                        .options = &job->options};
+                        .options = &job->options,
+                        .bilevel = file->program.bilevel && !job->options.depth && !job->options.channels};
     if ((file->decoding_began && !start_over(file, error)) ||
         !gf_encoder_open(&file->encoder, job->result.format, writer, error))
         return false;
@@ -162,7 +163,7 @@ static bool lower(file_job *file, int orientation, gf_error *error) {
     gf_job *job = &file->job;
     gf_program *program = &file->program;
     const gf_writer_ops *format = gf_format_info(job->result.format)->writer;
-    *program = gf_chain_start(job->chain, file->decoder.shape, job->context->config.max_pixels);
+    *program = gf_chain_start(job->chain, file->decoder.shape, &job->context->config);
     if (!gf_lower_orientation(program, orientation, error) || !gf_chain_lower(job->chain, program, error) ||
         !gf_lower_forced_type(job, program, error))
         return false;
@@ -173,7 +174,7 @@ static bool lower(file_job *file, int orientation, gf_error *error) {
            gf_seal_program(job, program, error);
 }
 
-static bool carry_metadata(file_job *file, int orientation, gf_error *error) {
+static bool carry_metadata(file_job *file, gf_error *error) {
     const gf_job *job = &file->job;
     const gf_format *format = gf_format_info(job->result.format);
     gf_metadata *metadata = &file->metadata;
@@ -182,7 +183,7 @@ static bool carry_metadata(file_job *file, int orientation, gf_error *error) {
     *metadata = file->decoder.reader.metadata;
     file->decoder.reader.metadata = (gf_metadata){0};
     gf_shape shape = file->program.shape;
-    if (!gf_metadata_update(metadata, shape, !job->options.no_orient, orientation >= 5, error))
+    if (!gf_metadata_update(metadata, shape, !job->options.no_orient, file->program.transposed, error))
         return false;
     if (!format->writer->holds_profile && !gf_looks_like_srgb(metadata, shape))
         gf_job_warn(job, "%s cannot hold its colour profile or gamma; --strip converts it to sRGB",
@@ -224,8 +225,7 @@ static bool run(file_job *file, gf_error *error) {
         !open_decoder(file, error))
         return false;
     int orientation = job->options.no_orient ? 1 : file->decoder.reader.metadata.orientation;
-    if (!lower(file, orientation, error) || !open_output(file, error) ||
-        !carry_metadata(file, orientation, error))
+    if (!lower(file, orientation, error) || !open_output(file, error) || !carry_metadata(file, error))
         return false;
     gf_job_span(job, "open", -1, begun, gf_now());
     if (!gf_run_on_backend(job, &file->program, attempt, file, error))

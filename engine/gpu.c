@@ -105,7 +105,7 @@ static bool start(gf_gpu *gpu, gf_error *error) {
     pthread_cond_init(&attempt->finished, &monotonic);
     if (!finishes_in_time(attempt, gpu->timeout))
         return gf_fail_timeout(error, gpu->timeout);
-    *error = attempt->error;
+    *error = attempt->error; // NOLINT(clang-analyzer-unix.Malloc): only an abandoned one frees itself
     gpu->device = attempt->device;
     gpu->index = attempt->index;
     gpu->memory.allocator.owner = gpu->pinned.allocator.owner = gpu->streams.allocator.owner = gpu->device;

@@ -91,12 +91,13 @@ gf_tile_sizes gf_pass_measure(const gf_pass *pass, bool on_gpu) {
 }
 
 bool gf_pass_each_work(const gf_pass *pass, const gf_tile *tile, gf_work_visitor *run, void *user) {
-    gf_strip in = tile->in;
+    gf_strip in = tile->in, side = in;
     size_t table_offset = 0;
     for (int i = 0; i < pass->count; i++) {
         const gf_stage *stage = &pass->stages[i];
         gf_work work = stage->work;
         work.in = in;
+        work.side = side;
         work.out = i == pass->count - 1 ? tile->out
                                         : gf_strip_at(tile->steps[i % GF_STEP_BUFFERS], work.to,
                                                       rows_into(pass, i + 1, tile->out.span));
@@ -106,6 +107,7 @@ bool gf_pass_each_work(const gf_pass *pass, const gf_tile *tile, gf_work_visitor
         table_offset += table_slot(stage);
         if (!run(user, stage->primitive, &work))
             return false;
+        side = in;
         in = work.out;
     }
     return true;

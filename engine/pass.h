@@ -2,8 +2,8 @@
 #pragma once
 #include "filters/program.h"
 
-// Stages take turns writing to these, so that a stage's input is never its output.
-enum { GF_STEP_BUFFERS = 2 };
+// Stages take turns writing to these, so that a stage's output is never its input or its side.
+enum { GF_STEP_BUFFERS = 3 };
 
 typedef struct {
     const gf_stage *stages;

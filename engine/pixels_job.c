@@ -73,7 +73,7 @@ static bool run(gf_job *job, pixels_job *pixels, gf_error *error) {
         (uintptr_t)output->pixels.data < (uintptr_t)end_of(input))
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the input and the output overlap");
     gf_program *program = &pixels->program;
-    *program = gf_chain_start(job->chain, input->shape, job->context->config.max_pixels);
+    *program = gf_chain_start(job->chain, input->shape, &job->context->config);
     if (!gf_chain_lower(job->chain, program, error) || !gf_lower_forced_type(job, program, error) ||
         !gf_seal_program(job, program, error))
         return false;

@@ -1,6 +1,7 @@
 // Takes a schedule's memory from the pools and runs its passes.
 #include "engine/reference.h"
 #include "engine/ring.h"
+#include "engine/survey.h"
 #include "filters/lower.h"
 #include <stdlib.h>
 
@@ -41,13 +42,25 @@ static bool equip(gf_ring *ring, const gf_schedule *schedule, holdings *held, gf
     return ok;
 }
 
+static bool run_survey(gf_ring *ring, const gf_pass *pass, gf_port source, gf_error *error) {
+    gf_survey survey;
+    return gf_survey_start(&survey, pass->stages, error) &&
+           gf_survey_end(&survey, gf_ring_run(ring, pass, source,
+                                              (gf_port){.transfer = gf_survey_add, .user = &survey}, error));
+}
+
 static bool run_passes(gf_ring *ring, const gf_schedule *schedule, const holdings *held, gf_error *error) {
     gf_port source = schedule->source;
-    for (int i = 0; i < schedule->pass_count; i++) {
+    for (int i = 0, frames_made = 0; i < schedule->pass_count; i++) {
         const gf_pass *pass = &schedule->passes[i];
+        if (pass->stages->builds_next_table) {
+            if (!run_survey(ring, pass, source, error))
+                return false;
+            continue;
+        }
         gf_port sink = schedule->sink;
         if (i < schedule->pass_count - 1)
-            sink = (gf_port){.frame = gf_frame_at(held->frames[i % 2], pass->to),
+            sink = (gf_port){.frame = gf_frame_at(held->frames[frames_made++ % 2], pass->to),
                              .on_device = schedule->backend == GPUFILTER_BACKEND_GPU};
         if (ring->pinned_tables)
             gf_pass_pack_tables(pass, ring->pinned_tables);

@@ -26,7 +26,8 @@ static bool split(gf_schedule *schedule, gf_error *error) {
         schedule->passes[schedule->pass_count++] = gf_pass_over(schedule->lead.stages, 1);
     }
     for (int first = 0, end = 1; end <= program->count; end++)
-        if (end == program->count || gf_stage_needs_frame(&program->stages[end])) {
+        if (end == program->count || gf_stage_needs_frame(&program->stages[end]) ||
+            program->stages[first].builds_next_table) {
             schedule->passes[schedule->pass_count++] = gf_pass_over(program->stages + first, end - first);
             first = end;
         }
@@ -37,7 +38,7 @@ static void raise_to(size_t *size, size_t least) {
     *size = GF_MAX(*size, least);
 }
 
-static void measure(gf_schedule *schedule, int index) {
+static void measure(gf_schedule *schedule, int index, int *frames_made) {
     const gf_pass *pass = &schedule->passes[index];
     bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU, first = index == 0,
          last = index == schedule->pass_count - 1;
@@ -46,11 +47,12 @@ static void measure(gf_schedule *schedule, int index) {
         schedule->host_in = schedule->source.transfer ? sizes.in : 0;
         schedule->tile.in = gpu && !schedule->source.on_device ? sizes.in : 0;
     }
-    if (last) {
-        schedule->host_out = schedule->sink.transfer ? sizes.out : 0;
-        schedule->tile.out = gpu && !schedule->sink.on_device ? sizes.out : 0;
+    bool survey = pass->stages->builds_next_table;
+    if (last || survey) {
+        raise_to(&schedule->host_out, survey || schedule->sink.transfer ? sizes.out : 0);
+        raise_to(&schedule->tile.out, gpu && (survey || !schedule->sink.on_device) ? sizes.out : 0);
     } else {
-        raise_to(&schedule->frames[index % 2], gf_frame_bytes(pass->to));
+        raise_to(&schedule->frames[(*frames_made)++ % 2], gf_frame_bytes(pass->to));
     }
     for (int i = 0; i < GF_STEP_BUFFERS; i++)
         raise_to(&schedule->tile.steps[i], sizes.steps[i]);
@@ -111,11 +113,11 @@ bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backen
     // Small images are still shared out, but not in pieces too small to pay for waking a thread.
     int pieces =
         gpu ? 1 : (int)GF_MIN((size_t)gf_job_threads(job), 1 + gf_frame_bytes(program->input) / (64 << 10));
-    for (int i = 0; i < schedule->pass_count; i++) {
+    for (int i = 0, frames_made = 0; i < schedule->pass_count; i++) {
         gf_pass *pass = &schedule->passes[i];
         int rows = job->context->config.tile_rows;
         gf_pass_set_tile_rows(pass, rows ? rows : gf_pass_good_tile_rows(pass, tile_bytes, pieces));
-        measure(schedule, i);
+        measure(schedule, i, &frames_made);
     }
     count_slots(schedule, job, host_limit);
     return true;

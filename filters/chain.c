@@ -75,8 +75,12 @@ gpufilter_status gpufilter_chain_add(gpufilter_chain *chain, const char *name, c
     return gf_conclude(add(chain, name, argument ? argument : "", &failure), &failure, error);
 }
 
-gf_program gf_chain_start(const gpufilter_chain *chain, gf_shape input, uint64_t max_pixels) {
-    gf_program program = {.input = input, .shape = input, .border = chain->border, .max_pixels = max_pixels};
+gf_program gf_chain_start(const gpufilter_chain *chain, gf_shape input, const gpufilter_config *limits) {
+    gf_program program = {.input = input,
+                          .shape = input,
+                          .border = chain->border,
+                          .max_pixels = limits->max_pixels,
+                          .max_table_bytes = limits->max_memory};
     memcpy(program.background, chain->background, sizeof program.background);
     return program;
 }

@@ -12,5 +12,5 @@ struct gpufilter_chain {
 };
 
 // An empty program for an image of this shape.
-gf_program gf_chain_start(const gpufilter_chain *chain, gf_shape input, uint64_t max_pixels);
+gf_program gf_chain_start(const gpufilter_chain *chain, gf_shape input, const gpufilter_config *limits);
 bool gf_chain_lower(const gpufilter_chain *chain, gf_program *program, gf_error *error);

@@ -27,8 +27,8 @@ static double cpu_cost(const gf_work *work) {
 static int launches(const gf_work *work, gf_launch *launch) {
     gf_shape from = work->from, to = work->to;
     if (from.depth == 8 && to.depth == 8 && from.channels == to.channels + 2 && !work->convert.flatten)
-        *launch = gf_cover(work, gf_has_alpha(from) ? GF_KERNEL_gray_rgba8 : GF_KERNEL_gray_rgb8,
-                           gf_row_bytes(to), 16 * GF_GRAY_LANES, GF_BLOCK / GF_GRAY_LANES, 0);
+        *launch =
+            gf_cover_with_lanes(work, gf_has_alpha(from) ? GF_KERNEL_gray_rgba8 : GF_KERNEL_gray_rgb8, 16);
     else
         *launch = gf_cover(work, GF_KERNEL_convert, to.width, GF_BLOCK, 1, 0);
     return 1;

@@ -3,9 +3,10 @@
 #pragma once
 #include "filters/program.h"
 
-enum { GF_MAX_RADIUS = 1000, GF_MAX_KERNEL_SIDE = 63 };
+enum { GF_MAX_RADIUS = 1000, GF_MAX_KERNEL_SIDE = 63, GF_MAX_WINDOW_RADIUS = 30, GF_MAX_COLOUR_WEIGHT = 30 };
 
 typedef struct {
+    bool for_colour; // set before reading: three rows of three or four, not a kernel
     int width, height;
     double divisor, offset;
     double weights[GF_MAX_KERNEL_SIDE * GF_MAX_KERNEL_SIDE]; // by rows
@@ -27,3 +28,27 @@ bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *e
 
 // Turns upright an image that has this EXIF orientation, 1 to 8.
 bool gf_lower_orientation(gf_program *program, int orientation, gf_error *error);
+bool gf_lower_crop(gf_program *program, int left, int top, int width, int height, gf_error *error);
+
+typedef enum { GF_LANCZOS, GF_BICUBIC, GF_BILINEAR, GF_BOX, GF_NEAREST } gf_resize_method;
+bool gf_lower_resize(gf_program *program, int width, int height, gf_resize_method method, gf_error *error);
+
+bool gf_lower_sharpen(gf_program *program, double sigma, double amount, double threshold, gf_error *error);
+bool gf_lower_adaptive_threshold(gf_program *program, int radius, double offset, gf_error *error);
+bool gf_lower_sobel(gf_program *program, gf_error *error);
+bool gf_lower_median(gf_program *program, int radius, gf_error *error);
+bool gf_lower_extreme(gf_program *program, int radius, bool greatest, gf_error *error);
+bool gf_lower_bilateral(gf_program *program, double sigma_space, double sigma_range, gf_error *error);
+
+// Each row is three weights and an offset in levels.
+bool gf_lower_colour_matrix(gf_program *program, const double rows[3][4], gf_error *error);
+
+// Returns the table to fill, or NULL on failure.
+uint8_t *gf_lower_lookup(gf_program *program, gf_error *error);
+typedef double gf_curve(double sample, double max, double parameter);
+bool gf_lower_curve(gf_program *program, gf_curve *curve, double parameter, gf_error *error);
+bool gf_lower_from_histogram(gf_program *program, gf_table_builder *build, gf_error *error);
+gf_table_builder gf_build_equalizer, gf_build_stretch, gf_build_otsu;
+
+// After a threshold. An opaque result goes on at 8 bits, as it would after a trip through a 1-bit PNG.
+bool gf_end_as_bilevel(gf_program *program, gf_error *error);

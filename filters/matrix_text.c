@@ -187,15 +187,24 @@ static bool read_matrix(const char *text, dialect how, reading *state, gf_matrix
         return false;
     if (!matrix->height)
         return fail(error, "there are no numbers");
-    if (matrix->width % 2 && matrix->height % 2)
+    if (matrix->for_colour && matrix->height == 1 && matrix->width % 3 == 0) {
+        matrix->width /= 3;
+        matrix->height = 3;
+    }
+    if (matrix->for_colour ? matrix->height == 3 && (matrix->width == 3 || matrix->width == 4)
+                           : matrix->width % 2 && matrix->height % 2)
         return true;
-    (void)fail(error, "the sides must be odd, not %d rows of %d", matrix->height, matrix->width);
+    (void)fail(error, "%s, not %d rows of %d",
+               matrix->for_colour ? "there must be 3 rows of 3 or 4 numbers" : "the sides must be odd",
+               matrix->height, matrix->width);
     return state->title_line
                ? fail(error, "%s (line %d was taken for a title)", error->message, state->title_line)
                : false;
 }
 
 static bool finish(gf_matrix *matrix, gf_error *error) {
+    if (matrix->for_colour)
+        return true;
     double sum = 0, magnitude = 0;
     for (int i = 0; i < matrix->width * matrix->height; i++) {
         sum += matrix->weights[i];
@@ -286,14 +295,31 @@ bool gf_matrix_from_argument(const char *argument, gf_matrix *matrix, gf_error *
         return read_file_with_suffix(argument + 1, matrix, error) && finish(matrix, error);
     const char *rows = argument, *suffix = "";
     size_t length = strcspn(argument, "/+-");
-    for (size_t i = 0; i < GF_COUNT(named); i++)
+    for (size_t i = 0; i < GF_COUNT(named) && !matrix->for_colour; i++)
         if (strlen(named[i].name) == length && !strncmp(argument, named[i].name, length)) {
             rows = named[i].rows;
             suffix = argument + length;
         }
-    if (rows == argument && (*argument | 0x20) >= 'a' && (*argument | 0x20) <= 'z')
+    if (!matrix->for_colour && rows == argument && (*argument | 0x20) >= 'a' && (*argument | 0x20) <= 'z')
         return fail(error, "the named kernels are sharpen, emboss, edge and laplacian, and a file is @FILE");
     reading state;
     return read_matrix(rows, (dialect){.semicolon_rows = true}, &state, matrix, error) &&
            read_suffix(suffix, matrix, error) && finish(matrix, error);
+}
+
+bool gf_colour_rows_from_argument(const char *argument, double rows[3][4], gf_error *error) {
+    gf_matrix matrix = {.for_colour = true};
+    if (!gf_matrix_from_argument(argument, &matrix, error))
+        return false;
+    for (int c = 0; c < 3; c++)
+        for (int k = 0; k < 4; k++) {
+            double given = k < matrix.width ? matrix.weights[c * matrix.width + k] : 0;
+            rows[c][k] = k == 3                ? given + matrix.offset
+                         : matrix.divisor != 0 ? given / matrix.divisor
+                                               : given;
+            if (fabs(rows[c][k]) > (k == 3 ? 1000 : GF_MAX_COLOUR_WEIGHT))
+                return fail(error, "weights must be from -%d to %d, and offsets from -1000 to 1000",
+                            GF_MAX_COLOUR_WEIGHT, GF_MAX_COLOUR_WEIGHT);
+        }
+    return true;
 }

@@ -12,6 +12,7 @@ typedef struct {
     gf_span (*rows_needed)(const gf_work *work, gf_span out);
     // Whether those can run backwards or cover the image, so that the input must be a whole frame.
     bool (*needs_frame)(const gf_work *work);
+    bool keeps_levels; // its output has only samples of its input, and zeros
 
     // The definition. It is given whole images, and a uint64 of scratch for each sample of an input row.
     gf_route *reference;
@@ -44,16 +45,25 @@ static inline gf_launch gf_cover(const gf_work *work, gf_kernel kernel, int leng
     return (gf_launch){kernel, GF_CEIL_DIV(length, columns), GF_CEIL_DIV(gf_rows(work->out.span), rows),
                        shared_bytes};
 }
+static inline gf_launch gf_cover_with_lanes(const gf_work *work, gf_kernel kernel, int bytes_per_thread) {
+    return gf_cover(work, kernel, gf_row_bytes(work->to), bytes_per_thread * GF_LANES, GF_LANE_ROWS, 0);
+}
+static inline gf_launch gf_cover_with_word_tiles(const gf_work *work, gf_kernel kernel, int radius) {
+    return gf_cover(work, kernel, gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS,
+                    gf_word_tile_bytes(work->from, radius));
+}
 static inline gf_launch gf_cover_with_pixel_tiles(const gf_work *work, gf_kernel kernel, int radius_x,
                                                   int radius_y) {
     return gf_cover(work, kernel, work->to.width, GF_PIXEL_TILE_WIDTH, GF_PIXEL_TILE_ROWS,
                     gf_pixel_tile_bytes(work->from, radius_x, radius_y));
 }
 
-// The scratch that a CPU route's gf_window takes.
+enum { GF_BAND_BYTES = 2048 }; // of each row, for CPU routes that must keep many rows in cache
+
+// The scratch that a CPU route's gf_window takes, with a vector of slack after its last row.
 static inline size_t gf_window_pitch(gf_shape shape, int radius_x) {
     return (size_t)(shape.width + 2 * radius_x) * (size_t)gf_pixel_bytes(shape);
 }
 static inline size_t gf_window_bytes(gf_shape shape, int radius_x, int radius_y) {
-    return gf_window_pitch(shape, radius_x) * (size_t)(2 * radius_y + 1);
+    return gf_window_pitch(shape, radius_x) * (size_t)(2 * radius_y + 1) + 32;
 }

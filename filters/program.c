@@ -7,6 +7,11 @@ gf_stage *gf_program_add(gf_program *program, const gf_primitive *primitive, gf_
                          gf_error *error) {
     if (!gf_check_size((uint64_t)to.width, (uint64_t)to.height, program->max_pixels, error))
         return NULL;
+    if (program->max_table_bytes && table_bytes > program->max_table_bytes) {
+        gf_set_error(error, GPUFILTER_LIMIT, "its weights need %.1f MiB of memory; raise --max-memory",
+                     (double)table_bytes / (1 << 20));
+        return NULL;
+    }
     gf_stage *stages = realloc(program->stages, sizeof *stages * ((size_t)program->count + 1));
     if (stages)
         program->stages = stages;
@@ -20,6 +25,7 @@ gf_stage *gf_program_add(gf_program *program, const gf_primitive *primitive, gf_
                         .work = {.from = program->shape, .to = to, .border = program->border, .table = table},
                         .table_bytes = table_bytes};
     program->shape = to;
+    program->bilevel &= primitive->keeps_levels;
     return stage;
 }
 

@@ -3,10 +3,15 @@
 #include "core/error.h"
 #include "filters/primitive.h"
 
+// Fills a table of samples from the count of each sample value.
+typedef void gf_table_builder(const uint64_t *counts, int depth, uint8_t *table);
+
 typedef struct {
     const gf_primitive *primitive;
     gf_work work; // without strips or scratch; the table is in host memory
     size_t table_bytes;
+    // Makes this stage a survey: its output is counts, and the next stage gets the same input as it did.
+    gf_table_builder *builds_next_table;
 } gf_stage;
 
 typedef struct {
@@ -16,6 +21,9 @@ typedef struct {
     gpufilter_border border;
     uint8_t background[3];
     uint64_t max_pixels;
+    size_t max_table_bytes; // 0 for no limit
+    bool bilevel;           // opaque 8-bit gray, with only black and white
+    bool transposed;        // the input's rows have become columns
 } gf_program;
 
 // Appends a stage whose input is the program's shape so far. The pointer holds until the next one is added.

@@ -1,29 +1,123 @@
 #include "filters/registry.h"
 
+#include "core/number.h"
 #include "filters/matrix_text.h"
+#include "kernels/pixel_math.h"
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
-static bool lower_gray(const gf_step *step, gf_program *program, gf_error *error) {
-    (void)step;
-    return gf_lower_gray(program, error);
+// Defines lower_NAME, whose expression may use `step`, its `values`, `program` and `error`.
+#define LOWERING(name, expression)                                                        \
+    static bool lower_##name(const gf_step *step, gf_program *program, gf_error *error) { \
+        const double *values = step->values;                                              \
+        (void)values;                                                                     \
+        return expression;                                                                \
+    }
+
+static double above(double sample, double max, double level) {
+    return sample > level * (max / 255) ? max : 0;
 }
 
-static bool lower_blur(const gf_step *step, gf_program *program, gf_error *error) {
-    return gf_lower_gaussian(program, step->values[0], error);
+static double inverted(double sample, double max, double unused) {
+    (void)unused;
+    return max - sample;
 }
 
-static bool lower_box(const gf_step *step, gf_program *program, gf_error *error) {
-    return gf_lower_box(program, (int)step->values[0], error);
+static double brightened(double sample, double max, double levels) {
+    return sample + levels * (max / 255);
 }
+
+static double contrasted(double sample, double max, double factor) {
+    return max / 2 + factor * (sample - max / 2);
+}
+
+static double gamma_corrected(double sample, double max, double gamma) {
+    return max * pow(sample / max, 1 / gamma);
+}
+
+static bool saturate(gf_program *program, double factor, gf_error *error) {
+    double red = (1 - factor) * GF_LUMA_RED / 65536, green = (1 - factor) * GF_LUMA_GREEN / 65536,
+           blue = (1 - factor) * GF_LUMA_BLUE / 65536;
+    const double rows[3][4] = {
+        {red + factor, green, blue}, {red, green + factor, blue}, {red, green, blue + factor}};
+    return gf_colours(program->shape) == 1 || gf_lower_colour_matrix(program, rows, error);
+}
+
+static const double sepia[3][4] = {{0.393, 0.769, 0.189}, {0.349, 0.686, 0.168}, {0.272, 0.534, 0.131}};
+
+enum { OTSU = -1 };
+enum { FLOP = 2, HALF_TURN = 3, FLIP = 4, CLOCKWISE = 6, ANTICLOCKWISE = 8 }; // as EXIF orientations
+
+LOWERING(gray, gf_lower_gray(program, error))
+LOWERING(blur, gf_lower_gaussian(program, values[0], error))
+LOWERING(box, gf_lower_box(program, (int)values[0], error))
+LOWERING(convolve, gf_lower_convolve(program, step->matrix, error))
+LOWERING(sharpen, gf_lower_sharpen(program, values[0], values[1], values[2], error))
+LOWERING(sobel, gf_lower_sobel(program, error))
+LOWERING(median, gf_lower_median(program, (int)values[0], error))
+LOWERING(erode, gf_lower_extreme(program, (int)values[0], false, error))
+LOWERING(dilate, gf_lower_extreme(program, (int)values[0], true, error))
+LOWERING(open, lower_erode(step, program, error) && lower_dilate(step, program, error))
+LOWERING(close, lower_dilate(step, program, error) && lower_erode(step, program, error))
+LOWERING(bilateral, gf_lower_bilateral(program, values[0], values[1], error))
+LOWERING(threshold, gf_lower_gray(program, error) &&
+                        (values[0] == OTSU ? gf_lower_from_histogram(program, gf_build_otsu, error)
+                                           : gf_lower_curve(program, above, values[0], error)) &&
+                        gf_end_as_bilevel(program, error))
+LOWERING(adaptive_threshold, gf_lower_adaptive_threshold(program, (int)values[0], values[1], error))
+LOWERING(invert, gf_lower_curve(program, inverted, 0, error))
+LOWERING(brightness, gf_lower_curve(program, brightened, values[0], error))
+LOWERING(contrast, gf_lower_curve(program, contrasted, values[0], error))
+LOWERING(gamma, gf_lower_curve(program, gamma_corrected, values[0], error))
+LOWERING(saturation, saturate(program, values[0], error))
+LOWERING(sepia, gf_lower_colour_matrix(program, sepia, error))
+LOWERING(color_matrix, gf_lower_colour_matrix(program, step->colour_rows, error))
+LOWERING(equalize, gf_lower_from_histogram(program, gf_build_equalizer, error))
+LOWERING(auto_contrast, gf_lower_from_histogram(program, gf_build_stretch, error))
+LOWERING(resize, gf_resize_to(&step->geometry, program, error))
+LOWERING(crop, gf_crop_to(&step->geometry, program, error))
+LOWERING(rotate, gf_lower_orientation(program, (int)values[0], error))
+LOWERING(flip, gf_lower_orientation(program, FLIP, error))
+LOWERING(flop, gf_lower_orientation(program, FLOP, error))
+LOWERING(flatten, gf_lower_flatten(program, error))
 
 static bool parse_convolve(const char *argument, gf_step *step, gf_error *error) {
     step->matrix = calloc(1, sizeof *step->matrix);
     return step->matrix ? gf_matrix_from_argument(argument, step->matrix, error) : gf_fail_memory(error);
 }
 
-static bool lower_convolve(const gf_step *step, gf_program *program, gf_error *error) {
-    return gf_lower_convolve(program, step->matrix, error);
+static bool parse_threshold(const char *argument, gf_step *step, gf_error *error) {
+    step->values[0] = OTSU;
+    return !strcasecmp(argument, "otsu") || gf_parse_parameters(argument, step, error) ||
+           gf_fail(error, error->status, "%s, or otsu", error->message);
 }
+
+static bool parse_color_matrix(const char *argument, gf_step *step, gf_error *error) {
+    return gf_colour_rows_from_argument(argument, step->colour_rows, error);
+}
+
+static bool parse_resize(const char *argument, gf_step *step, gf_error *error) {
+    return gf_parse_resize(argument, &step->geometry, error);
+}
+
+static bool parse_crop(const char *argument, gf_step *step, gf_error *error) {
+    return gf_parse_crop(argument, &step->geometry, error);
+}
+
+static bool parse_rotate(const char *argument, gf_step *step, gf_error *error) {
+    static const int turns[] = {1, CLOCKWISE, HALF_TURN, ANTICLOCKWISE};
+    double degrees;
+    if (!gf_scan_number(&argument, &degrees) || *argument || fabs(degrees) > 360 || fmod(degrees, 90) != 0)
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the angle must be 90, 180 or 270");
+    step->values[0] = turns[((int)degrees / 90 + 4) % 4];
+    return true;
+}
+
+#define RADIUS(least, most) \
+    { "R", least, most, .whole = true }
+#define SIGMA \
+    { "SIGMA", 0, GF_MAX_RADIUS / 3.0 }
 
 static const gf_filter filters[] = {
     {{"gray", "", "remove colour",
@@ -35,21 +129,134 @@ static const gf_filter filters[] = {
       "Near a normalised Gaussian of radius ceil(3 SIGMA), with SIGMA from 0 to 333.33 pixels. Alpha is "
       "blurred, and colour is weighted by it.",
       "2"},
-     {{"SIGMA", 0, GF_MAX_RADIUS / 3.0}},
+     {SIGMA},
      .lower = lower_blur},
     {{"box", "R", "mean of a square",
       "The exact mean of the square of side 2R+1, with R from 0 to 1000. Alpha is averaged, and colour is "
       "weighted by it.",
       "3"},
-     {{"R", 0, GF_MAX_RADIUS, .whole = true}},
+     {RADIUS(0, GF_MAX_RADIUS)},
      .lower = lower_box},
-    {{"convolve", "KERNEL", "convolve with rows of weights, a named kernel or @FILE",
+    {{"convolve", "KERNEL", "rows of weights, a named kernel or @FILE",
       "KERNEL is rows such as '1,2,1;2,4,2;1,2,1', a name (sharpen, emboss, edge, laplacian) or @FILE. Sides "
       "are odd, up to 63. It is applied as written (correlation) and divided by its sum, unless that is 0. A "
       "suffix such as /16+128 sets the divisor and adds an offset. Exact for whole weights, else near.",
       "1,2,1;2,4,2;1,2,1"},
      .parse = parse_convolve,
      .lower = lower_convolve},
+    {{"sharpen", "SIGMA[,AMOUNT[,THRESHOLD]]", "unsharp mask",
+      "Near x + AMOUNT (x - b), where b is the result of --blur SIGMA, for samples that differ from b by "
+      "THRESHOLD levels or more. SIGMA goes up to 333.33, AMOUNT to 100 (default 1) and THRESHOLD to 255 "
+      "(default 0).",
+      "1,1.5"},
+     {SIGMA, {"AMOUNT", 0, 100, .optional = true, .fallback = 1}, {"THRESHOLD", 0, 255, .optional = true}},
+     .lower = lower_sharpen},
+    {{"sobel", "", "strength of edges", "sqrt(gx^2 + gy^2) of the 3x3 Sobel pair, for each colour channel.",
+      ""},
+     .lower = lower_sobel},
+    {{"median", "R", "median of a square; removes specks",
+      "The median of the square of side 2R+1, for each colour channel, with R from 0 to 30. Beyond R = 2 the "
+      "time grows with the square's area.",
+      "1"},
+     {RADIUS(0, GF_MAX_WINDOW_RADIUS)},
+     .lower = lower_median},
+    {{"erode", "R", "darkest of a square",
+      "The least sample in the square of side 2R+1, for each colour channel, with R from 0 to 1000.", "2"},
+     {RADIUS(0, GF_MAX_RADIUS)},
+     .lower = lower_erode},
+    {{"dilate", "R", "brightest of a square",
+      "The largest sample in the square of side 2R+1, for each colour channel, with R from 0 to 1000.", "2"},
+     {RADIUS(0, GF_MAX_RADIUS)},
+     .lower = lower_dilate},
+    {{"open", "R", "remove small bright details", "--erode R and then --dilate R, with R from 0 to 1000.",
+      "3"},
+     {RADIUS(0, GF_MAX_RADIUS)},
+     .lower = lower_open},
+    {{"close", "R", "remove small dark details", "--dilate R and then --erode R, with R from 0 to 1000.",
+      "3"},
+     {RADIUS(0, GF_MAX_RADIUS)},
+     .lower = lower_close},
+    {{"bilateral", "SIGMA_SPACE,SIGMA_RANGE", "smooth, but keep edges",
+      "Near the mean of the disc of radius ceil(2 SIGMA_SPACE), with weights exp(-d^2 / (2 SIGMA_SPACE^2) - "
+      "v^2 / (2 SIGMA_RANGE^2)). d is a pixel's distance from the centre, and v its differences from the "
+      "centre's colours, summed, as in OpenCV. SIGMA_SPACE goes up to 15 pixels and SIGMA_RANGE to 1000 "
+      "levels.",
+      "2,60"},
+     {{"SIGMA_SPACE", 0, GF_MAX_WINDOW_RADIUS / 2.0}, {"SIGMA_RANGE", 0, 1000}},
+     .lower = lower_bilateral},
+    {{"threshold", "N|otsu", "black and white, by one level",
+      "Gray first, then white where above N, from 0 to 255. otsu picks the level that best splits the "
+      "histogram in two. Without alpha, the result has 8 bits, and a PNG of it has 1.",
+      "otsu"},
+     {{"N", 0, 255}},
+     .parse = parse_threshold,
+     .lower = lower_threshold},
+    {{"adaptive-threshold", "R[,OFFSET]", "black and white, for uneven light",
+      "Gray first, then white where above the --box R mean minus OFFSET. R is from 1 to 1000, and OFFSET "
+      "from -255 to 255 (default 10). Without alpha, the result has 8 bits, and a PNG of it has 1.",
+      "15"},
+     {RADIUS(1, GF_MAX_RADIUS), {"OFFSET", -255, 255, .optional = true, .fallback = 10}},
+     .lower = lower_adaptive_threshold},
+    {{"invert", "", "negative", "255 - x.", ""}, .lower = lower_invert},
+    {{"brightness", "N", "add N levels", "x + N, with N from -255 to 255.", "40"},
+     {{"N", -255, 255}},
+     .lower = lower_brightness},
+    {{"contrast", "F", "stretch around mid-gray; 1 changes nothing",
+      "127.5 + F (x - 127.5), with F from 0 to 100.", "1.5"},
+     {{"F", 0, 100}},
+     .lower = lower_contrast},
+    {{"gamma", "G", "above 1 lightens the mid-tones",
+      "255 (x / 255)^(1 / G), with G from 0.01 to 100, as ImageMagick's -gamma.", "2.2"},
+     {{"G", 0.01, 100}},
+     .lower = lower_gamma},
+    {{"saturation", "F", "0 is gray; 1 changes nothing",
+      "Near y + F (x - y), where y is the pixel's gray, with F from 0 to 30. A gray image stays as it is.",
+      "1.8"},
+     {{"F", 0, GF_MAX_COLOUR_WEIGHT}},
+     .lower = lower_saturation},
+    {{"sepia", "", "brown tones",
+      "--color-matrix '.393,.769,.189;.349,.686,.168;.272,.534,.131', as CSS's sepia(1).", ""},
+     .lower = lower_sepia},
+    {{"color-matrix", "M", "mix the channels",
+      "Near the product of M and (R, G, B). M is three rows, for the new red, green and blue, or @FILE. Each "
+      "has three weights from -30 to 30, and may have an offset in levels as a fourth. A gray image becomes "
+      "RGB first.",
+      "0,0,1;0,1,0;1,0,0"},
+     .parse = parse_color_matrix,
+     .lower = lower_color_matrix},
+    {{"equalize", "", "flatten the histogram",
+      "The darkest value becomes 0, and each other becomes 255 times the share of the remaining samples that "
+      "are no brighter, as OpenCV's equalizeHist. One histogram and one table serve all colour channels. "
+      "Fully transparent pixels are not counted.",
+      ""},
+     .lower = lower_equalize},
+    {{"auto-contrast", "", "stretch to the full range",
+      "The darkest sample becomes 0 and the brightest 255, linearly. One table serves all colour channels, "
+      "so grays stay gray. Fully transparent pixels are not counted.",
+      ""},
+     .lower = lower_auto_contrast},
+    {{"resize", "GEOMETRY[,METHOD]", "WxH fit, WxH! exact, WxH^ cover, WxH> shrink",
+      "WxH fits inside that size, WxH! is exactly it, WxH^ covers it and WxH> only shrinks; also Wx, xH and "
+      "N%. A side that follows from the other is rounded half up. METHOD is lanczos (default), bicubic, "
+      "bilinear, box or nearest. Opaque 8-bit images equal Pillow's Image.resize, sample for sample. Alpha "
+      "is resized, and colour is weighted by it.",
+      "40%"},
+     .parse = parse_resize,
+     .lower = lower_resize},
+    {{"crop", "WxH[+X+Y]", "cut out a part; centred unless placed",
+      "Keeps W by H pixels, from X,Y or else from the centre, rounded towards the top left. An image that "
+      "does not hold all of them fails.",
+      "224x224"},
+     .parse = parse_crop,
+     .lower = lower_crop},
+    {{"rotate", "90|180|270", "turn clockwise", "Turns the image clockwise by that many degrees.", "90"},
+     .parse = parse_rotate,
+     .lower = lower_rotate},
+    {{"flip", "", "mirror top to bottom", "Reverses the order of the rows.", ""}, .lower = lower_flip},
+    {{"flop", "", "mirror left to right", "Reverses each row.", ""}, .lower = lower_flop},
+    {{"flatten", "", "lay on the --background",
+      "Composites the image on --background, which is white by default, and removes alpha.", ""},
+     .lower = lower_flatten},
 };
 
 const gf_filter *gf_filter_at(size_t index) {

@@ -1,13 +1,15 @@
 // Every filter is one constant descriptor. Parsing, help, benchmarks and tests all walk this list.
 #pragma once
-#include "filters/lower.h"
-
-enum { GF_MAX_VALUES = 12 };
+#include "filters/geometry.h"
 
 // One filter with its argument read.
 typedef struct {
     const struct gf_filter *filter;
-    double values[GF_MAX_VALUES];
+    double values[3];
+    union {
+        double colour_rows[3][4];
+        gf_geometry geometry;
+    };
     gf_matrix *matrix; // owned
 } gf_step;
 

@@ -30,14 +30,15 @@ static double cpu_cost(const gf_work *work) {
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
-    int words = GF_CEIL_DIV(gf_pixel_bytes(work->to), 4) * GF_REMAP_SIDE * (GF_REMAP_SIDE + 1);
-    *launch = gf_cover(work, GF_KERNEL_remap, work->to.width, GF_REMAP_SIDE, GF_REMAP_SIDE, 4 * words);
+    int side = gf_remap_side(work->to);
+    *launch = gf_cover(work, GF_KERNEL_remap, work->to.width, side, side, side * gf_remap_pitch(work->to));
     return 1;
 }
 
 GF_DECLARE_CPU_ROUTES(remap);
 static const gf_primitive remap = {.rows_needed = rows_needed,
                                    .needs_frame = needs_frame,
+                                   .keeps_levels = true,
                                    .reference = reference,
                                    .cpu = GF_CPU_ROUTES(remap),
                                    .cpu_cost = cpu_cost,
@@ -48,6 +49,7 @@ static bool add(gf_program *program, int width, int height, gf_remap_params para
     gf_stage *stage = gf_program_add(program, &remap, to, 0, error);
     if (stage)
         stage->work.remap = params;
+    program->transposed ^= params.transpose;
     return stage != NULL;
 }
 
@@ -61,4 +63,9 @@ bool gf_lower_orientation(gf_program *program, int orientation, gf_error *error)
     gf_remap_params params = {transpose, from_right ? width - 1 : 0, from_bottom ? height - 1 : 0,
                               from_right ? -1 : 1, from_bottom ? -1 : 1};
     return add(program, transpose ? height : width, transpose ? width : height, params, error);
+}
+
+bool gf_lower_crop(gf_program *program, int left, int top, int width, int height, gf_error *error) {
+    return (width == program->shape.width && height == program->shape.height) ||
+           add(program, width, height, (gf_remap_params){false, left, top, 1, 1}, error);
 }

@@ -40,6 +40,7 @@ typedef struct {
     gf_shape shape;
     const gf_metadata *metadata;
     const gpufilter_options *options;
+    bool bilevel; // 8-bit gray that is only black and white, for a format that can pack it
     gf_error warning;
     void *state;
 } gf_writer;

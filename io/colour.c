@@ -25,8 +25,11 @@ static bool is_described(const gf_metadata *metadata, gf_shape shape, bool cmyk)
 
 bool gf_looks_like_srgb(const gf_metadata *metadata, gf_shape shape) {
     gf_transform *transform;
-    gf_error ignored;
-    bool differs = gf_transform_new(metadata, shape, false, &transform, &ignored) && transform;
+    gf_error cause;
+    // A profile that this build cannot read may well differ; a damaged one says nothing.
+    bool differs = gf_transform_new(metadata, shape, false, &transform, &cause)
+                       ? transform != NULL
+                       : cause.status == GPUFILTER_UNSUPPORTED;
     gf_transform_free(transform);
     return !differs;
 }

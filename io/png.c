@@ -117,7 +117,8 @@ const gf_reader_ops gf_png_reader = {open_png, read_png, close_reader};
 static bool write_header(const gf_writer *writer, png_structp codec, png_infop info, gf_error *error) {
     gf_shape shape = writer->shape;
     png_set_write_fn(codec, NULL, write_bytes, leave_flushing_to_commit);
-    png_set_IHDR(codec, info, (png_uint_32)shape.width, (png_uint_32)shape.height, shape.depth,
+    png_set_IHDR(codec, info, (png_uint_32)shape.width, (png_uint_32)shape.height,
+                 writer->bilevel ? 1 : shape.depth,
                  (gf_colours(shape) == 3 ? PNG_COLOR_MASK_COLOR : 0) |
                      (gf_has_alpha(shape) ? PNG_COLOR_MASK_ALPHA : 0),
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
@@ -126,6 +127,7 @@ static bool write_header(const gf_writer *writer, png_structp codec, png_infop i
     png_set_filter(codec, PNG_FILTER_TYPE_BASE, best ? PNG_ALL_FILTERS : PNG_FILTER_PAETH);
     png_set_compression_buffer_size(codec, 1 << 17);
     png_write_info(codec, info);
+    png_set_packing(codec);
     if (GF_LITTLE_ENDIAN)
         png_set_swap(codec);
     return gf_png_write_metadata(writer->file, writer->metadata, error);

@@ -176,7 +176,7 @@ static uint32_t stored_sample(const uint8_t *row, size_t index, int bits) {
 }
 
 static uint32_t rescale(uint32_t sample, uint32_t from, uint32_t to) {
-    return from == to ? sample : (sample * to + from / 2) / from;
+    return from == to || !from ? sample : (sample * to + from / 2) / from;
 }
 
 // Moves stored sample `index` of `count` pixels into the output channel or channels that it stands for.
@@ -192,7 +192,7 @@ static void unpack(const tiff_reader *state, gf_shape shape, const uint8_t *in, 
         // Writers widen an 8-bit palette by 256 or by 257. The high byte undoes both.
         for (int c = 0; indexed && !index && c < 3; c++)
             gf_store_sample(out, x * shape.channels + c, shape.depth,
-                            state->palette[c][sample] >> (16 - shape.depth));
+                            (uint32_t)state->palette[c][sample] >> (16 - shape.depth));
         if (!indexed || index)
             gf_store_sample(out, x * shape.channels + channel, shape.depth,
                             rescale(inverted ? stored_max - sample : sample, stored_max, max));

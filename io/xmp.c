@@ -44,7 +44,7 @@ static bool edit(gf_bytes *xmp, const char *name, const char *value, gf_error *e
     gf_bytes edited = {0};
     bool ok = true;
     for (int matches = 0; ok && matches < MAX_MATCHES && (at = strstr(at, name)); matches++) {
-        property found;
+        property found = {0};
         if (!parse(at++, name, &found) || found.start < copied)
             continue;
         bool set = value && found.value;

@@ -100,7 +100,7 @@ GF_DEVICE void blur_column(const gf_work &work, gf_shape shape, int x, int top) 
         for (int row = GF_BLUR_COLUMN_ROWS - 1; row > 0; row--)
             weights[row] = weights[row - 1];
         weights[0] = step < taps ? __ldg((const uint32_t *)work.table + step) : 0;
-        const uint8_t *in = input_row(work, top - params.radius + step);
+        const uint8_t *in = gf_input_row(&work, top - params.radius + step);
         if (!in)
             continue;
         GF_UNROLL

@@ -13,7 +13,7 @@ template <typename Sum> GF_DEVICE Sum *scratch_plane(const gf_work &work, int y,
 
 template <typename Sum>
 GF_DEVICE void add_row(const gf_work &work, gf_shape shape, Sum *sums, int x, int y, bool subtract) {
-    const uint8_t *row = input_row(work, y);
+    const uint8_t *row = gf_input_row(&work, y);
     if (!row || x == GF_OUTSIDE)
         return;
     GF_UNROLL

@@ -21,36 +21,25 @@ GF_DEVICE uint32_t two_lumas_with_alpha(uint32_t a, uint32_t b) {
     return __byte_perm(__byte_perm(luma_sum(a), a, 0x72), __byte_perm(luma_sum(b), b, 0x72), 0x5410);
 }
 
-// Chunk `index` of a row, where the row has one.
-GF_DEVICE uint4 chunk_or_zero(const gf_work &work, int y, int index) {
-    return 16 * index < gf_row_bytes(work.from) ? __ldg((const uint4 *)gf_row(work.in, y) + index)
-                                                : uint4{0, 0, 0, 0};
-}
-
-GF_DEVICE bool find_output_chunk(const gf_work &work, int *index, int *y) {
-    *index = block_x() * GF_GRAY_LANES + thread_index() % GF_GRAY_LANES;
-    *y = block_top(work, GF_BLOCK / GF_GRAY_LANES) + thread_index() / GF_GRAY_LANES;
-    return 16 * *index < gf_row_bytes(work.to) && *y < work.out.span.bottom;
-}
-
 GF_KERNEL(gray_rgb8) {
-    int index, y;
-    if (!find_output_chunk(work, &index, &y))
+    lane at = find_lane(work, 16);
+    if (!at.stores)
         return;
-    uint4 a = chunk_or_zero(work, y, 3 * index);
-    uint4 b = chunk_or_zero(work, y, 3 * index + 1);
-    uint4 c = chunk_or_zero(work, y, 3 * index + 2);
-    ((uint4 *)gf_row(work.out, y))[index] = uint4{four_lumas(a.x, a.y, a.z), four_lumas(a.w, b.x, b.y),
-                                                  four_lumas(b.z, b.w, c.x), four_lumas(c.y, c.z, c.w)};
+    uint4 a = chunk_or_zero(work, at.y, 3 * at.index);
+    uint4 b = chunk_or_zero(work, at.y, 3 * at.index + 1);
+    uint4 c = chunk_or_zero(work, at.y, 3 * at.index + 2);
+    store_chunk(work, at.y, at.index,
+                uint4{four_lumas(a.x, a.y, a.z), four_lumas(a.w, b.x, b.y), four_lumas(b.z, b.w, c.x),
+                      four_lumas(c.y, c.z, c.w)});
 }
 
 GF_KERNEL(gray_rgba8) {
-    int index, y;
-    if (!find_output_chunk(work, &index, &y))
+    lane at = find_lane(work, 16);
+    if (!at.stores)
         return;
-    uint4 a = chunk_or_zero(work, y, 2 * index);
-    uint4 b = chunk_or_zero(work, y, 2 * index + 1);
-    ((uint4 *)gf_row(work.out, y))[index] =
-        uint4{two_lumas_with_alpha(a.x, a.y), two_lumas_with_alpha(a.z, a.w), two_lumas_with_alpha(b.x, b.y),
-              two_lumas_with_alpha(b.z, b.w)};
+    uint4 a = chunk_or_zero(work, at.y, 2 * at.index);
+    uint4 b = chunk_or_zero(work, at.y, 2 * at.index + 1);
+    store_chunk(work, at.y, at.index,
+                uint4{two_lumas_with_alpha(a.x, a.y), two_lumas_with_alpha(a.z, a.w),
+                      two_lumas_with_alpha(b.x, b.y), two_lumas_with_alpha(b.z, b.w)});
 }

@@ -99,11 +99,11 @@ GF_DEVICE void convolve_pixel(const gf_work &work, gf_shape shape, pixel_tile ti
                 sums[c] += (int64_t)weight * (int32_t)gf_load_sample(tile.centre + dy * tile.pitch,
                                                                      dx * shape.channels + c, shape.depth);
         }
+    uint32_t colours[3];
     GF_UNROLL
-    for (int c = 0; c < shape.channels; c++)
-        gf_store_sample(gf_row(work.out, tile.y), tile.x * shape.channels + c, shape.depth,
-                        c < gf_colours(shape) ? gf_convolve_result(&params, sums[c], shape.depth)
-                                              : gf_load_sample(tile.centre, c, shape.depth));
+    for (int c = 0; c < gf_colours(shape); c++)
+        colours[c] = gf_convolve_result(&params, sums[c], shape.depth);
+    store_colours(work, shape, tile, colours);
 }
 
 GF_KERNEL(convolve_any) {

@@ -2,19 +2,37 @@
 #pragma once
 #include "kernels/work.h"
 
-#define GF_KERNELS(X) \
-    X(convert)        \
-    X(gray_rgb8)      \
-    X(gray_rgba8)     \
-    X(blur_fused)     \
-    X(blur_columns)   \
-    X(blur_rows)      \
-    X(box_columns)    \
-    X(box_rows)       \
-    X(convolve_int8)  \
-    X(convolve_int16) \
-    X(convolve_any)   \
-    X(remap)
+#define GF_KERNELS(X)    \
+    X(convert)           \
+    X(gray_rgb8)         \
+    X(gray_rgba8)        \
+    X(blur_fused)        \
+    X(blur_columns)      \
+    X(blur_rows)         \
+    X(box_columns)       \
+    X(box_rows)          \
+    X(convolve_int8)     \
+    X(convolve_int16)    \
+    X(convolve_any)      \
+    X(remap)             \
+    X(lookup8)           \
+    X(lookup16)          \
+    X(colour_rgb8)       \
+    X(colour_rgba8)      \
+    X(colour16)          \
+    X(detail)            \
+    X(histogram)         \
+    X(sobel8)            \
+    X(sobel16)           \
+    X(median3)           \
+    X(median5)           \
+    X(median_any)        \
+    X(extreme_columns)   \
+    X(extreme_rows)      \
+    X(bilateral)         \
+    X(resample_rows8)    \
+    X(resample_columns8) \
+    X(resample_any)
 
 #define GF_KERNEL_ID(name) GF_KERNEL_##name,
 typedef enum { GF_KERNELS(GF_KERNEL_ID) GF_KERNEL_COUNT } gf_kernel;
@@ -31,7 +49,9 @@ enum {
     GF_MAX_SHARED = 64 << 10, // what every supported card can give a block
     GF_MAX_GRID_Y = 65535,    // taller grids fold into z
 
-    GF_GRAY_LANES = 64, // threads along a row, each storing 16 bytes
+    GF_LANES = 64, // threads along a row, in kernels whose threads take whole 16-byte chunks
+    GF_LANE_ROWS = GF_BLOCK / GF_LANES,
+    GF_LOOKUP_ROUNDS = 4, // chunks per thread
 
     GF_TILE_BYTES = 256, // a stencil block's output: this many bytes of
     GF_TILE_ROWS = 32,   // this many rows
@@ -39,11 +59,22 @@ enum {
     GF_PIXEL_TILE_WIDTH = 32, // the output of a block with one pixel per thread
     GF_PIXEL_TILE_ROWS = GF_BLOCK / GF_PIXEL_TILE_WIDTH,
 
-    GF_BLUR_COLUMN_ROWS = 4, // per thread
-    GF_BOX_RUN = 9,          // pixels per thread and round; odd, to spread over the banks
-    GF_BOX_GROUP = 16,       // threads whose runs are totalled together
-    GF_REMAP_SIDE = 32,
+    GF_BLUR_COLUMN_ROWS = 4,  // per thread
+    GF_BOX_RUN = 9,           // pixels per thread and round; odd, to spread over the banks
+    GF_BOX_GROUP = 16,        // threads whose runs are totalled together
+    GF_HISTOGRAM_BINS = 8192, // the most that one block counts
+    GF_EXTREME_SPAN = 4096,   // bytes of a row that one block makes
+    GF_RESAMPLE_ROWS = 8,     // per thread
 };
+
+// A remap block turns a square of pixels. Its shared rows are an odd number of words apart, which keeps a
+// column off a single bank.
+GF_INLINE int gf_remap_side(gf_shape shape) {
+    return gf_pixel_bytes(shape) <= 2 ? 128 : 64;
+}
+GF_INLINE int gf_remap_pitch(gf_shape shape) {
+    return gf_remap_side(shape) * gf_pixel_bytes(shape) + 20;
+}
 
 // Bytes that a tile holds on each side for `radius` pixels: whole 16-byte chunks.
 GF_INLINE int gf_halo_bytes(gf_shape shape, int radius) {
@@ -62,6 +93,10 @@ GF_INLINE int gf_quad_tile_bytes(gf_shape shape, int radius_x, int radius_y) {
 // Where a table's quad-form weights start, after `taps` plain ones.
 GF_INLINE int gf_quad_weights_offset(int taps) {
     return GF_ROUND_UP(4 * taps, 16);
+}
+
+GF_INLINE int gf_word_tile_bytes(gf_shape shape, int radius) {
+    return (GF_TILE_BYTES + 2 * gf_halo_bytes(shape, radius)) * (GF_TILE_ROWS + 2 * radius);
 }
 
 GF_INLINE int gf_pixel_tile_pitch(gf_shape shape, int radius) {

@@ -32,6 +32,12 @@ GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uin
     return __dp2a_hi(high, samples, __dp2a_lo(low, samples, sum));
 }
 
+// Only for whole numbers up to 255^2, whose roots round the same way with this quicker instruction.
+GF_DEVICE float rough_root(float value) {
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+}
+
 #else
 
 // The simulator supplies threadIdx, blockIdx, gridDim, __syncthreads and shared_memory.
@@ -71,6 +77,31 @@ GF_DEVICE int dot_int16(uint32_t samples, uint32_t low, uint32_t high, int sum) 
 GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uint32_t sum) {
     return dot<uint16_t>(samples, (uint64_t)high << 32 | low, sum);
 }
+GF_DEVICE float rough_root(float value) {
+    return sqrtf(value);
+}
+GF_DEVICE float __uint_as_float(uint32_t bits) {
+    float value;
+    __builtin_memcpy(&value, &bits, sizeof value);
+    return value;
+}
+GF_DEVICE uint32_t __float_as_uint(float value) {
+    uint32_t bits;
+    __builtin_memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+GF_DEVICE uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t bits) {
+    return (uint32_t)(((uint64_t)high << 32 | low) >> bits % 32);
+}
+GF_DEVICE uint32_t __vminu2(uint32_t a, uint32_t b) {
+    return GF_MIN(a & 0xFFFF, b & 0xFFFF) | GF_MIN(a & 0xFFFF0000, b & 0xFFFF0000);
+}
+GF_DEVICE uint32_t __vmaxu2(uint32_t a, uint32_t b) {
+    return a ^ b ^ __vminu2(a, b);
+}
+template <typename T> GF_DEVICE T atomicAdd(T *address, T value) {
+    return (*address += value) - value;
+}
 
 #endif
 
@@ -89,4 +120,40 @@ GF_DEVICE int block_top(const gf_work &work, int rows_per_block) {
 GF_DEVICE uint32_t gather_bytes(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t index) {
     uint32_t selector = 0x40 + 0x11 * index;
     return __byte_perm(__byte_perm(a, b, selector), __byte_perm(c, d, selector), 0x5410);
+}
+
+GF_DEVICE uint32_t byte_of(uint32_t word, int index) {
+    return __byte_perm(word, 0, 0x4440 + index);
+}
+
+// The bytes of a word that are alpha. In 16-bit RGBA, only odd words have any.
+GF_DEVICE uint32_t alpha_mask(gf_shape shape, int word = 0) {
+    if (!gf_has_alpha(shape))
+        return 0;
+    if (shape.depth == 8)
+        return shape.channels == 2 ? 0xFF00FF00 : 0xFF000000;
+    return shape.channels == 2 || word % 2 ? 0xFFFF0000 : 0;
+}
+GF_DEVICE uint32_t blend(uint32_t word, uint32_t kept, uint32_t mask) {
+    return (word & ~mask) | (kept & mask);
+}
+
+// For blocks of GF_LANE_ROWS rows by GF_LANES threads, each of which makes `bytes` of the output.
+struct lane {
+    int index, y;
+    bool stores;
+};
+GF_DEVICE lane find_lane(const gf_work &work, int bytes, int rounds = 1) {
+    int index = block_x() * GF_LANES + thread_index() % GF_LANES;
+    int y = block_top(work, GF_LANE_ROWS * rounds) + thread_index() / GF_LANES * rounds;
+    return {index, y, bytes * index < gf_row_bytes(work.to) && y < work.out.span.bottom};
+}
+
+// Chunk `index` of an input row, where the row has one.
+GF_DEVICE uint4 chunk_or_zero(const gf_work &work, int y, int index) {
+    return 16 * index < gf_row_bytes(work.from) ? __ldg((const uint4 *)gf_row(work.in, y) + index)
+                                                : uint4{0, 0, 0, 0};
+}
+GF_DEVICE void store_chunk(const gf_work &work, int y, int index, uint4 chunk) {
+    ((uint4 *)gf_row(work.out, y))[index] = chunk;
 }

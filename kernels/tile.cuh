@@ -2,13 +2,6 @@
 #pragma once
 #include "kernels/prelude.cuh"
 
-// Input row `y` through the border, or null for zeros. Rows that the strip lacks feed only outputs past the
-// strip's end, which are never stored.
-GF_DEVICE const uint8_t *input_row(const gf_work &work, int y) {
-    y = gf_border_index(y, work.from.height, work.border);
-    return y >= work.in.span.top && y < work.in.span.bottom ? gf_row(work.in, y) : nullptr;
-}
-
 // Sixteen bytes that straddle or lie beyond a row's end, a byte at a time.
 GF_DEVICE uint4 load_edge_chunk(const gf_work &work, const uint8_t *row, int offset) {
     int pixel_bytes = gf_pixel_bytes(work.from);
@@ -37,7 +30,7 @@ GF_DEVICE bool chunk_is_inside(const gf_work &work, int offset) {
 
 // The 16 bytes of row `y` at `offset`, a multiple of 16; either may be outside the image.
 GF_DEVICE uint4 load_chunk(const gf_work &work, int y, int offset) {
-    const uint8_t *row = input_row(work, y);
+    const uint8_t *row = gf_input_row(&work, y);
     if (!row)
         return uint4{0, 0, 0, 0};
     return chunk_is_inside(work, offset) ? __ldg((const uint4 *)(row + offset))
@@ -70,6 +63,14 @@ GF_DEVICE pixel_tile stage_pixels(const gf_work &work, int radius_x, int radius_
                GF_PIXEL_TILE_ROWS + 2 * radius_y);
     return {left + column, top + row, left + column < work.to.width && top + row < work.out.span.bottom,
             tile + (row + radius_y) * pitch + halo + column * pixel_bytes, pitch};
+}
+
+// Stores a pixel's new colours, and its alpha as it was.
+GF_DEVICE void store_colours(const gf_work &work, gf_shape shape, pixel_tile tile, const uint32_t *colours) {
+    GF_UNROLL
+    for (int c = 0; c < shape.channels; c++)
+        gf_store_sample(gf_row(work.out, tile.y), tile.x * shape.channels + c, shape.depth,
+                        c < gf_colours(shape) ? colours[c] : gf_load_sample(tile.centre, c, shape.depth));
 }
 
 // Quads (see gf_quad_reach) in four planes: byte column c is in plane c % 4 at word c / 4. A warp whose
@@ -117,11 +118,6 @@ GF_DEVICE quad_tile stage_quads(const gf_work &work, int radius_x, int radius_y)
     return {(const uint32_t *)tile, halo, 4 * chunks, 4 * units};
 }
 
-// The bytes of an 8-bit image's word that are alpha.
-GF_DEVICE uint32_t alpha_mask(gf_shape shape) {
-    return shape.channels == 2 ? 0xFF00FF00 : shape.channels == 4 ? 0xFF000000 : 0;
-}
-
 // A stencil thread's share of the tile: one word across, eight rows down.
 enum { TILE_WORDS = GF_TILE_BYTES / 4, THREAD_ROWS = GF_TILE_ROWS * TILE_WORDS / GF_BLOCK };
 
@@ -139,7 +135,30 @@ GF_DEVICE void store_words(const gf_work &work, const uint32_t (&words)[THREAD_R
             break;
         uint32_t word = words[row];
         if (keep)
-            word = (word & ~keep) | (__ldg((const uint32_t *)(gf_row(work.in, top + row) + offset)) & keep);
+            word = blend(word, __ldg((const uint32_t *)(gf_row(work.in, top + row) + offset)), keep);
         *(uint32_t *)(out + row * work.out.pitch) = word;
     }
 }
+
+// For small stencils that keep their samples in registers. Gives this thread's word in the first row that it
+// needs. With a radius of 1 or 2, the halo is one chunk.
+enum { WORD_TILE_PITCH = TILE_WORDS + 8 };
+GF_DEVICE const uint32_t *stage_words(const gf_work &work, int radius) {
+    stage_rows(work, shared_memory(), block_x() * GF_TILE_BYTES - 16, block_top(work, GF_TILE_ROWS) - radius,
+               4 * WORD_TILE_PITCH, GF_TILE_ROWS + 2 * radius);
+    return (const uint32_t *)shared_memory() + thread_index() / TILE_WORDS * THREAD_ROWS * WORD_TILE_PITCH +
+           4 + thread_index() % TILE_WORDS;
+}
+
+// The word that starts `bytes` away, in either direction.
+GF_DEVICE uint32_t word_at(const uint32_t *words, int bytes) {
+    return bytes % 4 ? __funnelshift_r(words[bytes >> 2], words[(bytes >> 2) + 1], 8 * bytes)
+                     : words[bytes >> 2];
+}
+
+// Calls a function template with an 8-bit image's channels as a constant.
+#define WITH_CHANNELS(function, work)                \
+    ((work).from.channels == 1   ? function<1>(work) \
+     : (work).from.channels == 2 ? function<2>(work) \
+     : (work).from.channels == 3 ? function<3>(work) \
+                                 : function<4>(work))

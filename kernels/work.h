@@ -56,6 +56,46 @@ typedef struct {
     int origin_x, origin_y, step_x, step_y;
 } gf_remap_params;
 
+// (sum + bias) >> bits, clamped, for each output colour. At 8 bits the weights fit an int16.
+typedef struct {
+    int32_t weights[3][3];
+    int64_t bias[3];
+    int bits;
+} gf_colour_params;
+
+// Compares each sample x of `side` with the same sample b of the input, which is a smoothed copy.
+typedef struct {
+    bool binary;    // white where x - b > limit; otherwise x + amount (x - b) where |x - b| >= limit
+    int32_t amount; // with GF_AMOUNT_BITS of fraction
+    int32_t limit;
+} gf_detail_params;
+enum { GF_AMOUNT_BITS = 12 };
+
+// Output row r holds a uint32 count for each sample value, over `rows` input rows from r * rows on.
+typedef struct {
+    int rows;
+} gf_histogram_params;
+
+// Over the square of side 2 radius + 1: the median, or the least or (with `greatest`) the largest sample.
+typedef struct {
+    int radius;
+    bool greatest;
+} gf_rank_params;
+
+// The table holds uint32 weights with 31 bits of fraction: by place in the square, then by colour distance.
+typedef struct {
+    int radius;
+} gf_bilateral_params;
+
+// Along one axis. For each output position, the table holds `pitch` int32 weights, of which `taps` are in
+// use. After all of those comes each position's first input position.
+typedef struct {
+    bool vertical;
+    bool weighted; // colour by alpha
+    int taps, pitch;
+} gf_resample_params;
+enum { GF_RESAMPLE_BITS = 22 };
+
 typedef struct {
     gf_shape from, to;
     gpufilter_border border;
@@ -65,8 +105,29 @@ typedef struct {
         gf_box_params box;
         gf_convolve_params convolve;
         gf_remap_params remap;
+        gf_colour_params colour;
+        gf_detail_params detail;
+        gf_histogram_params histogram;
+        gf_rank_params rank;
+        gf_bilateral_params bilateral;
+        gf_resample_params resample;
     };
     const void *table;
     gf_strip in, out;
+    gf_strip side; // the previous step's input
     void *scratch;
 } gf_work;
+
+// Input row `y` through the border, or null for zeros. Rows that the strip lacks feed only outputs past the
+// strip's end, which are never stored.
+GF_INLINE const uint8_t *gf_input_row(const gf_work *work, int y) {
+    y = gf_border_index(y, work->from.height, work->border);
+    return y >= work->in.span.top && y < work->in.span.bottom ? gf_row(work->in, y) : NULL;
+}
+
+GF_INLINE const int32_t *gf_resample_weights(const gf_work *work, int position) {
+    return (const int32_t *)work->table + (size_t)position * (size_t)work->resample.pitch;
+}
+GF_INLINE int gf_resample_first(const gf_work *work, int position) {
+    return gf_resample_weights(work, work->resample.vertical ? work->to.height : work->to.width)[position];
+}

@@ -49,7 +49,7 @@ peer-test: all
 	$(PYTEST) tests/peers
 
 mutation-test: $(UNIT_TESTS)
-	$(PYTHON) -B tests/mutations.py
+	+$(PYTHON) -B tests/mutations.py
 
 # A short seeded run of each target, or FUZZ_SECONDS of each. FUZZ_TARGETS picks some.
 FUZZ_TARGETS ?= $(notdir $(basename $(wildcard tests/fuzz/*.c)))
@@ -73,7 +73,7 @@ C_FILES = $(call sources,'*.c' '*.h' '*.cu' '*.cuh')
 TIDIED = $(filter-out $(OMITTED_SOURCES) io/stb.c,$(call sources,'*.c'))
 
 lint:
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	ruff check -q .
 	ruff format -q --check .
 	mypy $(filter-out tests/%,$(call sources,'*.py'))
@@ -87,5 +87,5 @@ $(BUILD)/tidy/%.ok: % .clang-tidy
 	$(call TIDY)
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 	ruff format -q .

@@ -18,7 +18,7 @@ MUTATIONS = {
 
 
 def tests_pass(copy):
-    subprocess.run(["make", "-s", "build/unit-tests"], cwd=copy, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["make", "-s", "build/unit-tests"], cwd=copy, check=True, stdout=subprocess.DEVNULL, close_fds=False)
     done = subprocess.run(["build/unit-tests"], cwd=copy, env=os.environ | {"CK_RUN_CASE": CASE}, capture_output=True)
     return done.returncode == 0
 

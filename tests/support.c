@@ -88,7 +88,7 @@ gpufilter_chain *make_chain(const char *text, gpufilter_border border) {
 
 gf_shape output_shape(const gpufilter_chain *chain, gf_shape input) {
     gf_error error;
-    gf_program program = gf_chain_start(chain, input, UINT64_MAX);
+    gf_program program = gf_chain_start(chain, input, &(gpufilter_config){.max_pixels = UINT64_MAX});
     ck_assert_msg(gf_chain_lower(chain, &program, &error), "%s", error.message);
     gf_program_free(&program);
     return program.shape;

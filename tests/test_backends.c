@@ -15,6 +15,25 @@ static const struct {
     {"convolve",
      {"3/2", "edge+128", "5x5*127", "1x9*128", "11x1*32767", "7x3*40000", "3x3*2000000000", "63x63*3",
       "63x63*32767", ".3,-.11,.7;.2,.9,.01;0,0,.4", "0,0,0"}},
+    {"sharpen", {"0", "0.4,100", "2,0.3,17.5", "21,2"}},
+    {"median", {"0", "2", "3", "8", "30"}},
+    {"erode", {"0", "1", "7", "8", "33", "1000"}},
+    {"dilate", {"1", "7", "32", "1000"}},
+    {"open", {"1", "40"}},
+    {"close", {"1", "40"}},
+    {"bilateral", {"0,9", "0.3,1000", "1,0.01", "15,40"}},
+    {"threshold", {"0", "127.5", "255"}},
+    {"adaptive-threshold", {"1,0", "4,-255", "91,3.3"}},
+    {"brightness", {"-255", "0.5"}},
+    {"contrast", {"0", "100"}},
+    {"gamma", {"0.01", "100"}},
+    {"saturation", {"0", "30"}},
+    {"color-matrix", {"30,30,30,1000;-30,-30,-30,-1000;30,-30,.001,0", "1.999,-2,0;0,1,0;.3,.3,.4"}},
+    {"resize",
+     {"1x1!", "230%", "97%,bicubic", "33x70!,bilinear", "300x3!,box", "7%,box", "61%,nearest", "170%,nearest",
+      "90x5!", "12x34!"}},
+    {"crop", {"1x1", "1x1+0+0"}},
+    {"rotate", {"0", "180", "270"}},
 };
 
 // One below, at and one above each block size, for every pixel size; and sizes below most radii.
@@ -83,6 +102,26 @@ static setting random_setting(backends *all, int type, int width, int height) {
                      PICK(all, tile_heights), 1 + (int)(next_random(&all->seed) % MAX_STREAMS)};
 }
 
+static int below(backends *all, int limit) {
+    return (int)(next_random(&all->seed) % (uint32_t)limit);
+}
+
+// A crop has to fit its image, so a random one stands in for the example.
+static const char *example_text(backends *all, const gpufilter_filter_info *filter, gf_shape shape) {
+    static char text[100];
+    int x = below(all, shape.width / 3 + 1), y = below(all, shape.height / 3 + 1);
+    if (strcmp(filter->name, "crop") == 0)
+        snprintf(text, sizeof text, "crop %dx%d+%d+%d", shape.width - x - below(all, x + 1),
+                 shape.height - y - below(all, y + 1), x, y);
+    else
+        snprintf(text, sizeof text, "%s %s", filter->name, filter->example);
+    return text;
+}
+
+static void compare_example(backends *all, int filter, setting with) {
+    compare_backends(all, example_text(all, gpufilter_filter_at((size_t)filter), with.shape), with);
+}
+
 static const char *step_text(backends *all, const char *name, const char *argument) {
     static char text[1 << 16];
     int length = snprintf(text, sizeof text, "%s %s", name, strchr(argument, '*') ? "" : argument);
@@ -103,13 +142,12 @@ static const char *step_text(backends *all, const char *name, const char *argume
 
 START_TEST(every_type_border_tile_height_and_stream_count) {
     backends all = open_backends((uint32_t)_i);
-    const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
     for (int i = 0; i < PIXEL_TYPES * BORDERS * (int)GF_COUNT(tile_heights); i++) {
         setting with = {shape_of_type(i, 37, 35), i / PIXEL_TYPES % BORDERS,
                         tile_heights[i / PIXEL_TYPES / BORDERS], 1 + (i + i / PIXEL_TYPES) % MAX_STREAMS};
         if (with.tile_rows == 1)
             with.shape.height = 9;
-        compare_backends(&all, step_text(&all, filter->name, filter->example), with);
+        compare_example(&all, _i, with);
     }
     close_backends(&all);
 }
@@ -117,17 +155,15 @@ END_TEST
 
 START_TEST(sizes_around_every_block_edge) {
     backends all = open_backends((uint32_t)_i + 100);
-    const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
     for (int type = 0; type < PIXEL_TYPES; type++) {
-        const char *text = step_text(&all, filter->name, filter->example);
         for (size_t i = 0; i < GF_COUNT(widths); i++) {
             setting with = random_setting(&all, type, widths[i],
                                           heights[i ? (i + (size_t)type) % GF_COUNT(heights) : 0]);
             with.tile_rows *= with.tile_rows > 3;
-            compare_backends(&all, text, with);
+            compare_example(&all, _i, with);
         }
-        compare_backends(&all, text, random_setting(&all, type, 1023 + type % 3, 3));
-        compare_backends(&all, text, random_setting(&all, type, 4700, 1));
+        compare_example(&all, _i, random_setting(&all, type, 1023 + type % 3, 3));
+        compare_example(&all, _i, random_setting(&all, type, 4700, 1));
     }
     close_backends(&all);
 }
@@ -143,7 +179,8 @@ START_TEST(extreme_arguments) {
                   filter->name);
     for (size_t i = 0; *filter->arguments && edge_cases[entry].arguments[i]; i++) {
         const char *argument = edge_cases[entry].arguments[i];
-        bool slow = !strncmp(argument, "63x63", 5);
+        bool slow = !strncmp(argument, "63x63", 5) || !strcmp(argument, "15,40") ||
+                    (!strcmp(filter->name, "median") && !strcmp(argument, "30"));
         for (int type = 0; type < PIXEL_TYPES; type++) {
             const char *text = step_text(&all, filter->name, argument);
             setting with = random_setting(&all, type, slow ? 35 : 90, slow ? 5 : 34);
@@ -176,7 +213,7 @@ START_TEST(random_chains) {
         for (int steps = 2 + round % 4; steps > 0; steps--) {
             const gpufilter_filter_info *filter =
                 gpufilter_filter_at(next_random(&all.seed) % (size_t)filter_count());
-            const char *step = step_text(&all, filter->name, filter->example);
+            const char *step = example_text(&all, filter, stepped.shape);
             snprintf(text + strlen(text), sizeof text - strlen(text), "%.100s|", step);
             gf_frame next = run_reference(step, (gpufilter_border)with.border, &stepped);
             gf_frame_free(&stepped);
@@ -236,10 +273,8 @@ START_TEST(large_and_extreme_shapes) {
     static const gf_shape shapes[] = {
         {1531, 1027, 3, 8}, {1, 2200000, 1, 8}, {2200000, 1, 1, 8}, {700, 500, 4, 8}};
     backends all = open_backends((uint32_t)_i + 600);
-    const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
     for (int i = 0; i < (int)GF_COUNT(shapes); i++)
-        compare_backends(&all, step_text(&all, filter->name, filter->example),
-                         (setting){shapes[i], i % BORDERS, i == 1 ? 3000000 : 0, MAX_STREAMS});
+        compare_example(&all, _i, (setting){shapes[i], i % BORDERS, i == 1 ? 3000000 : 0, MAX_STREAMS});
     close_backends(&all);
 }
 END_TEST

@@ -145,7 +145,7 @@ START_TEST(yellow_stays_yellow_to_its_faintest_edge) {
     gf_frame logo = make_frame(shape, NOISE, 0);
     for (int i = 0; i < 31 * 31 * 4; i++)
         set_sample(&logo, i / 4 % 31, i / 4 / 31, i % 4,
-                   hypot(i / 4 % 31 - 15, floor(i / 4 / 31.0) - 15) < 4 ? yellow[i % 4] : 0);
+                   hypot(i / 4 % 31 - 15, floor(i / (4 * 31.0)) - 15) < 4 ? yellow[i % 4] : 0);
     gf_frame output = run_reference(chains[_i / 2], GPUFILTER_BORDER_CLAMP, &logo);
     for (int i = 0; i < 31 * 31; i++) {
         int alpha = sample_at(&output, i % 31, i / 31, 3);

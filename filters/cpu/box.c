@@ -63,13 +63,13 @@ GF_INLINE void filter(const gf_work *work, gf_shape shape, bool wide) {
     uint8_t *windows = work->scratch, *columns = windows + row_bytes + (size_t)radius * pixel_bytes;
     memset(columns, 0, row_bytes);
     for (int y = work->out.span.top - 2 * radius; y < work->out.span.bottom; y++) {
-        add_row(shape, wide, columns, input_row(work, y + radius), false);
+        add_row(shape, wide, columns, gf_input_row(work, y + radius), false);
         if (y < work->out.span.top)
             continue;
         pad_row(work, columns, radius, pixel_bytes);
         slide_across(shape, wide, radius, columns, windows);
         store_means(shape, wide, work->box, windows, gf_row(work->out, y));
-        add_row(shape, wide, columns, input_row(work, y - radius), true);
+        add_row(shape, wide, columns, gf_input_row(work, y - radius), true);
     }
 }
 

@@ -4,11 +4,8 @@
 // Eight RGB pixels, from 28 readable bytes, to 32-bit lumas. Green's weight does not fit a signed 16-bit
 // lane, so half of it rides with red and half with blue.
 GF_INLINE __m256i eight_lumas(const uint8_t *in) {
-    const __m256i red_green =
-        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, -1, 1, -1, 3, -1, 4, -1, 6, -1, 7, -1, 9, -1, 10, -1));
-    const __m256i blue_green =
-        _mm256_broadcastsi128_si256(_mm_setr_epi8(2, -1, 1, -1, 5, -1, 4, -1, 8, -1, 7, -1, 11, -1, 10, -1));
-    __m256i pixels = _mm256_loadu2_m128i((const __m128i *)(in + 12), (const __m128i *)in);
+    const __m256i red_green = channel_pairs(3, 0, 1), blue_green = channel_pairs(3, 2, 1);
+    __m256i pixels = load_eight_pixels(in, 3);
     __m256i sum = _mm256_add_epi32(_mm256_madd_epi16(_mm256_shuffle_epi8(pixels, red_green),
                                                      weight_pair(GF_LUMA_RED, GF_LUMA_GREEN / 2)),
                                    _mm256_madd_epi16(_mm256_shuffle_epi8(pixels, blue_green),

@@ -25,6 +25,25 @@ GF_INLINE __m256i load_weight_pair(const int16_t *weights) {
     memcpy(&both, weights, sizeof both);
     return _mm256_set1_epi32(both);
 }
+GF_INLINE __m256i load_twice(const void *address) {
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)address));
+}
+
+// Four 8-bit pixels of `step` bytes at the start of each half. It reads 16 bytes from the first and the
+// fifth.
+GF_INLINE __m256i load_eight_pixels(const uint8_t *first, int step) {
+    return _mm256_loadu2_m128i((const __m128i *)(first + 4 * step), (const __m128i *)first);
+}
+// Shuffles that give each of those pixels a 32-bit lane, with the named channels as its bytes or its halves.
+enum { NO_CHANNEL = 0x80 };
+GF_INLINE __m256i channel_bytes(int step, unsigned a, unsigned b, unsigned c, unsigned d) {
+    int next = step * 0x01010101;
+    return _mm256_add_epi8(_mm256_set1_epi32((int)(a | b << 8 | c << 16 | d << 24)),
+                           _mm256_setr_epi32(0, next, 2 * next, 3 * next, 0, next, 2 * next, 3 * next));
+}
+GF_INLINE __m256i channel_pairs(int step, unsigned low, unsigned high) {
+    return channel_bytes(step, low, NO_CHANNEL, high, NO_CHANNEL);
+}
 #else
 #define GF_CPU_ROUTE(name)       \
     GF_DECLARE_CPU_ROUTES(name); \
@@ -35,11 +54,22 @@ GF_INLINE __m256i load_weight_pair(const int16_t *weights) {
 #define FOR_EACH_VECTOR(i, count, step) \
     for (int next = 0, i = 0; i = GF_MIN(next, (count) - (step)), next < (count); next += (step))
 
-// Input row `y` through the border, or NULL for zeros.
-GF_INLINE const uint8_t *input_row(const gf_work *work, int y) {
-    y = gf_border_index(y, work->from.height, work->border);
-    return y == GF_OUTSIDE ? NULL : gf_row(work->in, y);
-}
+// Runs the statement with `depth` a compile-time constant.
+#define WITH_DEPTH(depth_name, shape, statement) \
+    if ((shape).depth == 8) {                    \
+        const int depth_name = 8;                \
+        statement;                               \
+    } else {                                     \
+        const int depth_name = 16;               \
+        statement;                               \
+    }
+
+// Before a loop whose output may be its input, but never a shifted one.
+#ifdef __clang__
+#define INDEPENDENT_STEPS
+#else
+#define INDEPENDENT_STEPS _Pragma("GCC ivdep")
+#endif
 
 // Fills `radius` pixels on both sides of a row of the input's width.
 static inline void pad_row(const gf_work *work, void *row, int radius, size_t pixel_bytes) {
@@ -67,7 +97,7 @@ static inline void window_shift(const gf_work *work, gf_window *window, int y) {
     uint8_t *recycled = window->rows[0];
     memmove(window->rows, window->rows + 1, last * sizeof *window->rows);
     window->rows[last] = recycled;
-    const uint8_t *in = input_row(work, y + window->radius_y);
+    const uint8_t *in = gf_input_row(work, y + window->radius_y);
     if (in)
         memcpy(recycled, in, bytes);
     else

@@ -116,8 +116,8 @@ static void filter_narrow(const gf_work *work) {
     }
     for (int y = work->out.span.top; y < work->out.span.bottom; y++) {
         for (int k = 0; k < pairs.count; k++) {
-            const uint8_t *above = input_row(work, y - GF_MIN(k, radius));
-            const uint8_t *below = input_row(work, y + GF_MIN(k, radius));
+            const uint8_t *above = gf_input_row(work, y - GF_MIN(k, radius));
+            const uint8_t *below = gf_input_row(work, y + GF_MIN(k, radius));
             pairs.above[k] = above ? above : zeros;
             pairs.below[k] = below ? below : zeros;
         }
@@ -137,7 +137,7 @@ GF_INLINE void wide_columns(const gf_work *work, gf_shape shape, int y, int left
     uint32_t samples[4 * RUN_PIXELS];
     int count = pixels * shape.channels;
     for (int tap = 0; tap <= 2 * params.radius; tap++) {
-        const uint8_t *in = input_row(work, y - params.radius + tap);
+        const uint8_t *in = gf_input_row(work, y - params.radius + tap);
         if (!in)
             continue;
         gf_weigh_row(shape, in + left * gf_pixel_bytes(shape), samples, pixels);

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     command parsed;
     if (parse_arguments(count, arguments, &parsed)) {
         gf_shape shape = {1 + (int)size, 9, 1 + (int)size % 4, size & 4 ? 16 : 8};
-        gf_program program = gf_chain_start(parsed.chain, shape, 100000);
+        gf_program program = gf_chain_start(parsed.chain, shape, &(gpufilter_config){.max_pixels = 100000});
         gf_error error = {0};
         expect(gf_chain_lower(parsed.chain, &program, &error) || *error.message);
         gf_program_free(&program);

@@ -274,7 +274,7 @@ static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work
     gf_grid grid = gf_grid_of(what);
     if (!grid.x || grid.y > 65535 || grid.z > 65535 || what->shared_bytes > GF_MAX_SHARED)
         sim_abort("a launch is outside the device's limits");
-    const void *pointers[] = {work->in.data, work->out.data, work->scratch, work->table};
+    const void *pointers[] = {work->in.data, work->out.data, work->side.data, work->scratch, work->table};
     for (size_t i = 0; i < GF_COUNT(pointers); i++)
         if (pointers[i] && !is_inside(DEVICE_MEMORY, pointers[i], 1))
             sim_abort("a kernel was given host memory");

@@ -1,0 +1,105 @@
+#include "filters/cpu/rows.h"
+
+// Rows end in slack, so vectors may read past them.
+#ifdef GF_AVX2
+typedef __m256i gf_lanes;
+#define gf_lesser _mm256_min_epu8
+#define gf_greater _mm256_max_epu8
+#else
+typedef uint8_t gf_lanes;
+#define gf_lesser(a, b) ((gf_lanes)GF_MIN(a, b))
+#define gf_greater(a, b) ((gf_lanes)GF_MAX(a, b))
+#endif
+#include "kernels/median_networks.h"
+
+GF_INLINE void sorted_row(const uint8_t *centre, int radius, int step, gf_lanes *values) {
+    for (int k = -radius; k <= radius; k++)
+        memcpy(&values[k + radius], centre + k * step, sizeof *values);
+    radius == 1 ? gf_sort3(values) : gf_sort5(values);
+}
+
+GF_INLINE void store_lanes(uint8_t *out, gf_lanes values, int room) {
+    if (room >= (int)sizeof values)
+        memcpy(out, &values, sizeof values);
+    else
+        memcpy(out, (gf_lanes[]){values}, (size_t)room);
+}
+
+// Two output rows share all but one of their input rows.
+GF_INLINE void network_rows(uint8_t *const *rows, int radius, gf_shape shape, uint8_t *restrict upper,
+                            uint8_t *restrict lower) {
+    const uint8_t *in[6];
+    memcpy(in, rows, sizeof in);
+    for (int i = 0, count = gf_row_samples(shape); i < count; i += (int)sizeof(gf_lanes)) {
+        gf_lanes a[5], b[5], pairs[2][10], six[6], outer[5];
+        sorted_row(in[1] + i, radius, shape.channels, a);
+        sorted_row(in[2] + i, radius, shape.channels, b);
+        if (radius == 2) {
+            gf_merge5(a, b, pairs[0]);
+            sorted_row(in[3] + i, radius, shape.channels, a);
+            sorted_row(in[4] + i, radius, shape.channels, b);
+            gf_merge5(a, b, pairs[1]);
+            gf_middle_six(pairs[0], pairs[1], six);
+        }
+        sorted_row(in[0] + i, radius, shape.channels, outer);
+        store_lanes(upper + i, radius == 1 ? gf_median9(outer, a, b) : gf_median25(six, outer), count - i);
+        sorted_row(in[2 * radius + 1] + i, radius, shape.channels, outer);
+        store_lanes(lower + i, radius == 1 ? gf_median9(outer, a, b) : gf_median25(six, outer), count - i);
+    }
+}
+
+// The median is the largest value that over half of the window reaches. Its bits are found from the top, for
+// a run of samples at once. Rows are counted in groups whose totals fit a sample.
+#define DEFINE_SEARCH(name, sample)                                                                    \
+    static void name(uint8_t *const *rows, int radius, gf_shape shape, uint8_t *out) {                 \
+        typedef sample run __attribute__((vector_size(32)));                                           \
+        enum { LANES = 32 / sizeof(sample) };                                                          \
+        typedef int16_t totals __attribute__((vector_size(2 * LANES)));                                \
+        const int side = 2 * radius + 1, group = (sample)~0U / side, step = gf_pixel_bytes(shape);     \
+        for (int at = 0, bytes = gf_row_bytes(shape); at < bytes; at += 32) {                          \
+            run found = {0};                                                                           \
+            for (unsigned bit = 1U << (shape.depth - 1); bit; bit /= 2) {                              \
+                run trial = found | (sample)bit;                                                       \
+                totals reaching = {0};                                                                 \
+                for (int first = 0; first < side; first += group) {                                    \
+                    run counted = {0}, samples;                                                        \
+                    for (int row = first; row < GF_MIN(first + group, side); row++)                    \
+                        for (int dx = -radius; dx <= radius; dx++) {                                   \
+                            memcpy(&samples, rows[row] + at + dx * step, sizeof samples);              \
+                            counted -= (run)(samples >= trial);                                        \
+                        }                                                                              \
+                    reaching += __builtin_convertvector(counted, totals);                              \
+                }                                                                                      \
+                found |= __builtin_convertvector(((int16_t)(side * side / 2) - reaching) >> 15, run) & \
+                         (sample)bit;                                                                  \
+            }                                                                                          \
+            memcpy(out + at, &found, (size_t)GF_MIN(32, bytes - at));                                  \
+        }                                                                                              \
+    }
+DEFINE_SEARCH(search8, uint8_t)
+DEFINE_SEARCH(search16, uint16_t)
+
+GF_CPU_ROUTE(median) {
+    gf_shape shape = work->to;
+    int radius = work->rank.radius;
+    // One row more than a stencil on each side: the lower one serves a second output row.
+    gf_window window;
+    window_start(work, &window, radius, radius + 1, work->scratch);
+    uint8_t *const *rows = window.rows + 1,
+                   *spare = (uint8_t *)work->scratch + gf_window_bytes(shape, radius, radius + 1);
+    for (int y = work->out.span.top; y < work->out.span.bottom; y += 2) {
+        bool both = y + 1 < work->out.span.bottom;
+        uint8_t *out[2] = {gf_row(work->out, y), both ? gf_row(work->out, y + 1) : spare};
+        window_shift(work, &window, y);
+        if (shape.depth == 8 && radius == 1)
+            network_rows(rows, 1, shape, out[0], out[1]);
+        else if (shape.depth == 8 && radius == 2)
+            network_rows(rows, 2, shape, out[0], out[1]);
+        else
+            for (int i = 0; i <= both; i++)
+                (shape.depth == 8 ? search8 : search16)(rows + i, radius, shape, out[i]);
+        for (int i = 0; i <= both; i++)
+            restore_alpha(shape, out[i], rows[radius + i]);
+        window_shift(work, &window, y + 1);
+    }
+}

@@ -1,0 +1,142 @@
+// The two primitives that pick one sample of a square: its median, and its least or largest.
+#include "filters/lower.h"
+#include "filters/reference.h"
+
+// Counts the window's high bytes to find the median's, then the low bytes under that one.
+static uint64_t median_at(const gf_work *work, int x, int y, int channel) {
+    int radius = work->rank.radius, rank = 2 * radius * (radius + 1);
+    uint64_t found = 0;
+    for (int shift = work->from.depth - 8; shift >= 0; shift -= 8) {
+        uint16_t counts[256] = {0};
+        for (int dy = -radius; dy <= radius; dy++)
+            for (int dx = -radius; dx <= radius; dx++) {
+                uint64_t sample = gf_input(work, x + dx, y + dy, channel) >> shift;
+                if (sample / 256 == found)
+                    counts[sample % 256]++;
+            }
+        for (found *= 256; rank >= counts[found % 256]; found++)
+            rank -= counts[found % 256];
+    }
+    return found;
+}
+
+static void median_reference(const gf_work *work) {
+    GF_FOR_EACH_PIXEL(work->to, x, y) {
+        for (int c = 0; c < work->to.channels; c++)
+            gf_output(work, x, y, c,
+                      gf_is_alpha(work->to, c) ? gf_input(work, x, y, c) : median_at(work, x, y, c));
+    }
+}
+
+static uint64_t pick(const gf_work *work, uint64_t a, uint64_t b) {
+    return work->rank.greatest ? GF_MAX(a, b) : GF_MIN(a, b);
+}
+
+static void extreme_reference(const gf_work *work) {
+    gf_shape shape = work->from;
+    int radius = work->rank.radius;
+    uint64_t *columns = work->scratch;
+    for (int y = 0; y < shape.height; y++)
+        for (int c = 0; c < shape.channels; c++) {
+            int reach = gf_is_alpha(shape, c) ? 0 : radius;
+            for (int x = 0; x < shape.width; x++) {
+                columns[x] = gf_input(work, x, y, c);
+                for (int k = -reach; k <= reach; k++)
+                    columns[x] = pick(work, columns[x], gf_input(work, x, y + k, c));
+            }
+            for (int x = 0; x < shape.width; x++) {
+                uint64_t found = columns[x];
+                for (int k = -reach; k <= reach; k++) {
+                    int source = gf_border_index(x + k, shape.width, work->border);
+                    found = pick(work, found, source == GF_OUTSIDE ? 0 : columns[source]);
+                }
+                gf_output(work, x, y, c, found);
+            }
+        }
+}
+
+static gf_span rows_needed(const gf_work *work, gf_span out) {
+    return gf_span_with_halo(work, out, work->rank.radius);
+}
+
+static bool has_network(const gf_work *work) {
+    return work->from.depth == 8 && work->rank.radius <= 2;
+}
+
+static size_t median_cpu_scratch(const gf_work *work) {
+    return gf_window_bytes(work->from, work->rank.radius, work->rank.radius + 1) +
+           (size_t)gf_row_bytes(work->from);
+}
+
+static double median_cpu_cost(const gf_work *work) {
+    int side = 2 * work->rank.radius + 1;
+    return side * side * (has_network(work) ? 0.03 : work->from.depth == 8 ? 0.15 : 0.6);
+}
+
+static int median_launches(const gf_work *work, gf_launch *launch) {
+    int radius = work->rank.radius;
+    *launch =
+        has_network(work)
+            ? gf_cover_with_word_tiles(work, radius == 1 ? GF_KERNEL_median3 : GF_KERNEL_median5, radius)
+            : gf_cover_with_pixel_tiles(work, GF_KERNEL_median_any, radius, radius);
+    return 1;
+}
+
+// Two padded rows, or a window's height of GF_BAND_BYTES.
+static size_t extreme_cpu_scratch(const gf_work *work) {
+    return GF_MAX(2 * gf_window_pitch(work->from, work->rank.radius),
+                  GF_BAND_BYTES * (2 * (size_t)work->rank.radius + 1));
+}
+
+static double extreme_cpu_cost(const gf_work *work) {
+    return 0.05 * work->from.depth;
+}
+
+static int extreme_launches(const gf_work *work, gf_launch *launch) {
+    int radius = work->rank.radius, bytes = gf_row_bytes(work->to);
+    launch[0] =
+        gf_cover(work, GF_KERNEL_extreme_columns, bytes, 16 * GF_LANES, GF_LANE_ROWS * (2 * radius + 1), 0);
+    launch[1] = gf_cover(work, GF_KERNEL_extreme_rows, bytes, GF_EXTREME_SPAN, 1,
+                         2 * (GF_EXTREME_SPAN + 2 * gf_halo_bytes(work->from, radius) + 16));
+    return 2;
+}
+
+static size_t extreme_gpu_scratch(const gf_work *work) {
+    return gf_pitch(work->to) * (size_t)gf_rows(work->out.span);
+}
+
+GF_DECLARE_CPU_ROUTES(median);
+static const gf_primitive median = {.rows_needed = rows_needed,
+                                    .keeps_levels = true,
+                                    .reference = median_reference,
+                                    .cpu = GF_CPU_ROUTES(median),
+                                    .cpu_scratch = median_cpu_scratch,
+                                    .cpu_cost = median_cpu_cost,
+                                    .launches = median_launches};
+
+GF_DECLARE_CPU_ROUTES(extreme);
+static const gf_primitive extreme = {.rows_needed = rows_needed,
+                                     .keeps_levels = true,
+                                     .reference = extreme_reference,
+                                     .cpu = GF_CPU_ROUTES(extreme),
+                                     .cpu_scratch = extreme_cpu_scratch,
+                                     .cpu_cost = extreme_cpu_cost,
+                                     .launches = extreme_launches,
+                                     .gpu_scratch = extreme_gpu_scratch};
+
+static bool add(gf_program *program, const gf_primitive *primitive, gf_rank_params params, gf_error *error) {
+    if (params.radius == 0)
+        return true;
+    gf_stage *stage = gf_program_add(program, primitive, program->shape, 0, error);
+    if (stage)
+        stage->work.rank = params;
+    return stage != NULL;
+}
+
+bool gf_lower_median(gf_program *program, int radius, gf_error *error) {
+    return add(program, &median, (gf_rank_params){radius, false}, error);
+}
+
+bool gf_lower_extreme(gf_program *program, int radius, bool greatest, gf_error *error) {
+    return add(program, &extreme, (gf_rank_params){radius, greatest}, error);
+}

@@ -1,0 +1,95 @@
+// The primitive that resamples along one axis. A resize is a horizontal pass and then a vertical one.
+#include "filters/lower.h"
+#include "filters/reference.h"
+#include "filters/resample_weights.h"
+
+static void reference(const gf_work *work) {
+    gf_resample_params params = work->resample;
+    gf_shape shape = work->to;
+    int64_t max = gf_max_sample(shape.depth), one = 1 << GF_RESAMPLE_BITS;
+    GF_FOR_EACH_PIXEL(shape, x, y) {
+        int position = params.vertical ? y : x, first = gf_resample_first(work, position);
+        for (int c = 0; c < shape.channels; c++) {
+            bool weighted = params.weighted && !gf_is_alpha(shape, c);
+            int64_t sum = 0, covered = 0, total = 0;
+            for (int k = 0; k < params.taps; k++) {
+                int source_x = params.vertical ? x : first + k, source_y = params.vertical ? first + k : y;
+                int64_t weight = gf_resample_weights(work, position)[k];
+                int64_t alpha =
+                    weighted ? (int64_t)gf_input(work, source_x, source_y, shape.channels - 1) : max;
+                sum += weight * alpha * (int64_t)gf_input(work, source_x, source_y, c);
+                covered += weight * alpha;
+                total += weight;
+            }
+            // Pillow takes its rounded weights to total one, so where all is opaque we do too.
+            int64_t unit = covered == total * max ? one * max : covered;
+            gf_output(
+                work, x, y, c,
+                sum <= 0 || unit <= 0 ? 0 : GF_MIN(gf_rounded((uint64_t)sum, (uint64_t)unit), (uint64_t)max));
+        }
+    }
+}
+
+static gf_span rows_needed(const gf_work *work, gf_span out) {
+    if (!work->resample.vertical)
+        return out;
+    return (gf_span){gf_resample_first(work, out.top),
+                     gf_resample_first(work, out.bottom - 1) + work->resample.taps};
+}
+
+static bool is_plain(const gf_work *work) {
+    return work->from.depth == 8 && !gf_has_alpha(work->from);
+}
+
+// For gray, four rows in and out as the channels of one.
+static size_t cpu_scratch(const gf_work *work) {
+    return work->resample.vertical || work->from.channels > 1
+               ? 0
+               : 4 * ((size_t)work->from.width + (size_t)work->to.width);
+}
+
+static double cpu_cost(const gf_work *work) {
+    return 0.3 + work->resample.taps * (is_plain(work) ? 0.07 : 0.6);
+}
+
+static int launches(const gf_work *work, gf_launch *launch) {
+    if (!is_plain(work))
+        *launch = gf_cover_with_lanes(work, GF_KERNEL_resample_any, gf_pixel_bytes(work->to));
+    else if (work->resample.vertical)
+        *launch = gf_cover_with_lanes(work, GF_KERNEL_resample_columns8, 16);
+    else
+        *launch = gf_cover(work, GF_KERNEL_resample_rows8, work->to.width, GF_LANES,
+                           GF_LANE_ROWS * GF_RESAMPLE_ROWS, 0);
+    return 1;
+}
+
+GF_DECLARE_CPU_ROUTES(resample);
+static const gf_primitive resample = {.rows_needed = rows_needed,
+                                      .reference = reference,
+                                      .cpu = GF_CPU_ROUTES(resample),
+                                      .cpu_scratch = cpu_scratch,
+                                      .cpu_cost = cpu_cost,
+                                      .launches = launches};
+
+static bool add_axis(gf_program *program, bool vertical, int size, gf_resize_method method, gf_error *error) {
+    gf_shape to = program->shape;
+    int *side = vertical ? &to.height : &to.width;
+    gf_axis axis = {*side, size, method, .exact_sum = to.depth == 16};
+    if (axis.from == axis.to)
+        return true;
+    *side = size;
+    int taps = gf_axis_taps(axis), pitch = GF_ROUND_UP(taps, 4);
+    bool bilevel = program->bilevel && method == GF_NEAREST;
+    gf_stage *stage = gf_program_add(program, &resample, to, 4 * (size_t)size * ((size_t)pitch + 1), error);
+    if (!stage)
+        return false;
+    program->bilevel = bilevel;
+    stage->work.resample =
+        (gf_resample_params){vertical, gf_has_alpha(to) && method != GF_NEAREST, taps, pitch};
+    int32_t *weights = (int32_t *)stage->work.table;
+    return gf_axis_weights(axis, taps, pitch, weights, weights + (size_t)size * (size_t)pitch, error);
+}
+
+bool gf_lower_resize(gf_program *program, int width, int height, gf_resize_method method, gf_error *error) {
+    return add_axis(program, false, width, method, error) && add_axis(program, true, height, method, error);
+}

@@ -1,0 +1,15 @@
+// Resampling weights for one axis, equal to those of Pillow's Image.resize.
+#pragma once
+#include "filters/lower.h"
+
+typedef struct {
+    int from, to; // sizes
+    gf_resize_method method;
+    bool exact_sum; // depart from Pillow so that weights total one, which 16 bits need to stay flat
+} gf_axis;
+
+// The most inputs that any output takes.
+int gf_axis_taps(gf_axis axis);
+
+// Fills zeroed tables: for each output, `taps` weights in a row of `pitch`, and the input that they start at.
+bool gf_axis_weights(gf_axis axis, int taps, int pitch, int32_t *weights, int32_t *firsts, gf_error *error);
