@@ -13,7 +13,7 @@ endif
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all deps demo clean
+.PHONY: all deps demo gallery clean
 
 include make/libraries.mk
 include make/cuda.mk
@@ -56,7 +56,8 @@ $(LIBRARY): $(LIBRARY_OBJECTS)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
-$(BUILD)/filters/cpu/%.o: TUNING := $(if $(SANITIZE),,-O3)
+$(BUILD)/app/diff_page.o: app/diff_page.html
+$(BUILD)/filters/cpu/%.o $(BUILD)/engine/ssim.o: TUNING := $(if $(SANITIZE),,-O3)
 $(BUILD)/io/stb.o: WARNINGS := -w
 $(BUILD)/io/stb.o: SANITIZER := $(subst $(firstword $(SANITIZER_address)),-fsanitize=address,$(SANITIZER))
 
@@ -75,6 +76,9 @@ deps:
 
 demo: all
 	$(PROGRAM) -v --gray --blur 2 samples/harbour.jpg $(BUILD)/demo.png
+
+gallery: all
+	$(PYTHON) -B docs/draw_filters.py $(PROGRAM)
 
 clean:
 	rm -rf build

@@ -1,251 +1,7 @@
 #include "app/arguments.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-#define refuse(into, ...) (snprintf((into)->problem, sizeof(into)->problem, __VA_ARGS__), false)
-
-static void *field_of(const option_spec *option, command *into) {
-    return (char *)into + option->field;
-}
-
-static bool read_flag(const option_spec *option, const char *text, command *into) {
-    (void)text;
-    *(bool *)field_of(option, into) = true;
-    return true;
-}
-
-static bool read_text(const option_spec *option, const char *text, command *into) {
-    *(const char **)field_of(option, into) = text;
-    return *text || refuse(into, "--%s needs a file name", option->name);
-}
-
-// Returns what follows the number, or NULL if there is none.
-static const char *scan_number(const char *text, double *value) {
-    char *end;
-    *value = strtod(text, &end);
-    return end != text && end <= text + strspn(text, "0123456789.eE+-") && isfinite(*value) ? end : NULL;
-}
-
-static bool read_number(const option_spec *option, const char *text, command *into, bool whole,
-                        double *value) {
-    const char *rest = scan_number(text, value);
-    return (rest && !*rest && *value >= option->min && *value <= option->max &&
-            (!whole || *value == floor(*value))) ||
-           refuse(into, "--%s '%.60s': expected a %snumber from %.15g to %.15g", option->name, text,
-                  whole ? "whole " : "", option->min, option->max);
-}
-
-static bool read_real(const option_spec *option, const char *text, command *into) {
-    return read_number(option, text, into, false, field_of(option, into));
-}
-
-static bool read_integer(const option_spec *option, const char *text, command *into) {
-    double value;
-    if (!read_number(option, text, into, true, &value))
-        return false;
-    *(int *)field_of(option, into) = (int)value;
-    return true;
-}
-
-static bool read_gpu(const option_spec *option, const char *text, command *into) {
-    into->config.use_gpu_index = true;
-    return read_integer(option, text, into);
-}
-
-// A number with K, M, G or T, each `max` times the one before; then "B", "iB" or "P" if the user likes.
-static bool read_amount(const option_spec *option, const char *text, command *into) {
-    static const char prefixes[] = "kKmMgGtT";
-    double value;
-    const char *rest = scan_number(text, &value), *prefix = rest && *rest ? strchr(prefixes, *rest) : NULL;
-    for (const char *step = prefixes; prefix && step <= prefix; step += 2)
-        value *= option->max;
-    rest = prefix ? rest + 1 : rest;
-    if (!rest ||
-        (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0 && strcasecmp(rest, "P") != 0) ||
-        value < 1 || value > 1e18)
-        return refuse(into, "--%s '%.60s': expected an amount such as 500M or 2G", option->name, text);
-    *(uint64_t *)field_of(option, into) = (uint64_t)value;
-    return true;
-}
-
-// The position of `text` among the option's words, which are between bars.
-static bool choose(const option_spec *option, const char *text, command *into, int *index) {
-    const char *word = option->value;
-    for (*index = 0; *word; ++*index) {
-        size_t length = strcspn(word, "|");
-        if (strlen(text) == length && !strncasecmp(text, word, length))
-            return true;
-        word += length + (word[length] != 0);
-    }
-    return refuse(into, "--%s '%.60s': expected one of %s", option->name, text, option->value);
-}
-
-static bool read_backend(const option_spec *option, const char *text, command *into) {
-    int index;
-    bool ok = choose(option, text, into, &index);
-    into->config.backend = (gpufilter_backend)index;
-    return ok;
-}
-
-static bool read_border(const option_spec *option, const char *text, command *into) {
-    int index;
-    bool ok = choose(option, text, into, &index);
-    gpufilter_chain_set_border(into->chain, (gpufilter_border)index);
-    return ok;
-}
-
-static bool read_listed_number(const option_spec *option, const char *text, command *into) {
-    int index;
-    if (!choose(option, text, into, &index))
-        return false;
-    *(int *)field_of(option, into) = (int)strtol(text, NULL, 10);
-    return true;
-}
-
-static bool read_channels(const option_spec *option, const char *text, command *into) {
-    int index;
-    bool ok = choose(option, text, into, &index);
-    into->options.channels = index ? index + 2 : 1;
-    return ok;
-}
-
-static bool read_compression(const option_spec *option, const char *text, command *into) {
-    int index;
-    bool ok = choose(option, text, into, &index);
-    into->options.best_compression = index == 1;
-    return ok;
-}
-
-static bool read_format(const option_spec *option, const char *text, command *into) {
-    gpufilter_error error;
-    into->options.format = gpufilter_format_named(text + (*text == '.'));
-    return !gpufilter_format_check(into->options.format, true, &error) ||
-           refuse(into, "--%s '%.60s': %s", option->name, text, error.message);
-}
-
-// Reads `count` whole numbers of at most nine digits, with `separator` between them and nothing else.
-static bool scan_list(const char *text, char separator, int count, int *values) {
-    for (int i = 0; i < count; i++) {
-        size_t digits = strspn(text, "0123456789");
-        if (!digits || digits > 9 || text[digits] != (i < count - 1 ? separator : 0))
-            return false;
-        values[i] = (int)strtol(text, NULL, 10);
-        text += digits + 1;
-    }
-    return true;
-}
-
-static bool scan_colour(const char *text, int rgb[3]) {
-    static const char *const names[][2] = {{"white", "ffffff"}, {"black", "000000"}, {"gray", "808080"},
-                                           {"grey", "808080"},  {"red", "ff0000"},   {"green", "008000"},
-                                           {"blue", "0000ff"},  {"yellow", "ffff00"}};
-    if (scan_list(text, ',', 3, rgb))
-        return rgb[0] < 256 && rgb[1] < 256 && rgb[2] < 256;
-    const char *hex = text + (*text == '#');
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (!strcasecmp(text, names[i][0]))
-            hex = names[i][1];
-    size_t digits = strlen(hex);
-    // Without its #, "128" would more likely mean a level.
-    if (strspn(hex, "0123456789abcdefABCDEF") != digits || (digits != 6 && (digits != 3 || *text != '#')))
-        return false;
-    long value = strtol(hex, NULL, 16);
-    for (int c = 0; c < 3; c++)
-        rgb[c] = (int)(digits == 6 ? value >> (16 - 8 * c) & 255 : 17 * (value >> (8 - 4 * c) & 15));
-    return true;
-}
-
-static bool read_background(const option_spec *option, const char *text, command *into) {
-    int rgb[3];
-    if (!scan_colour(text, rgb))
-        return refuse(into, "--%s '%.60s': expected a colour such as black, '#ffcc00' or 255,204,0",
-                      option->name, text);
-    gpufilter_chain_set_background(into->chain, (uint8_t)rgb[0], (uint8_t)rgb[1], (uint8_t)rgb[2]);
-    return true;
-}
-
-static bool read_shard(const option_spec *option, const char *text, command *into) {
-    int parts[2];
-    if (!scan_list(text, '/', 2, parts) || parts[0] < 1 || parts[0] > parts[1])
-        return refuse(into, "--%s '%.60s': expected K/N with K from 1 to N, such as 1/4", option->name, text);
-    into->shard = parts[0];
-    into->shards = parts[1];
-    return true;
-}
-
-static bool read_help(const option_spec *option, const char *text, command *into) {
-    (void)option, (void)text;
-    into->action = SHOW_HELP;
-    return true;
-}
-
-static bool read_version(const option_spec *option, const char *text, command *into) {
-    (void)option, (void)text;
-    into->action = SHOW_VERSION;
-    return true;
-}
-
-#define FIELD(name) offsetof(command, name)
-
-static const option_spec options[] = {
-    {.help = "Edges and colour"},
-    {"border", "clamp|mirror|zero", "what lies beyond the edge (clamp)", read_border},
-    {"background", "COLOUR", "what shows where alpha is removed (white)", read_background},
-    {.help = "Output"},
-    {"format", "NAME", "jpeg, png, webp, tiff, bmp, tga, pgm, ppm or pam", read_format},
-    {"quality", "N", "JPEG and WebP, 1 to 100 (90)", read_integer, FIELD(options.quality), 1, 100},
-    {"subsampling", "420|422|444", "JPEG chroma (420)", read_listed_number, FIELD(options.subsampling)},
-    {"compression", "fast|best", "PNG, TIFF and WebP (fast)", read_compression},
-    {"lossless", NULL, "lossless WebP", read_flag, FIELD(options.lossless)},
-    {"depth", "8|16", "force the bits per sample", read_listed_number, FIELD(options.depth)},
-    {"channels", "gray|rgb|rgba", "force the channels", read_channels},
-    {"strip", NULL, "convert to sRGB and drop all metadata", read_flag, FIELD(options.strip)},
-    {"no-orient", NULL, "do not turn photos upright", read_flag, FIELD(options.no_orient)},
-    {"salvage", NULL, "write what can be read of damaged files", read_flag, FIELD(options.salvage)},
-    {.help = "Batches"},
-    {"in-place", NULL, "allow replacing the inputs", read_flag, FIELD(options.in_place)},
-    {"skip-existing", NULL, "resume: leave finished outputs alone", read_flag, FIELD(skip_existing)},
-    {"keep-extension", NULL, "with --format, name outputs like a.jpg.png", read_flag, FIELD(keep_extension)},
-    {"parents", NULL, "keep the inputs' own paths below DIRECTORY", read_flag, FIELD(parents)},
-    {"files-from", "FILE", "take inputs from a list; - is standard input", read_text, FIELD(files_from)},
-    {"null", NULL, "names in the list end with NUL", read_flag, FIELD(null_separated), .letter = '0'},
-    {"shard", "K/N", "do share K of N, from 1", read_shard},
-    {"dry-run", NULL, "print the plan and write nothing", read_flag, FIELD(dry_run), .letter = 'n'},
-    {.help = "Execution"},
-    {"backend", "auto|gpu|cpu|reference", "where filters run (auto)", read_backend},
-    {"gpu", "N", "which GPU (the one with the most free memory)", read_gpu, FIELD(config.gpu_index), 0, 1023},
-    {"verify", NULL, "compare with the reference backend", read_flag, FIELD(options.verify)},
-    {"threads", "N", "CPU threads (all that are allowed)", read_integer, FIELD(config.threads), 1, 1024},
-    {"streams", "N", "CUDA streams per image", read_integer, FIELD(config.streams), 1, 64},
-    {"tile-rows", "N", "rows per tile", read_integer, FIELD(config.tile_rows), 1, 1e9},
-    {"max-pixels", "N", "refuse larger images (4G)", read_amount, FIELD(config.max_pixels), 0, 1000},
-    {"max-memory", "SIZE", "host memory to use (half of what is available)", read_amount,
-     FIELD(config.max_memory), 0, 1024},
-    {"gpu-timeout", "SECONDS", "give up on a silent GPU (60)", read_real, FIELD(config.gpu_timeout), 0.001,
-     1e6},
-    {.help = "Reports"},
-    {"verbose", NULL, "say which backend ran, and why", read_flag, FIELD(verbose), .letter = 'v'},
-    {"quiet", NULL, "errors only", read_flag, FIELD(quiet), .letter = 'q'},
-    {"json", NULL, "one line per image on standard output", read_flag, FIELD(json)},
-    {"stats", NULL, "time per stage", read_flag, FIELD(stats)},
-    {"trace", "FILE", "write a timeline that Perfetto opens", read_text, FIELD(trace)},
-    {"help", NULL, "this page; --help FILTER explains one filter", read_help, .letter = 'h'},
-    {"version", NULL, "print the version", read_version},
-};
-
-const option_spec *option_at(size_t index) {
-    return index < COUNT(options) ? &options[index] : NULL;
-}
-
-const gpufilter_filter_info *filter_named(const char *name) {
-    const gpufilter_filter_info *filter;
-    for (size_t i = 0; (filter = gpufilter_filter_at(i)) && strcmp(filter->name, name) != 0;)
-        i++;
-    return filter;
-}
 
 enum { LONGEST_NAME = 32 };
 
@@ -283,9 +39,9 @@ const char *nearest_name(const char *name) {
     size_t least = 2 + strlen(name) / 3;
     for (size_t i = 0; gpufilter_filter_at(i); i++)
         consider(name, gpufilter_filter_at(i)->name, &best, &least);
-    for (size_t i = 0; i < COUNT(options); i++)
-        if (options[i].name)
-            consider(name, options[i].name, &best, &least);
+    for (size_t i = 0; option_at(i); i++)
+        if (option_at(i)->name)
+            consider(name, option_at(i)->name, &best, &least);
     return best;
 }
 
@@ -297,11 +53,15 @@ static bool refuse_unknown(const char *argument, const char *name, command *into
                   argument);
 }
 
-static const option_spec *find_option(const char *name, char letter) {
-    for (size_t i = 0; i < COUNT(options); i++)
-        if (options[i].name && (name ? !strcmp(options[i].name, name) : options[i].letter == letter))
-            return &options[i];
-    return NULL;
+// `option` is NULL for a filter.
+static bool check_use(const option_spec *option, const char *name, command *into) {
+    bool comparing = into->action == COMPARE_IMAGES;
+    if ((option ? option->use : FOR_FILTERS) != (comparing ? FOR_FILTERS : FOR_DIFF))
+        return true;
+    return refuse(into,
+                  comparing ? "diff does not take --%s; see gpufilter diff --help"
+                            : "--%s belongs to `gpufilter diff A B`",
+                  name);
 }
 
 static bool read_letters(const char *argument, command *into) {
@@ -309,6 +69,8 @@ static bool read_letters(const char *argument, command *into) {
         const option_spec *found = find_option(NULL, *letter);
         if (!found)
             return refuse_unknown(argument, argument + 1, into);
+        if (!check_use(found, found->name, into))
+            return false;
         found->read(found, NULL, into);
     }
     return true;
@@ -323,10 +85,12 @@ static bool read_long_option(const char *argument, const char *next, bool *used_
     const gpufilter_filter_info *filter = filter_named(name);
     if (!found && !filter)
         return refuse_unknown(argument, name, into);
+    if (!check_use(found, name, into))
+        return false;
     const char *wanted = found ? found->value : *filter->arguments ? filter->arguments : NULL;
     const char *value = equals ? equals + 1 : wanted ? next : NULL;
     *used_next = wanted && !equals;
-    if (found && found->read == read_help)
+    if (found && found->letter == 'h')
         into->help_topic = equals ? value : next;
     else if (equals && !wanted)
         return refuse(into, "--%s takes no value", name);
@@ -350,6 +114,8 @@ bool parse_arguments(int count, const char *const *arguments, command *into) {
         bool used_next = false;
         if (i == 0 && !strcmp(argument, "devices"))
             into->action = LIST_DEVICES;
+        else if (i == 0 && !strcmp(argument, "diff"))
+            into->action = COMPARE_IMAGES;
         else if (options_ended || argument[0] != '-' || !argument[1])
             into->operands[into->operand_count++] = argument;
         else if (!strcmp(argument, "--"))

@@ -2,7 +2,7 @@
 #pragma once
 #include "app/common.h"
 
-typedef enum { FILTER_IMAGES, LIST_DEVICES, SHOW_HELP, SHOW_VERSION } command_action;
+typedef enum { FILTER_IMAGES, COMPARE_IMAGES, LIST_DEVICES, SHOW_HELP, SHOW_VERSION } command_action;
 
 typedef struct {
     command_action action;
@@ -17,6 +17,10 @@ typedef struct {
     bool keep_extension, parents, skip_existing, dry_run, json, null_separated;
     const char *files_from;
     int shard, shards; // from 1; 0 for no sharding
+    double tolerance;
+    uint64_t allowed_pixels;
+    const char *heatmap, *report;
+
     bool verbose, quiet, stats;
     const char *trace;
 
@@ -31,10 +35,12 @@ typedef struct option_spec {
     size_t field;    // its offset in the command
     double min, max; // for numbers
     char letter;
+    enum { FOR_FILTERS, FOR_DIFF, FOR_BOTH } use;
 } option_spec;
 
 // NULL past the last.
 const option_spec *option_at(size_t index);
+const option_spec *find_option(const char *name, char letter); // by the name, if there is one
 const gpufilter_filter_info *filter_named(const char *name);
 // The option or filter that was probably meant, or NULL.
 const char *nearest_name(const char *name);
@@ -42,3 +48,5 @@ const char *nearest_name(const char *name);
 // Free the command whether or not this succeeds.
 bool parse_arguments(int count, const char *const *arguments, command *into);
 void free_command(command *parsed);
+
+#define refuse(into, ...) (snprintf((into)->problem, sizeof(into)->problem, __VA_ARGS__), false)

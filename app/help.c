@@ -33,8 +33,27 @@ static void explain_filter(const gpufilter_filter_info *filter) {
            *filter->example ? " " : "");
 }
 
+static int explain_diff(void) {
+    puts("Usage: gpufilter diff [OPTION]... A B    compare two images or two folders\n");
+    print_paragraph(
+        "Prints the count of differing pixels, the largest difference, PSNR and SSIM. Alpha counts; colour "
+        "where both "
+        "alphas are 0 does not. A different size, or a file on one side only, is always a difference.");
+    puts("");
+    const option_spec *entry;
+    for (unsigned use = FOR_DIFF; use <= FOR_BOTH; use++)
+        for (size_t i = 0; (entry = option_at(i)); i++)
+            if (entry->use == use && entry->letter != 'h')
+                print_entry(entry->letter, entry->name, entry->value,
+                            entry->letter == 'v' ? "also list the pairs that are the same" : entry->help);
+    puts("\nExit status: 0 same, 1 different, 2 trouble.");
+    return EXIT_DONE;
+}
+
 static int explain(const char *topic) {
     topic += strspn(topic, "-");
+    if (!strcmp(topic, "diff"))
+        return explain_diff();
     if (filter_named(topic)) {
         explain_filter(filter_named(topic));
         return EXIT_DONE;
@@ -58,6 +77,7 @@ int show_help(const char *topic) {
         return explain(topic);
     puts("Usage: gpufilter [FILTER|OPTION]... INPUT OUTPUT         one image; - for a pipe\n"
          "       gpufilter [FILTER|OPTION]... INPUT... DIRECTORY   files and folders\n"
+         "       gpufilter diff [OPTION]... A B                    compare images, folders\n"
          "       gpufilter devices                                 list the GPUs\n"
          "\nFilters, applied in order");
     const gpufilter_filter_info *filter;
@@ -65,10 +85,10 @@ int show_help(const char *topic) {
         print_entry(0, filter->name, filter->arguments, filter->summary);
     const option_spec *entry;
     for (size_t i = 0; (entry = option_at(i)); i++) {
-        if (entry->name)
-            print_entry(entry->letter, entry->name, entry->value, entry->help);
-        else
+        if (!entry->name)
             puts(entry->help);
+        else if (entry->use != FOR_DIFF)
+            print_entry(entry->letter, entry->name, entry->value, entry->help);
     }
     puts("\nExit status: 0 all done, 1 an image failed, 2 nothing was started.");
     return EXIT_DONE;

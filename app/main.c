@@ -1,4 +1,5 @@
 #include "app/batch.h"
+#include "app/diff.h"
 #include "app/help.h"
 #include "app/signals.h"
 #include <errno.h>
@@ -34,6 +35,9 @@ static int perform(const command *parsed) {
         return EXIT_DONE;
     case LIST_DEVICES:
         return list_devices();
+    case COMPARE_IMAGES:
+        watch_signals();
+        return compare_images(parsed);
     default:
         watch_signals();
         return filter_images(parsed);
@@ -61,5 +65,5 @@ int main(int argc, char **argv) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     say("standard output: cannot write: %s", system_message(errno));
-    return status ? status : EXIT_FAILED;
+    return parsed.action == COMPARE_IMAGES ? EXIT_NOT_STARTED : status ? status : EXIT_FAILED;
 }

@@ -61,3 +61,15 @@ bool create_parents(const char *path) {
     errno = failure;
     return !failure;
 }
+
+int compare_ids(const void *a, const void *b) {
+    const file_id *first = a, *second = b;
+    if (first->device != second->device)
+        return first->device < second->device ? -1 : 1;
+    return (first->inode > second->inode) - (first->inode < second->inode);
+}
+
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}

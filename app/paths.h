@@ -6,6 +6,7 @@
 char *join_path(const char *folder, const char *name);
 const char *base_name(const char *path);
 bool is_folder(const char *path);
+bool is_regular_file(const char *path);
 
 // The one spelling of a path, with links followed, even if its last parts do not exist yet.
 char *canonical_path(const char *path);
@@ -24,4 +25,5 @@ static inline file_id id_of(const struct stat *status) {
 static inline bool same_id(file_id a, file_id b) {
     return a.inode && a.inode == b.inode && a.device == b.device;
 }
+int compare_ids(const void *a, const void *b); // for qsort
 file_id id_at(const char *path);

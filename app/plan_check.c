@@ -14,13 +14,6 @@ static int by_path(const void *a, const void *b) {
     return order ? order : (first->owner > second->owner) - (first->owner < second->owner);
 }
 
-static int by_id(const void *a, const void *b) {
-    const file_id *first = a, *second = b;
-    if (first->device != second->device)
-        return first->device < second->device ? -1 : 1;
-    return (first->inode > second->inode) - (first->inode < second->inode);
-}
-
 // An input in a format that cannot be read will fail by itself, and need not stop the rest.
 static bool will_write(const task *job) {
     gpufilter_format format = gpufilter_format_of_file(job->input);
@@ -85,7 +78,7 @@ static bool check_replacements(const command *parsed, plan *made, const file_id 
                 return complain(
                     "--skip-existing cannot tell which files --in-place has done; write to another folder");
             replaces_an_input = true;
-        } else if (bsearch(&id, inputs, made->count, sizeof id, by_id) && will_write(job)) {
+        } else if (bsearch(&id, inputs, made->count, sizeof id, compare_ids) && will_write(job)) {
             return complain("%s would be written over %s, which is another input; choose another folder",
                             job->input, job->output);
         } else {
@@ -108,7 +101,7 @@ static bool check_trace(const command *parsed, const plan *made, const file_id *
     file_id id = parsed->trace ? id_at(parsed->trace) : (file_id){0};
     return !parsed->trace ||
            (!gpufilter_format_of_path(parsed->trace) && !gpufilter_format_of_file(parsed->trace) &&
-            !(id.inode && bsearch(&id, inputs, made->count, sizeof id, by_id))) ||
+            !(id.inode && bsearch(&id, inputs, made->count, sizeof id, compare_ids))) ||
            complain("--trace %s: that is an image's name; use one such as trace.json", parsed->trace);
 }
 
@@ -116,7 +109,7 @@ bool check_plan(const command *parsed, plan *made) {
     file_id *inputs = resize(NULL, made->count, sizeof *inputs);
     for (size_t i = 0; i < made->count; i++)
         inputs[i] = made->tasks[i].id;
-    qsort(inputs, made->count, sizeof *inputs, by_id);
+    qsort(inputs, made->count, sizeof *inputs, compare_ids);
     bool ok = check_trace(parsed, made, inputs) && check_collisions(parsed, made) &&
               check_replacements(parsed, made, inputs);
     free(inputs);

@@ -16,7 +16,8 @@ typedef struct {
 // The frames may differ in size and type. Gray counts as RGB, and no alpha as opaque.
 gf_difference gf_compare(const gf_frame *a, const gf_frame *b, gf_comparison how);
 
-// RGB: a dim gray copy of `a`, with differences from red (1 level) through yellow to white (255), and magenta
-// where only one image has pixels. It is shrunk `shrink` times, and each pixel shows the worst under it.
+// Where the frames overlap.
+bool gf_ssim(const gf_frame *a, const gf_frame *b, double *ssim, gf_error *error);
+// As gpufilter_heatmap.
 bool gf_draw_heatmap(const gf_frame *a, const gf_frame *b, gf_comparison how, int shrink, gf_frame *map,
                      gf_error *error);

@@ -105,13 +105,14 @@ static bool one_of(int value, int a, int b, int c, const char *rule, gf_error *e
 
 bool gf_job_init(gf_job *job, gpufilter_context *context, const gpufilter_chain *chain,
                  const gpufilter_options *callers, gf_error *error) {
-    *job = (gf_job){.context = context, .chain = chain};
+    static const gpufilter_chain no_filters = {.background = {255, 255, 255}};
+    *job = (gf_job){.context = context, .chain = chain ? chain : &no_filters};
     gpufilter_options *options = &job->options;
     gf_import_struct(options, sizeof *options, callers);
     options->batch_size = GF_MAX(options->batch_size, 1);
-    if (!context || !chain)
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the context or the chain is NULL");
-    return in_range(chain->border, 0, GPUFILTER_BORDER_ZERO, "border", error) &&
+    if (!context)
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the context is NULL");
+    return in_range(job->chain->border, 0, GPUFILTER_BORDER_ZERO, "border", error) &&
            in_range(options->quality, 0, 100, "quality", error) &&
            one_of(options->depth, 8, 16, 0, "depth must be 8 or 16", error) &&
            one_of(options->channels, 1, 3, 4, "channels must be 1, 3 or 4", error) &&

@@ -21,7 +21,7 @@ struct gpufilter_context {
 bool gf_context_new(const gpufilter_config *config, const gf_device_api *api, gpufilter_context **context,
                     gf_error *error);
 
-// One call of gpufilter_run_file or gpufilter_run_pixels.
+// One image on its way through a chain.
 typedef struct {
     gpufilter_context *context;
     const gpufilter_chain *chain;

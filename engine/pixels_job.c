@@ -8,22 +8,6 @@ typedef struct {
     gf_frame input, output;
 } pixels_job;
 
-static bool view(const gpufilter_image *image, const char *role, gf_frame *frame, gf_error *error) {
-    if (!image || !image->pixels || image->width < 1 || image->height < 1 || image->width > GF_MAX_SIDE ||
-        image->height > GF_MAX_SIDE || image->channels < 1 || image->channels > 4 ||
-        (image->depth != 8 && image->depth != 16))
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
-                       "the %s needs pixels, sides from 1 to %d, 1 to 4 channels and a depth of 8 or 16",
-                       role, GF_MAX_SIDE);
-    *frame = (gf_frame){{image->width, image->height, image->channels, image->depth},
-                        {image->pixels, image->stride, {0, image->height}}};
-    if (image->stride < (size_t)gf_row_bytes(frame->shape))
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the %s's stride is shorter than a row", role);
-    if (image->depth == 16 && ((uintptr_t)image->pixels | image->stride) % 2)
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the %s's 16-bit samples are at odd addresses", role);
-    return true;
-}
-
 static const uint8_t *end_of(const gf_frame *frame) {
     return gf_row(frame->pixels, frame->shape.height - 1) + gf_row_bytes(frame->shape);
 }
@@ -92,8 +76,8 @@ gpufilter_status gpufilter_run_pixels(gpufilter_context *context, const gpufilte
     gf_job job;
     pixels_job pixels = {0};
     bool ok = gf_job_init(&job, context, chain, options, &failure) &&
-              view(input, "input", &pixels.input, &failure) &&
-              view(output, "output", &pixels.output, &failure) && run(&job, &pixels, &failure);
+              gf_frame_of(input, "input", &pixels.input, &failure) &&
+              gf_frame_of(output, "output", &pixels.output, &failure) && run(&job, &pixels, &failure);
     gf_program_free(&pixels.program);
     gf_export_struct(result, &job.result, sizeof job.result);
     return gf_conclude(ok, &failure, error);

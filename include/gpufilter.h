@@ -12,7 +12,7 @@
  *
  * Structs that start with `size` grow in later versions: set `size` to sizeof the struct and leave every
  * field that you do not need at zero, which is its default. Pointers to such structs, and to
- * gpufilter_error, may be NULL. */
+ * gpufilter_error, may be NULL. So may a chain, for no filters. */
 #ifndef GPUFILTER_H
 #define GPUFILTER_H
 
@@ -217,11 +217,63 @@ gpufilter_status gpufilter_run_pixels(gpufilter_context *context, const gpufilte
                                       const gpufilter_options *options, gpufilter_result *result,
                                       gpufilter_error *error);
 
+/* An image file's contents. */
+typedef struct gpufilter_bytes {
+    void *data;
+    size_t size;
+} gpufilter_bytes;
+
+/* The same between any two of a file, its contents and host pixels. An `output` of bytes or pixels is made
+ * for you, and is empty after a failure; pass its `data` or `pixels` to gpufilter_free. From pixels, the
+ * default format is PNG. */
+gpufilter_status gpufilter_run_bytes(gpufilter_context *context, const gpufilter_chain *chain,
+                                     const void *data, size_t size, gpufilter_bytes *output,
+                                     const gpufilter_options *options, gpufilter_result *result,
+                                     gpufilter_error *error);
+gpufilter_status gpufilter_load_file(gpufilter_context *context, const gpufilter_chain *chain,
+                                     const char *input, gpufilter_image *output,
+                                     const gpufilter_options *options, gpufilter_result *result,
+                                     gpufilter_error *error);
+gpufilter_status gpufilter_load_bytes(gpufilter_context *context, const gpufilter_chain *chain,
+                                      const void *data, size_t size, gpufilter_image *output,
+                                      const gpufilter_options *options, gpufilter_result *result,
+                                      gpufilter_error *error);
+gpufilter_status gpufilter_save_file(gpufilter_context *context, const gpufilter_chain *chain,
+                                     const gpufilter_image *input, const char *output,
+                                     const gpufilter_options *options, gpufilter_result *result,
+                                     gpufilter_error *error);
+gpufilter_status gpufilter_save_bytes(gpufilter_context *context, const gpufilter_chain *chain,
+                                      const gpufilter_image *input, gpufilter_bytes *output,
+                                      const gpufilter_options *options, gpufilter_result *result,
+                                      gpufilter_error *error);
+void gpufilter_free(void *memory);
+
 /* Page-locked memory, which the GPU reads and writes with no copy in between. Starts CUDA. Free it before
  * the context. */
 gpufilter_status gpufilter_pinned_new(gpufilter_context *context, size_t bytes, void **memory,
                                       gpufilter_error *error);
 void gpufilter_pinned_free(gpufilter_context *context, void *memory);
+
+/* ---- Comparing ---- */
+
+typedef struct gpufilter_difference {
+    size_t size;
+    uint64_t pixels; /* with a sample off by more than the tolerance, or in one image alone */
+    /* These three cover the part that both images have, and ignore the tolerance. */
+    double largest; /* in levels */
+    double psnr;    /* in dB; infinite for no difference */
+    double ssim;    /* Wang et al. 2004, 11x11 Gaussian window, mean of the channels */
+} gpufilter_difference;
+
+/* Compares host images of any sizes and types. `tolerance` is in levels of the 0-255 scale. Gray counts as
+ * RGB and no alpha as opaque. Colour does not count where both alphas are 0. */
+gpufilter_status gpufilter_compare(const gpufilter_image *a, const gpufilter_image *b, double tolerance,
+                                   gpufilter_difference *difference, gpufilter_error *error);
+/* Draws a dim gray `a`, with differences from red (1 level) through yellow to white (255), and magenta where
+ * only one image has pixels. The map is `shrink` times smaller, and each pixel shows the worst under it. Pass
+ * its pixels to gpufilter_free. */
+gpufilter_status gpufilter_heatmap(const gpufilter_image *a, const gpufilter_image *b, double tolerance,
+                                   int shrink, gpufilter_image *map, gpufilter_error *error);
 
 /* ---- Devices ---- */
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 bool gf_bytes_append(gf_bytes *bytes, const void *data, size_t size, gf_error *error) {
@@ -43,4 +44,29 @@ bool gf_write(FILE *file, const void *data, size_t size, gf_error *error) {
 
 bool gf_seek(FILE *file, long offset, gf_error *error) {
     return fseek(file, offset, SEEK_SET) == 0 || gf_fail_system(error, errno, "write");
+}
+
+FILE *gf_memory_file_open(gf_error *error) {
+    int descriptor = memfd_create("gpufilter", MFD_CLOEXEC);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w+b");
+    if (!file)
+        (void)gf_fail_system(error, errno, "create a file in memory");
+    if (!file && descriptor >= 0)
+        close(descriptor);
+    return file;
+}
+
+bool gf_memory_file_read(FILE *file, gpufilter_bytes *contents, gf_error *error) {
+    long size = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
+    if (size <= 0)
+        return gf_fail_system(error, errno, "write");
+    void *data = malloc((size_t)size);
+    if (!data)
+        return gf_fail_memory(error);
+    bool ok = gf_seek(file, 0, error) && gf_read(file, data, (size_t)size, error);
+    if (ok)
+        *contents = (gpufilter_bytes){data, (size_t)size};
+    else
+        free(data);
+    return ok;
 }

@@ -29,6 +29,10 @@ static bool prepare_colour(gf_decoder *decoder, gf_error *error) {
 
 bool gf_decoder_open(gf_decoder *decoder, const gf_input *input, const gpufilter_options *options,
                      uint64_t max_pixels, gf_error *error) {
+    if (input->pixels) {
+        *decoder = (gf_decoder){.shape = input->pixels->shape, .pixels = input->pixels};
+        return true;
+    }
     *decoder = (gf_decoder){.ops = gf_format_info(input->format)->reader,
                             .reader = {.file = input->file,
                                        .file_bytes = input->bytes,
@@ -91,6 +95,10 @@ static void finish_row(const gf_decoder *decoder, const uint8_t *in, uint8_t *ou
 }
 
 bool gf_decoder_read(gf_decoder *decoder, gf_strip rows, gf_error *error) {
+    if (decoder->pixels) {
+        gf_copy_rows(rows, decoder->pixels->pixels, rows.span, decoder->shape);
+        return true;
+    }
     const gf_reader *reader = &decoder->reader;
     gf_strip *staged = &decoder->staged.pixels;
     bool direct = !reader->whole && !reader->cmyk;

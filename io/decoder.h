@@ -6,7 +6,8 @@
 typedef struct {
     const gf_reader_ops *ops;
     gf_reader reader;
-    gf_shape shape; // of the rows that come out
+    gf_shape shape;         // of the rows that come out
+    const gf_frame *pixels; // in place of a codec
     gf_transform *transform;
     gf_frame staged; // the whole image, or one row of CMYK, where the codec cannot write to the caller's rows
     bool given_up;   // salvaging, past the damage

@@ -44,21 +44,30 @@ static bool open_file(gf_input *input, const char *path, gf_error *error) {
     return ok;
 }
 
-bool gf_input_open(gf_input *input, const char *path, gf_error *error) {
-    *input = (gf_input){0};
-    if (!open_file(input, path, error))
-        return false;
+// `path` may be NULL.
+static bool recognise(gf_input *input, const char *path, gf_error *error) {
     if (!input->bytes)
         return gf_fail(error, GPUFILTER_BAD_FILE, "the file is empty");
     input->format = gf_format_sniff(input->file, path);
     if (input->format)
         return gf_format_check(input->format, false, error);
-    gpufilter_format named = gpufilter_format_of_path(path);
+    gpufilter_format named = path ? gpufilter_format_of_path(path) : GPUFILTER_FORMAT_NONE;
     if (named)
         return gf_fail(error, GPUFILTER_BAD_FILE,
                        "not an image: it is named as %s, but its signature is missing or damaged",
                        gf_format_info(named)->name);
     return gf_fail(error, GPUFILTER_BAD_FILE, "not a JPEG, PNG, WebP, TIFF, BMP or PNM image");
+}
+
+bool gf_input_open(gf_input *input, const char *path, gf_error *error) {
+    *input = (gf_input){0};
+    return open_file(input, path, error) && recognise(input, path, error);
+}
+
+bool gf_input_from_bytes(gf_input *input, const void *data, size_t size, gf_error *error) {
+    *input = (gf_input){.file = gf_memory_file_open(error), .bytes = size};
+    return input->file && gf_write(input->file, data, size, error) && gf_seek(input->file, 0, error) &&
+           recognise(input, NULL, error);
 }
 
 void gf_input_close(gf_input *input) {

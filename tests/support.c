@@ -66,12 +66,6 @@ gf_frame frame_of_samples(gf_shape shape, const int *samples) {
     return frame;
 }
 
-gpufilter_image image_of(const gf_frame *frame) {
-    gf_shape shape = frame->shape;
-    return (gpufilter_image){frame->pixels.data, frame->pixels.pitch, shape.width,
-                             shape.height,       shape.channels,      shape.depth};
-}
-
 gpufilter_chain *make_chain(const char *text, gpufilter_border border) {
     gpufilter_chain *chain = gpufilter_chain_new();
     gpufilter_chain_set_border(chain, border);
@@ -107,7 +101,7 @@ gpufilter_context *make_context(gpufilter_config config, const gf_device_api *de
 
 gf_frame run_chain(gpufilter_context *context, const gpufilter_chain *chain, const gf_frame *input) {
     gf_frame output = tight_frame(output_shape(chain, input->shape));
-    gpufilter_image in = image_of(input), out = image_of(&output);
+    gpufilter_image in = gf_image_of(input), out = gf_image_of(&output);
     gf_error error;
     ck_assert_ok(gpufilter_run_pixels(context, chain, &in, &out, NULL, NULL, &error), error);
     return output;

@@ -22,7 +22,6 @@ gf_frame make_frame(gf_shape shape, pattern kind, uint32_t seed);
 gf_frame frame_of_samples(gf_shape shape, const int *samples);
 int sample_at(const gf_frame *frame, int x, int y, int channel);
 void set_sample(const gf_frame *frame, int x, int y, int channel, int value);
-gpufilter_image image_of(const gf_frame *frame);
 
 // From text such as "gray | blur 2".
 gpufilter_chain *make_chain(const char *text, gpufilter_border border);

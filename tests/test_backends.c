@@ -244,7 +244,7 @@ START_TEST(every_forced_type) {
         for (int route = 0; route < 4; route++) {
             contexts[route]->isa = route == 3 ? gf_best_isa() : GF_ISA_PORTABLE;
             outputs[route] = make_frame(to, NOISE, 0);
-            gpufilter_image in = image_of(&input), out = image_of(&outputs[route]);
+            gpufilter_image in = gf_image_of(&input), out = gf_image_of(&outputs[route]);
             gf_error error;
             ck_assert_ok(gpufilter_run_pixels(contexts[route], chain, &in, &out, &options, NULL, &error),
                          error);

@@ -1,4 +1,5 @@
-// The reference against double precision, and against values worked out apart from it.
+// The reference for gray and the linear filters, against double precision, and against values worked out
+// apart from it.
 #include "filters/lower.h"
 #include "tests/formula.h"
 #include "tests/suites.h"
@@ -119,7 +120,13 @@ START_TEST(no_input_can_push_a_blur_past_near) {
 END_TEST
 
 START_TEST(flat_areas_stay_flat) {
-    static const char *const chains[] = {"blur 0.3", "blur 7.7", "blur 333", "box 1000",
+    static const char *const chains[] = {"blur 0.3",
+                                         "blur 7.7",
+                                         "blur 333",
+                                         "box 1000",
+                                         "sharpen 2,9",
+                                         "bilateral 3,50",
+                                         "resize 47x9! | resize 3x2!,bicubic",
                                          "convolve .11,.37,.023;.5,.7,.11;.3,.3,.9"};
     uint32_t seed = (uint32_t)_i;
     for (int round = 0; round < 40; round++) {
@@ -138,7 +145,8 @@ START_TEST(flat_areas_stay_flat) {
 END_TEST
 
 START_TEST(yellow_stays_yellow_to_its_faintest_edge) {
-    static const char *const chains[] = {"blur 3", "box 9"};
+    static const char *const chains[] = {"blur 3", "box 9",
+                                         "blur 2 | sharpen 1 | resize 17x17 | resize 31x31"};
     gf_shape shape = {31, 31, 4, _i % 2 ? 16 : 8};
     int max = (int)gf_max_sample(shape.depth), faint = 0;
     const int yellow[] = {max, max * 4 / 5, 0, max};
@@ -168,5 +176,5 @@ void add_reference_tests(Suite *suite) {
     add_test(suite, convolve_is_exact_or_near, 1);
     add_test(suite, no_input_can_push_a_blur_past_near, 2);
     add_test(suite, flat_areas_stay_flat, PIXEL_TYPES);
-    add_test(suite, yellow_stays_yellow_to_its_faintest_edge, 4);
+    add_test(suite, yellow_stays_yellow_to_its_faintest_edge, 6);
 }

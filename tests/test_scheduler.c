@@ -23,7 +23,7 @@ START_TEST(pinned_frames_stream_with_any_stride) {
     size_t row = (size_t)gf_row_bytes(photo), pitch = _i == 3 ? gf_pitch(photo) : row + (size_t)_i;
     gf_frame input = pinned_frame(context, photo, pitch), output = pinned_frame(context, photo, pitch);
     gf_copy_rows(input.pixels, source.pixels, source.pixels.span, photo);
-    gpufilter_image in = image_of(&input), out = image_of(&output);
+    gpufilter_image in = gf_image_of(&input), out = gf_image_of(&output);
     gf_error error;
     ck_assert_ok(gpufilter_run_pixels(context, chain, &in, &out, NULL, NULL, &error), error);
     expect_same(&expected, &output, "%d streams", _i + 1);
@@ -104,7 +104,7 @@ START_TEST(auto_starts_the_gpu_only_when_it_pays) {
     gpufilter_context *context = make_context((gpufilter_config){.threads = 4}, &slow_to_start);
     gpufilter_chain *chain = make_chain("blur 5", GPUFILTER_BORDER_CLAMP);
     gf_frame input = make_frame(photo, NOISE, 3), output = make_frame(photo, NOISE, 4);
-    gpufilter_image in = image_of(&input), out = image_of(&output);
+    gpufilter_image in = gf_image_of(&input), out = gf_image_of(&output);
     for (int many = 0; many < 2; many++) {
         gpufilter_options options = {.size = sizeof options, .batch_size = many ? 1000000 : 100};
         gpufilter_result result = {.size = sizeof result};
@@ -130,7 +130,7 @@ typedef struct {
 
 static void *call_repeatedly(void *argument) {
     caller *self = argument;
-    gpufilter_image in = image_of(&self->input), out = image_of(&self->output);
+    gpufilter_image in = gf_image_of(&self->input), out = gf_image_of(&self->output);
     for (int i = 0; i < 3 && !self->status; i++)
         self->status = gpufilter_run_pixels(self->context, self->chain, &in, &out, NULL, NULL, NULL);
     return NULL;

@@ -1,0 +1,193 @@
+#include "app/diff.h"
+#include "app/parallel.h"
+#include "app/signals.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_SAME = 0, EXIT_DIFFERENT = 1, EXIT_TROUBLE = 2 };
+
+typedef struct {
+    const char *path;
+    bool quiet;
+} loading;
+
+static void on_warning(void *user, const char *message) {
+    const loading *file = user;
+    if (!file->quiet)
+        say("%s: warning: %s", file->path, message);
+}
+
+bool load_pair(const comparison *all, const image_pair *pair, gpufilter_image *images,
+               gpufilter_error *error) {
+    loading file = {.quiet =
+                        all->parsed->quiet || pair->verdict != TROUBLE}; // one with a verdict has had its say
+    gpufilter_options options = all->parsed->options;
+    options.batch_size = all->count;
+    options.on_warning = on_warning;
+    options.user = &file;
+    images[0] = images[1] = (gpufilter_image){0};
+    for (int side = 0; side < 2; side++) {
+        file.path = pair->paths[side];
+        if (file.path &&
+            gpufilter_load_file(all->context, NULL, file.path, &images[side], &options, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+static char *heatmap_path(const comparison *all, const image_pair *pair) {
+    if (!all->trees)
+        return formatted("%s", all->parsed->heatmap);
+    char *name = formatted("%s.diff.png", pair->name), *path = join_path(all->parsed->heatmap, name);
+    free(name);
+    return path;
+}
+
+static void write_heatmap(const comparison *all, image_pair *pair, const gpufilter_image *images) {
+    char *path = heatmap_path(all, pair);
+    gpufilter_image map = {0};
+    gpufilter_error error;
+    if (all->trees && !create_parents(path))
+        pair->problem = formatted("%s: cannot create its folder: %s", path, system_message(errno));
+    else if (gpufilter_heatmap(&images[0], &images[1], all->parsed->tolerance, 1, &map, &error) ||
+             gpufilter_save_file(all->context, NULL, &map, path, NULL, NULL, &error))
+        pair->problem = formatted("%s: %s", path, error.message);
+    gpufilter_free(map.pixels);
+    free(path);
+}
+
+static bool sizes_differ(const image_pair *pair) {
+    return pair->widths[0] != pair->widths[1] || pair->heights[0] != pair->heights[1];
+}
+
+static void compare_pair(void *user, size_t index, int worker) {
+    (void)worker;
+    const comparison *all = user;
+    const command *parsed = all->parsed;
+    image_pair *pair = &all->pairs[index];
+    if (pair->problem || !pair->paths[0] || !pair->paths[1]) {
+        pair->verdict = pair->problem ? TROUBLE : pair->paths[0] ? ONLY_IN_A : ONLY_IN_B;
+        return;
+    }
+    gpufilter_image images[2];
+    gpufilter_error error;
+    pair->difference.size = sizeof pair->difference;
+    if (!load_pair(all, pair, images, &error) ||
+        gpufilter_compare(&images[0], &images[1], parsed->tolerance, &pair->difference, &error))
+        pair->problem = formatted("%s: %s", error.path ? error.path : pair->name, error.message);
+    for (int side = 0; side < 2; side++) {
+        pair->widths[side] = images[side].width;
+        pair->heights[side] = images[side].height;
+    }
+    bool different = sizes_differ(pair) || pair->difference.pixels > parsed->allowed_pixels;
+    if (!pair->problem && parsed->heatmap && (different || !all->trees))
+        write_heatmap(all, pair, images);
+    pair->verdict = pair->problem ? TROUBLE : different ? DIFFERENT : SAME;
+    gpufilter_free(images[0].pixels);
+    gpufilter_free(images[1].pixels);
+}
+
+void print_pair_json(FILE *to, const image_pair *pair) {
+    static const char *const verdicts[VERDICTS] = {"failed", "missing", "added", "different", "same"};
+    const char *const fields[][2] = {
+        {"name", pair->name}, {"a", pair->paths[0]}, {"b", pair->paths[1]}, {"error", pair->problem}};
+    fprintf(to, "{\"status\":\"%s\"", verdicts[pair->verdict]);
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (fields[i][1]) {
+            fprintf(to, ",\"%s\":", fields[i][0]);
+            print_json_string(to, fields[i][1]);
+        }
+    if (pair->verdict >= DIFFERENT) {
+        const gpufilter_difference *found = &pair->difference;
+        fprintf(to,
+                ",\"size_a\":[%d,%d],\"size_b\":[%d,%d],\"pixels\":%" PRIu64
+                ",\"largest\":%.6g,\"ssim\":%.8f,",
+                pair->widths[0], pair->heights[0], pair->widths[1], pair->heights[1], found->pixels,
+                found->largest, found->ssim);
+        fprintf(to, isinf(found->psnr) ? "\"psnr\":null" : "\"psnr\":%.4f", found->psnr);
+    }
+    fputs("}", to);
+}
+
+static void print_pair(const comparison *all, const image_pair *pair) {
+    const gpufilter_difference *found = &pair->difference;
+    if (all->trees) {
+        print_visibly(stdout, pair->name);
+        fputs(": ", stdout);
+    }
+    if (pair->verdict < DIFFERENT) {
+        fputs("only in ", stdout);
+        print_visibly(stdout, all->parsed->operands[pair->verdict == ONLY_IN_B]);
+        puts("");
+        return;
+    }
+    fputs(pair->verdict == SAME ? "same: " : "different: ", stdout);
+    if (sizes_differ(pair))
+        printf("%dx%d against %dx%d, ", pair->widths[0], pair->heights[0], pair->widths[1], pair->heights[1]);
+    printf("%" PRIu64 " pixel%s, largest difference %.4g, PSNR %.2f dB, SSIM %.6f\n", found->pixels,
+           found->pixels == 1 ? " differs" : "s differ", found->largest, found->psnr, found->ssim);
+}
+
+static int print_verdicts(const comparison *all) {
+    const command *parsed = all->parsed;
+    size_t counts[VERDICTS] = {0};
+    for (const image_pair *pair = all->pairs; pair < all->pairs + all->count; pair++) {
+        counts[pair->verdict]++;
+        if (pair->problem)
+            say("%s", pair->problem);
+        if (parsed->json) {
+            print_pair_json(stdout, pair);
+            puts("");
+        } else if (!pair->problem && !parsed->quiet &&
+                   (pair->verdict != SAME || !all->trees || parsed->verbose)) {
+            print_pair(all, pair);
+        }
+    }
+    fflush(stdout);
+    if (all->trees && !parsed->quiet)
+        say("%zu same, %zu different, %zu missing, %zu added, %zu failed", counts[SAME], counts[DIFFERENT],
+            counts[ONLY_IN_A], counts[ONLY_IN_B], counts[TROUBLE]);
+    return counts[TROUBLE] ? EXIT_TROUBLE : counts[SAME] < all->count ? EXIT_DIFFERENT : EXIT_SAME;
+}
+
+static bool check_outputs(const comparison *all) {
+    const char *heatmap = all->parsed->heatmap, *report = all->parsed->report;
+    if ((heatmap && !strcmp(heatmap, "-")) || (report && !strcmp(report, "-")))
+        return complain("standard output has the results; name a file");
+    if (heatmap && all->trees && !is_folder(heatmap) &&
+        (id_at(heatmap).inode || gpufilter_format_of_path(heatmap)))
+        return complain("--heatmap %s: comparing folders needs a folder for the heat maps", heatmap);
+    if (report && (gpufilter_format_of_path(report) || gpufilter_format_of_file(report)))
+        return complain("--report %s: that is an image's name; use one such as report.html", report);
+    bool ok = !report || check_spares_inputs(all, report);
+    for (size_t i = 0; ok && heatmap && i < all->count; i++) {
+        char *path = heatmap_path(all, &all->pairs[i]);
+        ok = check_spares_inputs(all, path);
+        free(path);
+    }
+    return ok;
+}
+
+int compare_images(const command *parsed) {
+    comparison all = {.parsed = parsed};
+    gpufilter_config config = parsed->config;
+    config.backend = GPUFILTER_BACKEND_CPU;
+    gpufilter_error error;
+    int status = EXIT_TROUBLE;
+    if (find_pairs(&all) && check_outputs(&all) &&
+        (!gpufilter_context_new(&config, &all.context, &error) || complain("%s", error.message))) {
+        cancel_on_signal(all.context);
+        for_each_in_parallel(all.count, gpufilter_context_threads(all.context), compare_pair, &all);
+        cancel_on_signal(NULL);
+        status = print_verdicts(&all);
+        if (parsed->report && !write_page(&all))
+            status = EXIT_TROUBLE;
+    }
+    gpufilter_context_free(all.context);
+    free_pairs(&all);
+    return status;
+}

@@ -1,0 +1,43 @@
+// gpufilter diff: pairs up two files or two trees, compares them, and reports.
+#pragma once
+
+#include "app/arguments.h"
+#include "app/paths.h"
+
+// From the worst to the best.
+typedef enum { TROUBLE, ONLY_IN_A, ONLY_IN_B, DIFFERENT, SAME, VERDICTS } verdict;
+
+typedef struct {
+    char *name;     // below the roots
+    char *paths[2]; // NULL on a side that lacks it
+    verdict verdict;
+    char *problem; // for TROUBLE
+    int widths[2], heights[2];
+    gpufilter_difference difference;
+} image_pair;
+
+typedef struct {
+    const command *parsed;
+    gpufilter_context *context;
+    bool trees;
+    image_pair *pairs; // by name
+    size_t count;
+    file_id *inputs; // sorted
+    size_t input_count;
+} comparison;
+
+// Returns the exit status.
+int compare_images(const command *parsed);
+
+// On failure it has said why. Free the pairs either way.
+bool find_pairs(comparison *all);
+void free_pairs(comparison *all);
+// False, having said why, if `path` is one of the images.
+bool check_spares_inputs(const comparison *all, const char *path);
+
+// Loads the sides that exist. Free both images either way.
+bool load_pair(const comparison *all, const image_pair *pair, gpufilter_image *images,
+               gpufilter_error *error);
+void print_pair_json(FILE *to, const image_pair *pair);
+// On failure it has said why.
+bool write_page(const comparison *all);
