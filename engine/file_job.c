@@ -117,6 +117,8 @@ static bool attempt(gf_job *job, gpufilter_backend backend, void *user, gf_error
                         .shape = file->program.shape,
                         .metadata = &file->metadata,
                         .options = &job->options,
+                        .workers = &job->context->workers,
+                        .threads = gf_job_threads(job),
                         .bilevel = file->program.bilevel && !job->options.depth && !job->options.channels};
     if ((file->decoding_began && !start_over(file, error)) ||
         (!file->new_pixels && !gf_encoder_open(&file->encoder, job->result.format, writer, error)))

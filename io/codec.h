@@ -1,7 +1,9 @@
 // What each file format implements. A codec either streams rows or takes the whole image at once.
 #pragma once
 #include "core/frame.h"
+#include "core/workers.h"
 #include "io/metadata.h"
+#include "kernels/launch.h"
 
 typedef struct {
     FILE *file; // seekable, at its start
@@ -41,9 +43,19 @@ typedef struct {
     const gf_metadata *metadata;
     const gpufilter_options *options;
     bool bilevel; // 8-bit gray that is only black and white, for a format that can pack it
+    gf_workers *workers;
+    int threads; // of those, how many it may keep busy; none are needed below 2
     gf_error warning;
     void *state;
 } gf_writer;
+
+// How the GPU encodes a whole frame. The last launch is the one that sends a window.
+typedef struct {
+    gf_encode_params params;
+    size_t table_bytes, slot_bytes;
+    gf_launch launches[3];
+    int launch_count;
+} gf_encode_plan;
 
 typedef struct {
     uint8_t channels[5]; // what an image with that many channels is written with
@@ -51,9 +63,16 @@ typedef struct {
     bool holds_profile;
     int whole_bytes_per_pixel; // if it takes one strip with no padding: what it needs besides; else 0
 
+    size_t (*working_bytes)(const gf_writer *writer); // NULL: a few rows
     // Strips come in order. The first starts the file and the last ends it.
     bool (*write)(gf_writer *writer, gf_strip rows, gf_error *error);
     void (*close)(gf_writer *writer); // also after a failure; may be NULL
+    // In place of `write`, for formats that the GPU encodes. Its pieces go to the file between these two.
+    struct {
+        bool (*plan)(const gf_writer *writer, gf_encode_plan *plan); // false if not with these options
+        bool (*begin)(gf_writer *writer, void *table, gf_error *error);
+        bool (*end)(gf_writer *writer, const gf_totals *totals, gf_error *error);
+    } gpu;
 } gf_writer_ops;
 
 static inline int gf_quality(const gpufilter_options *options) {

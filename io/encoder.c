@@ -19,8 +19,10 @@ bool gf_encoder_open(gf_encoder *encoder, gpufilter_format format, gf_writer wri
 
 size_t gf_encoder_bytes(const gf_encoder *encoder) {
     gf_shape shape = encoder->writer.shape;
+    if (encoder->ops->working_bytes)
+        return encoder->ops->working_bytes(&encoder->writer);
     int extra = encoder->ops->whole_bytes_per_pixel;
-    // Streaming codecs keep some rows: libjpeg the most, at two rows of blocks, and libpng four.
+    // Streaming codecs keep some rows: libjpeg the most, at two rows of blocks.
     return extra ? gf_pixel_count(shape) * (size_t)(gf_pixel_bytes(shape) + extra)
                  : (size_t)gf_row_bytes(shape) * (size_t)GF_MIN(shape.height + 4, 32);
 }

@@ -1,6 +1,7 @@
-// PNG pixels, through libpng.
+// PNG pixels through libpng: all reading, and writing with the best compression.
 #include "io/png_chunks.h"
 #include <png.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -122,9 +123,7 @@ static bool write_header(const gf_writer *writer, png_structp codec, png_infop i
                  (gf_colours(shape) == 3 ? PNG_COLOR_MASK_COLOR : 0) |
                      (gf_has_alpha(shape) ? PNG_COLOR_MASK_ALPHA : 0),
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    bool best = writer->options->best_compression;
-    png_set_compression_level(codec, best ? 9 : 1);
-    png_set_filter(codec, PNG_FILTER_TYPE_BASE, best ? PNG_ALL_FILTERS : PNG_FILTER_PAETH);
+    png_set_compression_level(codec, 9);
     png_set_compression_buffer_size(codec, 1 << 17);
     png_write_info(codec, info);
     png_set_packing(codec);
@@ -143,24 +142,19 @@ static bool write_rows(const gf_writer *writer, const png_state *state, gf_strip
     return true;
 }
 
-static bool write_png(gf_writer *writer, gf_strip rows, gf_error *error) {
-    if (!writer->state && !create(&writer->state, true, writer->file, error))
+bool gf_libpng_write(void **opaque, const gf_writer *writer, gf_strip rows, gf_error *error) {
+    if (!*opaque && !create(opaque, true, writer->file, error))
         return false;
-    png_state *state = writer->state;
+    png_state *state = *opaque;
     state->error = error;
     if (setjmp(png_jmpbuf(state->codec)))
         return false;
     return write_rows(writer, state, rows, error);
 }
 
-static void close_writer(gf_writer *writer) {
-    png_state *state = writer->state;
-    png_destroy_write_struct(&state->codec, &state->info);
+void gf_libpng_close(void *opaque) {
+    png_state *state = opaque;
+    if (state)
+        png_destroy_write_struct(&state->codec, &state->info);
+    free(state);
 }
-
-const gf_writer_ops gf_png_writer = {.channels = {0, 1, 2, 3, 4},
-                                     .max_depth = 16,
-                                     .max_side = GF_MAX_SIDE,
-                                     .holds_profile = true,
-                                     .write = write_png,
-                                     .close = close_writer};

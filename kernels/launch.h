@@ -32,7 +32,12 @@
     X(bilateral)         \
     X(resample_rows8)    \
     X(resample_columns8) \
-    X(resample_any)
+    X(resample_any)      \
+    X(png_encode)        \
+    X(png_send)          \
+    X(jpeg_encode)       \
+    X(jpeg_measure)      \
+    X(jpeg_send)
 
 #define GF_KERNEL_ID(name) GF_KERNEL_##name,
 typedef enum { GF_KERNELS(GF_KERNEL_ID) GF_KERNEL_COUNT } gf_kernel;

@@ -1,6 +1,7 @@
 // What every kernel starts from. Each intrinsic has a plain equivalent, so that g++ can build the same
 // sources for the simulated device.
 #pragma once
+#include "kernels/bits.h"
 #include "kernels/launch.h"
 #include "kernels/pixel_math.h"
 
@@ -99,6 +100,26 @@ GF_DEVICE uint32_t __vminu2(uint32_t a, uint32_t b) {
 GF_DEVICE uint32_t __vmaxu2(uint32_t a, uint32_t b) {
     return a ^ b ^ __vminu2(a, b);
 }
+GF_DEVICE uint32_t __funnelshift_l(uint32_t low, uint32_t high, uint32_t bits) {
+    return (uint32_t)(((uint64_t)high << 32 | low) << bits % 32 >> 32);
+}
+
+GF_DEVICE uint32_t __umulhi(uint32_t a, uint32_t b) {
+    return (uint32_t)((uint64_t)a * b >> 32);
+}
+
+GF_DEVICE void atomicOr(uint32_t *address, uint32_t value) {
+    *address |= value;
+}
+
+GF_DEVICE void atomicXor(uint32_t *address, uint32_t value) {
+    *address ^= value;
+}
+
+GF_DEVICE void atomicMax(uint32_t *address, uint32_t value) {
+    *address = GF_MAX(*address, value);
+}
+
 template <typename T> GF_DEVICE T atomicAdd(T *address, T value) {
     return (*address += value) - value;
 }

@@ -1,6 +1,7 @@
 // One step's work on one tile: the single argument of every kernel, CPU route and reference function.
 #pragma once
 #include "core/border.h"
+#include "kernels/codec_work.h"
 
 // Exact division of n < 2^31 by a constant (Granlund and Montgomery 1994).
 typedef struct {
@@ -111,6 +112,7 @@ typedef struct {
         gf_rank_params rank;
         gf_bilateral_params bilateral;
         gf_resample_params resample;
+        gf_encode_params encode;
     };
     const void *table;
     gf_strip in, out;

@@ -1,7 +1,7 @@
 # Finds the libraries. The optional ones are left out when missing, or when named in WITHOUT.
 
 has = $(if $(filter $1,$(WITHOUT)),,$(shell pkg-config --exists $2 2>/dev/null && echo yes))
-PACKAGES := libjpeg libpng zlib
+PACKAGES := libjpeg libpng zlib libdeflate
 FEATURES :=
 
 ifneq ($(call has,webp,libwebp libwebpmux libwebpdemux),)
@@ -35,4 +35,4 @@ LIBRARY_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
 
 .PHONY: check-libraries
 check-libraries:
-	@$(if $(LIBRARY_LIBS),,echo "libjpeg-turbo, libpng or pkg-config is missing: run 'make deps'." >&2; exit 1)
+	@$(if $(LIBRARY_LIBS),,echo "libjpeg-turbo, libpng, libdeflate or pkg-config is missing: run 'make deps'." >&2; exit 1)

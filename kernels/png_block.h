@@ -1,0 +1,33 @@
+// The PNG encoder's shared memory, and the CRC arithmetic that its host side needs too.
+#pragma once
+
+#include "kernels/deflate_code.h"
+
+typedef struct {
+    uint32_t counts[2][2][GF_SYMBOLS]; // with runs alone, or far matches too; in the probe, or after it
+    uint32_t chosen[GF_SYMBOLS];
+    uint32_t totals[2][2], costs[2], run_bytes, crc;
+    uint32_t crc_table[256];
+    gf_deflate_code code;
+} gf_png_tallies;
+
+typedef struct {
+    uint32_t data[(GF_DEFLATE_BLOCK + GF_DEFLATE_SLACK) / 4];
+    uint16_t cells[GF_CELLS];
+    union {
+        uint32_t firsts[1 << GF_HASH_BITS];
+        gf_png_tallies tallies;
+    };
+} gf_png_block;
+
+// CRC-32's polynomials have x^0 in the top bit.
+GF_INLINE uint32_t gf_crc_times_x(uint32_t value) {
+    return value >> 1 ^ (value & 1 ? 0xEDB88320 : 0);
+}
+
+GF_INLINE uint32_t gf_crc_multiply(uint32_t a, uint32_t b) {
+    uint32_t product = 0;
+    for (int i = 0; i < 32; i++, a <<= 1, b = gf_crc_times_x(b))
+        product ^= a >> 31 ? b : 0;
+    return product;
+}
