@@ -126,6 +126,8 @@ bool parse_arguments(int count, const char *const *arguments, command *into) {
             return false;
         i += used_next;
     }
+    if (into->config.decode == GPUFILTER_DECODE_GPU && into->config.backend >= GPUFILTER_BACKEND_CPU)
+        return refuse(into, "--decode gpu needs --backend gpu or auto");
     return into->action != LIST_DEVICES || !into->operand_count ||
            refuse(into, "`gpufilter devices` takes no files; write ./devices for a file of that name");
 }

@@ -5,7 +5,6 @@
 #include "app/signals.h"
 #include "app/timeline.h"
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,7 +14,6 @@ typedef struct {
     gpufilter_context *context;
     reporter report;
     timeline line;
-    atomic_bool gpu_hung;
 } batch;
 
 typedef struct {
@@ -65,8 +63,6 @@ static outcome filter(image *current) {
     if (status == GPUFILTER_CANCELLED)
         for (;;)
             pause(); // the signal that caused it is about to end the process
-    if (status == GPUFILTER_TIMEOUT || result->gpu_failure == GPUFILTER_TIMEOUT)
-        all->gpu_hung = true;
     return status ? FAILED : WRITTEN;
 }
 
@@ -89,8 +85,10 @@ static int run_tasks(batch *all, int workers) {
     start_report(&all->report, parsed, all->made, to_run);
     for_each_in_parallel(all->made->count, workers, run_task, all);
     finish_report(&all->report);
-    if (parsed->stats)
+    if (parsed->stats) {
         print_stats(&all->line);
+        print_routes(&all->report);
+    }
     return all->report.counts[FAILED] ? EXIT_FAILED : EXIT_DONE;
 }
 
@@ -109,7 +107,6 @@ static int run_plan(batch *all) {
         return run_tasks(all, 1);
     gpufilter_error error;
     if (gpufilter_context_new(&parsed->config, &all->context, &error)) {
-        all->gpu_hung = error.status == GPUFILTER_TIMEOUT;
         say(parsed->config.backend == GPUFILTER_BACKEND_GPU
                 ? "--backend gpu: %s; --backend cpu gives the same pixels"
                 : "%s",
@@ -125,7 +122,8 @@ static int run_plan(batch *all) {
             status = EXIT_FAILED;
     }
     cancel_on_signal(NULL);
-    gpufilter_context_free(all->context);
+    if (TIDY_EXIT)
+        gpufilter_context_free(all->context);
     return status;
 }
 
@@ -134,10 +132,5 @@ int filter_images(const command *parsed) {
     batch all = {.parsed = parsed, .made = &made};
     int status = make_plan(parsed, &made) ? run_plan(&all) : EXIT_NOT_STARTED;
     free_plan(&made);
-    // CUDA's exit handlers would wait for the device.
-    if (all.gpu_hung) {
-        fflush(NULL);
-        _exit(status);
-    }
     return status;
 }

@@ -5,6 +5,14 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_NOT_STARTED = 2 };
 
+// Ending the process frees a GPU sooner than CUDA would, and does not wait for one that hangs or is still
+// starting. Only the leak checker needs more.
+#ifdef __SANITIZE_ADDRESS__
+enum { TIDY_EXIT = true };
+#else
+enum { TIDY_EXIT = false };
+#endif
+
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 

@@ -62,8 +62,12 @@ int main(int argc, char **argv) {
     else
         say("%s", parsed.problem);
     free_command(&parsed);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    say("standard output: cannot write: %s", system_message(errno));
-    return parsed.action == COMPARE_IMAGES ? EXIT_NOT_STARTED : status ? status : EXIT_FAILED;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say("standard output: cannot write: %s", system_message(errno));
+        status = parsed.action == COMPARE_IMAGES ? EXIT_NOT_STARTED : status ? status : EXIT_FAILED;
+    }
+    fflush(stderr);
+    if (!TIDY_EXIT)
+        _exit(status);
+    return status;
 }

@@ -97,6 +97,13 @@ static bool read_backend(const option_spec *option, const char *text, command *i
     return ok;
 }
 
+static bool read_decode(const option_spec *option, const char *text, command *into) {
+    int index;
+    bool ok = choose(option, text, into, &index);
+    into->config.decode = (gpufilter_decode)index;
+    return ok;
+}
+
 static bool read_border(const option_spec *option, const char *text, command *into) {
     int index;
     bool ok = choose(option, text, into, &index);
@@ -225,6 +232,7 @@ static const option_spec options[] = {
     {"dry-run", NULL, "print the plan and write nothing", read_flag, FIELD(dry_run), .letter = 'n'},
     {.help = "Execution"},
     {"backend", "auto|gpu|cpu|reference", "where filters run (auto)", read_backend},
+    {"decode", "auto|cpu|gpu", "where JPEG is decoded (auto)", read_decode},
     {"gpu", "N", "which GPU (the one with the most free memory)", read_gpu, FIELD(config.gpu_index), 0, 1023},
     {"verify", NULL, "compare with the reference backend", read_flag, FIELD(options.verify)},
     {"threads", "N", "CPU threads (all that are allowed)", read_integer, FIELD(config.threads), 1, 1024,

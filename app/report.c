@@ -83,6 +83,8 @@ void report_image(reporter *report, const task *job, const image_report *image) 
     pthread_mutex_lock(&report->lock);
     report->counts[image->outcome]++;
     report->on_gpu += image->outcome == WRITTEN && image->result.backend == GPUFILTER_BACKEND_GPU;
+    report->decoded_on_gpu += image->outcome == WRITTEN && image->result.decoded_on_gpu;
+    report->encoded_on_gpu += image->outcome == WRITTEN && image->result.encoded_on_gpu;
     print_messages(report->parsed, job, image);
     if (report->parsed->json)
         print_json(job, image);
@@ -114,4 +116,12 @@ void finish_report(const reporter *report) {
     if (!dry)
         snprintf(line + length, sizeof line - (size_t)length, " in %.1f s", seconds_now() - report->started);
     say("%s", line);
+}
+
+void print_routes(const reporter *report) {
+    const char *const steps[] = {"decoded", "filtered", "encoded"};
+    const size_t on_gpu[] = {report->decoded_on_gpu, report->on_gpu, report->encoded_on_gpu};
+    for (size_t i = 0; i < COUNT(steps); i++)
+        fprintf(stderr, "%-14s %zu on the GPU, %zu on the CPU\n", steps[i], on_gpu[i],
+                report->counts[WRITTEN] - on_gpu[i]);
 }

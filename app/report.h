@@ -20,10 +20,11 @@ typedef struct {
     bool shows_progress;
 
     pthread_mutex_t lock;
-    size_t counts[OUTCOMES], on_gpu;
+    size_t counts[OUTCOMES], on_gpu, decoded_on_gpu, encoded_on_gpu;
     double started, last_shown;
 } reporter;
 
 void start_report(reporter *report, const command *parsed, const plan *made, size_t to_run);
 void report_image(reporter *report, const task *job, const image_report *image);
+void print_routes(const reporter *report);
 void finish_report(const reporter *report);

@@ -1,9 +1,12 @@
 """Runs programs and prints tables, for the benchmark scripts."""
 
+import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,14 +24,27 @@ class Usage:
 
 
 def measure(command: Command, check: bool = True) -> Usage:
-    """Time a whole process. The peak memory is the one that --stats prints, if the command has that."""
+    """Time a whole process. The peak memory is the one that --stats prints, or else the last that /proc showed."""
+    peaks = [0.0]
     start = time.perf_counter()
-    done = subprocess.run(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, check=False)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
+        threading.Thread(target=watch_memory, args=(process.pid, peaks), daemon=True).start()
+        messages = process.communicate()[1]
     seconds = time.perf_counter() - start
-    if check and done.returncode:
-        raise SystemExit(done.stderr)
-    peaks = [line.split()[2] for line in done.stderr.splitlines() if line.startswith("peak memory")]
-    return Usage(seconds, float(peaks[0]) * 2**20 / 1e6 if peaks else 0, done.returncode, done.stderr)
+    if check and process.returncode:
+        raise SystemExit(messages)
+    printed = [float(mib) * 2**20 for mib in re.findall(r"^peak memory +(\d+)", messages, re.MULTILINE)]
+    return Usage(seconds, max(peaks + printed) / 1e6, process.returncode, messages)
+
+
+def watch_memory(process: int, peaks: list[float]) -> None:
+    with contextlib.suppress(OSError):
+        while True:
+            time.sleep(0.25)
+            peaks += [
+                1024 * float(kib)
+                for kib in re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+            ]
 
 
 def rows_of(command: Command) -> list[list[str]]:

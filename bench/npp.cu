@@ -1,19 +1,12 @@
 // The yardsticks for bench/kernels.c on 8192x8192 RGB: a device copy, and each of NPP's routes for a filter.
+#include "require.cuh"
+
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <npp.h>
 #include <vector>
 
 static const int SIDE = 8192, PITCH = 3 * SIDE;
 static const size_t BYTES = size_t(PITCH) * SIDE;
-
-static void require(cudaError_t code) {
-    if (code != cudaSuccess) {
-        fprintf(stderr, "%s\n", cudaGetErrorString(code));
-        exit(1);
-    }
-}
 
 template <typename T> static T *upload(const std::vector<T> &values) {
     T *device;

@@ -37,11 +37,12 @@ void gf_pool_init(gf_pool *pool, gf_allocator allocator, size_t idle_limit) {
     *pool = (gf_pool){.allocator = allocator, .lock = PTHREAD_MUTEX_INITIALIZER, .idle_limit = idle_limit};
 }
 
-static void free_blocks(const gf_pool *pool, gf_block *block, bool release) {
+static void free_blocks(gf_pool *pool, gf_block *block, bool release) {
     while (block) {
         gf_block *next = block->next;
         if (release)
             pool->allocator.release(pool->allocator.owner, block->memory);
+        pool->held_bytes -= block->bytes;
         free(block);
         block = next;
     }
@@ -101,11 +102,17 @@ static gf_block *make_block(gf_pool *pool, size_t bytes, gf_error *error) {
         return NULL;
     }
     block->bytes = bytes;
+    pthread_mutex_lock(&pool->lock);
+    size_t busy = (pool->held_bytes += bytes) - pool->idle_bytes;
+    pthread_mutex_unlock(&pool->lock);
+    if (pool->held_limit)
+        trim(pool, pool->held_limit - GF_MIN(busy, pool->held_limit));
     block->memory = pool->allocator.allocate(pool->allocator.owner, bytes, error);
     if (!block->memory && trim(pool, 0))
         block->memory = pool->allocator.allocate(pool->allocator.owner, bytes, error);
     if (block->memory)
         return block;
+    pool->held_bytes -= bytes;
     free(block);
     return NULL;
 }

@@ -16,6 +16,8 @@ typedef struct {
     pthread_mutex_t lock;
     gf_block *idle; // most recently used first
     size_t idle_bytes, idle_limit;
+    _Atomic size_t held_bytes; // idle or not
+    size_t held_limit;         // idle blocks make way for new ones that would pass it; 0 for none
     gf_block *stranded;
     bool exact; // no rounding and no reuse, so that sanitizers see each buffer's true end
 } gf_pool;

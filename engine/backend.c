@@ -1,44 +1,60 @@
 #include "engine/backend.h"
 
 #include "filters/lower.h"
+#include "filters/optimise.h"
 #include <stdio.h>
 
-// Seconds of one core that the GPU route costs per byte moved: queueing, and decoding into uncached memory.
+// Seconds of one core that the GPU route costs, for each byte of pixels that crosses the
+// bus.
 static const double GPU_SECONDS_PER_BYTE = 0.1e-9;
 
-// Both backends decode and encode on the CPU, so the choice is between filtering there and starting CUDA.
-// The rule reads headers and settings alone, never a clock.
-static bool gpu_should_win(gf_job *job, const gf_program *program) {
-    gpufilter_context *context = job->context;
-    double cpu_seconds = 0;
+// The seconds of one core that the GPU would save on this image, from its header and the settings.
+static double gpu_saving(const gf_job *job, const gf_program *program, gf_codec_share codecs) {
+    double filtering = 0;
     for (const gf_stage *stage = program->stages; stage < program->stages + program->count; stage++)
-        cpu_seconds += 1e-9 * stage->primitive->cpu_cost(&stage->work) *
-                       (double)gf_pixel_count(stage->work.to) * stage->work.to.channels;
-    if (context->isa == GF_ISA_PORTABLE)
-        cpu_seconds *= 3;
-    double moved = (double)gf_frame_bytes(program->input) + (double)gf_frame_bytes(program->shape);
-    double scale = (double)job->options.batch_size / context->config.threads;
-    double on_cpu = scale * cpu_seconds, on_gpu = scale * moved * GPU_SECONDS_PER_BYTE;
-    if (!gf_gpu_is_running(&context->gpu))
-        on_gpu += context->gpu.api->start_seconds;
-    snprintf(job->result.reason, sizeof job->result.reason,
-             "filtering should take %.2g s on %d CPU thread%s, against %.2g s to start and feed a GPU",
-             on_cpu, context->config.threads, context->config.threads == 1 ? "" : "s", on_gpu);
-    return on_gpu < on_cpu;
+        filtering += 1e-9 * stage->primitive->cpu_cost(&stage->work) *
+                     (double)gf_pixel_count(stage->work.to) * stage->work.to.channels;
+    if (job->context->isa == GF_ISA_PORTABLE)
+        filtering *= 3;
+    size_t moved = (codecs.decoding ? 0 : gf_frame_bytes(program->input)) +
+                   (codecs.encoding ? 0 : gf_frame_bytes(program->shape));
+    return filtering + codecs.seconds - job->context->gpu.api->image_seconds -
+           (double)moved * GPU_SECONDS_PER_BYTE;
+}
+
+// Both backends write the same bytes, so the CPU may get on with a batch while the GPU starts.
+static bool gpu_should_win(gf_job *job, const gf_program *program, gf_codec_share codecs) {
+    gf_gpu *gpu = &job->context->gpu;
+    int threads = job->context->config.threads;
+    double saving = gpu_saving(job, program, codecs),
+           overall = saving * (double)job->options.batch_size / threads;
+    double start = gpu->tried ? 0 : gpu->api->start_seconds;
+    char *reason = job->result.reason;
+    if (codecs.decoding && job->context->config.decode == GPUFILTER_DECODE_GPU)
+        return snprintf(reason, sizeof job->result.reason, "asked to decode there") > 0;
+    snprintf(reason, sizeof job->result.reason,
+             "a GPU should save %.2g s over %d CPU thread%s, and takes %.2g s to start", GF_MAX(overall, 0),
+             threads, threads == 1 ? "" : "s", start);
+    if (overall <= start)
+        return false;
+    if (saving / gf_job_threads(job) > start || !gf_gpu_prompt(gpu))
+        return true;
+    snprintf(reason, sizeof job->result.reason, "the GPU was still starting");
+    return false;
 }
 
 static bool start_gpu(gf_job *job, gf_error *error) {
     gf_gpu *gpu = &job->context->gpu;
-    if (gf_gpu_is_running(gpu))
-        return true;
+    if (gpu->tried)
+        return gf_gpu_start(gpu, error);
     double begun = gf_now();
     bool ok = gf_gpu_start(gpu, error);
     gf_job_span(job, "start GPU", -1, begun, gf_now());
     return ok;
 }
 
-bool gf_run_on_backend(gf_job *job, const gf_program *program, gf_attempt *attempt, void *user,
-                       gf_error *error) {
+bool gf_run_on_backend(gf_job *job, const gf_program *program, gf_codec_share codecs, gf_attempt *attempt,
+                       void *user, gf_error *error) {
     gpufilter_result *result = &job->result;
     result->backend = job->context->config.backend;
     if (result->backend != GPUFILTER_BACKEND_AUTO) {
@@ -46,7 +62,7 @@ bool gf_run_on_backend(gf_job *job, const gf_program *program, gf_attempt *attem
         return (result->backend != GPUFILTER_BACKEND_GPU || start_gpu(job, error)) &&
                attempt(job, result->backend, user, error);
     }
-    if (gpu_should_win(job, program)) {
+    if (gpu_should_win(job, program, codecs)) {
         result->backend = GPUFILTER_BACKEND_GPU;
         if (start_gpu(job, error)) {
             if (attempt(job, GPUFILTER_BACKEND_GPU, user, error))
@@ -69,10 +85,12 @@ bool gf_lower_forced_type(const gf_job *job, gf_program *program, gf_error *erro
                          depth ? depth : program->shape.depth, error);
 }
 
-bool gf_seal_program(gf_job *job, gf_program *program, gf_error *error) {
+bool gf_seal_program(gf_job *job, gf_program *program, gpufilter_backend backend, gf_error *error) {
     job->result.width = program->shape.width;
     job->result.height = program->shape.height;
     job->result.channels = program->shape.channels;
     job->result.depth = program->shape.depth;
+    if (backend != GPUFILTER_BACKEND_REFERENCE)
+        gf_optimise(program);
     return program->count || gf_lower_copy(program, error);
 }

@@ -24,6 +24,7 @@ static bool complete_config(gpufilter_config *config, gf_error *error) {
     if (config->gpu_timeout == 0)
         config->gpu_timeout = 60;
     return in_range(config->backend, 0, GPUFILTER_BACKEND_REFERENCE, "backend", error) &&
+           in_range(config->decode, 0, GPUFILTER_DECODE_GPU, "decode", error) &&
            in_range(config->gpu_index, 0, INT32_MAX, "gpu_index", error) &&
            in_range(config->threads, 1, GF_MAX_THREADS, "threads", error) &&
            in_range(config->streams, 0, MAX_STREAMS, "streams", error) &&
@@ -152,4 +153,15 @@ bool gf_job_reserve(const gf_job *job, size_t bytes, gf_error *error) {
                        (double)bytes / (1 << 20), (double)budget->total / (1 << 20));
     gf_budget_reserve(budget, bytes);
     return true;
+}
+
+bool gf_job_wait(const gf_job *job, gf_stream *stream, gf_error *error) {
+    gf_gpu *gpu = &job->context->gpu;
+    double begun = gf_now();
+    // After one timeout, other streams do not each sit out another.
+    bool ok = gf_gpu_start(gpu, error) && gpu->api->wait(stream, gpu->timeout, error);
+    gf_job_span(job, "wait for GPU", -1, begun, gf_now());
+    if (!ok)
+        gf_gpu_report(gpu, error);
+    return ok;
 }

@@ -38,5 +38,7 @@ bool gf_job_check_cancelled(const gf_job *job, gf_error *error);
 GF_PRINTF(2) void gf_job_warn(const gf_job *job, const char *format, ...);
 void gf_job_span(const gf_job *job, const char *stage, int stream, double start, double end);
 
+// Sleeps until the stream is idle, and takes note if the GPU fails.
+bool gf_job_wait(const gf_job *job, gf_stream *stream, gf_error *error);
 // Holds `bytes` of the host budget, waiting for other jobs if need be, or refuses more than there is.
 bool gf_job_reserve(const gf_job *job, size_t bytes, gf_error *error);

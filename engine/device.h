@@ -20,6 +20,7 @@ typedef enum { GF_MARK_START, GF_MARK_UPLOADED, GF_MARK_FILTERED, GF_MARK_END, G
 
 typedef struct {
     double start_seconds; // what starting and ending cost a process
+    double image_seconds; // what queueing an image and waiting for it cost a core
 
     bool (*count)(int *count, gf_error *error);
     bool (*describe)(int index, gpufilter_device *device, gf_error *error);

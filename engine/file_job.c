@@ -10,6 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
+// The GPU's decoder costs a core this much, whatever the image.
+static const double GPU_DECODE_SECONDS = 0.4e-3;
+
 // Errors are about the input unless they pass through here.
 static bool on_output(const gf_file_job *file, bool ok, gf_error *error) {
     if (!ok)
@@ -19,7 +22,6 @@ static bool on_output(const gf_file_job *file, bool ok, gf_error *error) {
 
 static bool open_decoder(gf_file_job *file, gf_error *error) {
     gf_decoder_close(&file->decoder);
-    file->decoding_began = false;
     return gf_decoder_open(&file->decoder, &file->input, &file->job.options,
                            file->job.context->config.max_pixels, error);
 }
@@ -33,7 +35,6 @@ static bool restart_decoder(gf_file_job *file, gf_error *error) {
 static bool decode(void *user, gf_strip rows, gf_error *error) {
     gf_file_job *file = user;
     double begun = gf_now();
-    file->decoding_began = true;
     bool ok = gf_decoder_read(&file->decoder, rows, error);
     gf_job_span(&file->job, "decode", -1, begun, gf_now());
     return ok;
@@ -69,7 +70,7 @@ static bool report_mismatch(gf_file_job *file, const gf_frame *expected, gf_diff
 static bool verify(gf_file_job *file, gf_error *error) {
     gf_frame expected;
     bool ok = gf_frame_new(&expected, file->program.shape, error) && restart_decoder(file, error) &&
-              gf_reference_run(&file->job, &file->program, (gf_port){.transfer = decode, .user = file},
+              gf_reference_run(&file->job, &file->unoptimised, (gf_port){.transfer = decode, .user = file},
                                (gf_port){.frame = expected.pixels}, error);
     gf_difference difference =
         ok ? gf_compare(&expected, &file->written, (gf_comparison){.exact = true}) : (gf_difference){0};
@@ -96,12 +97,11 @@ static bool stream(gf_file_job *file, const gf_schedule *schedule, bool verifyin
     if (!ok || !file->new_pixels)
         gf_frame_free(&file->written);
     gf_encoder_close(&file->encoder);
-    if (file->decoding_began)
-        gf_decoder_close(&file->decoder);
+    gf_decoder_close(&file->decoder);
     return ok;
 }
 
-// After a GPU has failed part of the way through.
+// After the GPU has failed, or left the file to the CPU's decoder.
 static bool start_over(gf_file_job *file, gf_error *error) {
     FILE *output = file->output.file;
     return restart_decoder(file, error) &&
@@ -111,31 +111,46 @@ static bool start_over(gf_file_job *file, gf_error *error) {
                      error);
 }
 
-static bool attempt(gf_job *job, gpufilter_backend backend, void *user, gf_error *error) {
-    gf_file_job *file = user;
+static bool open_encoder(gf_file_job *file, gf_error *error) {
+    gf_job *job = &file->job;
     gf_writer writer = {.file = file->output.file,
                         .shape = file->program.shape,
                         .metadata = &file->metadata,
                         .options = &job->options,
+                        .bilevel = file->program.bilevel && !job->options.depth && !job->options.channels,
                         .workers = &job->context->workers,
-                        .threads = gf_job_threads(job),
-                        .bilevel = file->program.bilevel && !job->options.depth && !job->options.channels};
-    if ((file->decoding_began && !start_over(file, error)) ||
-        (!file->new_pixels && !gf_encoder_open(&file->encoder, job->result.format, writer, error)))
-        return false;
-    bool verifying = job->options.verify && backend != GPUFILTER_BACKEND_REFERENCE;
-    size_t bytes =
-        gf_add_sizes(gf_decoder_bytes(&file->decoder), file->new_pixels ? gf_frame_bytes(file->program.shape)
-                                                                        : gf_encoder_bytes(&file->encoder));
-    if (verifying)
-        bytes =
-            gf_add_sizes(bytes, 2 * gf_frame_bytes(file->program.shape) + gf_reference_bytes(&file->program));
+                        .threads = gf_job_threads(job)};
+    return file->new_pixels || gf_encoder_open(&file->encoder, job->result.format, writer, error);
+}
+
+static size_t codec_bytes(const gf_file_job *file, gf_port source, gf_port sink, bool verifying) {
+    size_t frame = gf_frame_bytes(file->program.shape);
+    size_t bytes = gf_add_sizes(source.codec && !verifying ? 0 : gf_decoder_bytes(&file->decoder),
+                                file->new_pixels ? frame
+                                : sink.codec     ? 0
+                                                 : gf_encoder_bytes(&file->encoder));
+    return gf_add_sizes(bytes, verifying ? 2 * frame + gf_reference_bytes(&file->unoptimised) : 0);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): once
+static bool run_between(gf_file_job *file, gpufilter_backend backend, gf_port source, gf_port sink,
+                        gf_error *error) {
+    gf_job *job = &file->job;
     gf_budget *budget = &job->context->budget;
+    bool verifying = job->options.verify && backend != GPUFILTER_BACKEND_REFERENCE;
+    size_t bytes = codec_bytes(file, source, sink, verifying);
     gf_schedule schedule;
-    bool ok = gf_schedule_init(
-        &schedule, job, backend, &file->program, (gf_port){.transfer = decode, .user = file},
-        (gf_port){.transfer = encode, .user = file}, budget->total - GF_MIN(bytes, budget->total), error);
+    bool ok = gf_schedule_init(&schedule, job, backend, &file->program, source, sink,
+                               budget->total - GF_MIN(bytes, budget->total), error);
     bytes = gf_add_sizes(bytes, schedule.host_bytes);
+    // A card with little to spare can still take the image in tiles.
+    if (ok && (source.codec || sink.codec) &&
+        (schedule.device_bytes > job->context->gpu.spare_bytes || bytes > budget->total)) {
+        gf_schedule_free(&schedule);
+        return run_between(file, backend, (gf_port){decode, file}, (gf_port){encode, file}, error);
+    }
+    job->result.decoded_on_gpu = source.codec != NULL;
+    job->result.encoded_on_gpu = sink.codec != NULL;
     ok = ok && gf_job_reserve(job, bytes, error);
     if (ok) {
         ok = stream(file, &schedule, verifying, error);
@@ -143,6 +158,53 @@ static bool attempt(gf_job *job, gpufilter_backend backend, void *user, gf_error
     }
     gf_schedule_free(&schedule);
     return ok;
+}
+
+// `verify` needs the pixels on the host, so it encodes them there.
+static bool attempt_once(gf_file_job *file, gpufilter_backend backend, bool *refused, gf_error *error) {
+    bool gpu = backend == GPUFILTER_BACKEND_GPU;
+    gf_port source = {decode, file}, sink = {encode, file};
+    gf_gpu_decoder decoder = {0};
+    gf_gpu_encoder encoder = {0};
+    if ((file->attempted && !start_over(file, error)) || !open_encoder(file, error))
+        return false;
+    file->attempted = true;
+    if (gpu && file->decodes_on_gpu && gf_gpu_decoder_init(&decoder, &file->decoder))
+        source = (gf_port){.on_device = true, .codec = &decoder.codec};
+    if (gpu && !file->job.options.verify && gf_gpu_encoder_init(&encoder, &file->encoder))
+        sink = (gf_port){.on_device = true, .codec = &encoder.codec};
+    bool ok = run_between(file, backend, source, sink, error);
+    *refused = decoder.refused;
+    return encoder.write_failed ? on_output(file, ok, error) : ok;
+}
+
+static bool attempt(gf_job *job, gpufilter_backend backend, void *user, gf_error *error) {
+    (void)job;
+    gf_file_job *file = user;
+    bool refused = false, ok = attempt_once(file, backend, &refused, error);
+    file->decodes_on_gpu &= !refused;
+    return refused ? attempt_once(file, backend, &refused, error) : ok;
+}
+
+// The rates are those of one server core.
+static bool weigh_codecs(gf_file_job *file, gf_codec_share *share, gf_error *error) {
+    const gf_job *job = &file->job;
+    gf_gpu_decoder decoder;
+    gf_gpu_encoder encoder;
+    if (!open_encoder(file, error))
+        return false;
+    double decoding =
+        2.4e-9 * (double)gf_pixel_count(file->program.input) + 22e-9 * (double)file->input.bytes;
+    double encoding = (job->result.format == GPUFILTER_FORMAT_PNG ? 4e-9 : 1.2e-9) *
+                      (double)gf_frame_bytes(file->program.shape);
+    gpufilter_decode where = job->context->config.decode;
+    share->decoding = file->decodes_on_gpu =
+        (where == GPUFILTER_DECODE_GPU ||
+         (where == GPUFILTER_DECODE_AUTO && decoding > GPU_DECODE_SECONDS)) &&
+        gf_gpu_decoder_init(&decoder, &file->decoder);
+    share->encoding = !job->options.verify && gf_gpu_encoder_init(&encoder, &file->encoder);
+    share->seconds = share->decoding * decoding + share->encoding * encoding;
+    return true;
 }
 
 static bool choose_format(gf_file_job *file, gf_error *error) {
@@ -155,9 +217,9 @@ static bool choose_format(gf_file_job *file, gf_error *error) {
     return on_output(file, gf_format_check(file->job.result.format, true, error), error);
 }
 
-static bool lower(gf_file_job *file, int orientation, gf_error *error) {
+static bool lower(gf_file_job *file, gf_program *program, gpufilter_backend backend, gf_error *error) {
     gf_job *job = &file->job;
-    gf_program *program = &file->program;
+    int orientation = job->options.no_orient ? 1 : file->decoder.reader.metadata.orientation;
     // PAM holds every type.
     const gf_writer_ops *format =
         file->new_pixels ? &gf_pam_writer : gf_format_info(job->result.format)->writer;
@@ -169,7 +231,7 @@ static bool lower(gf_file_job *file, int orientation, gf_error *error) {
     return (!loses_alpha || gf_lower_flatten(program, error)) &&
            gf_lower_type(program, format->channels[program->shape.channels],
                          GF_MIN(program->shape.depth, format->max_depth), error) &&
-           gf_seal_program(job, program, error);
+           gf_seal_program(job, program, backend, error);
 }
 
 static bool carry_metadata(gf_file_job *file, gf_error *error) {
@@ -233,11 +295,13 @@ bool gf_file_job_run(gf_file_job *file, gf_error *error) {
     double begun = gf_now();
     if (!choose_format(file, error) || !open_decoder(file, error))
         return false;
-    int orientation = job->options.no_orient ? 1 : file->decoder.reader.metadata.orientation;
-    if (!lower(file, orientation, error) || !open_output(file, error) || !carry_metadata(file, error))
+    gf_codec_share codecs;
+    if (!lower(file, &file->program, job->context->config.backend, error) ||
+        (job->options.verify && !lower(file, &file->unoptimised, GPUFILTER_BACKEND_REFERENCE, error)) ||
+        !open_output(file, error) || !carry_metadata(file, error) || !weigh_codecs(file, &codecs, error))
         return false;
     gf_job_span(job, "open", -1, begun, gf_now());
-    if (!gf_run_on_backend(job, &file->program, attempt, file, error))
+    if (!gf_run_on_backend(job, &file->program, codecs, attempt, file, error))
         return false;
     begun = gf_now();
     bool ok = commit(file, error);
@@ -251,4 +315,5 @@ void gf_file_job_close(gf_file_job *file) {
     gf_input_close(&file->input);
     gf_metadata_free(&file->metadata);
     gf_program_free(&file->program);
+    gf_program_free(&file->unoptimised);
 }

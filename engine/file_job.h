@@ -17,9 +17,10 @@ typedef struct {
     gf_output output;
     gf_decoder decoder;
     gf_encoder encoder;
-    gf_metadata metadata; // the output's
-    gf_program program;
-    bool decoding_began;
+    gf_metadata metadata;            // the output's
+    gf_program program, unoptimised; // the second for `verify`
+    bool decodes_on_gpu;
+    bool attempted;
     gf_frame written; // kept for `verify` and `new_pixels`
 } gf_file_job;
 

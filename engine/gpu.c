@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+// Enough for a dozen photos at once, which keeps a card busy. With the pool's slack and CUDA's own, under 4
+// GB.
+static const size_t SHARED_BYTES = (size_t)2500 << 20;
+
 void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, int index, double timeout) {
     *gpu = (gf_gpu){.api = api, .index = index, .timeout = timeout, .lock = PTHREAD_MUTEX_INITIALIZER};
     gf_pool_init(&gpu->memory, (gf_allocator){api->allocate, api->release, NULL}, 0);
@@ -11,6 +15,8 @@ void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, int index, double timeou
 }
 
 void gf_gpu_destroy(gf_gpu *gpu) {
+    if (gpu->has_prompter)
+        pthread_join(gpu->prompter, NULL);
     if (!gpu->device)
         return;
     gf_pool_destroy(&gpu->streams, !gpu->hung);
@@ -110,8 +116,9 @@ static bool start(gf_gpu *gpu, gf_error *error) {
     gpu->index = attempt->index;
     gpu->memory.allocator.owner = gpu->pinned.allocator.owner = gpu->streams.allocator.owner = gpu->device;
     // The rest allows for the pool's rounding and the driver's own needs.
-    gf_budget_init(&gpu->budget, attempt->free_bytes / 4 * 3);
-    gpu->memory.idle_limit = GF_MIN(gpu->budget.total, (size_t)2 << 30);
+    gpu->spare_bytes = attempt->free_bytes / 4 * 3;
+    gf_budget_init(&gpu->budget, GF_MIN(gpu->spare_bytes, SHARED_BYTES));
+    gpu->memory.idle_limit = gpu->memory.held_limit = gpu->budget.total / 5 * 6;
     free(attempt);
     return gpu->device != NULL;
 }
@@ -121,15 +128,22 @@ bool gf_gpu_start(gf_gpu *gpu, gf_error *error) {
     if (!gpu->device && !gpu->failure.status && !start(gpu, error))
         gpu->failure = *error;
     *error = gpu->failure;
+    gpu->tried = true;
     pthread_mutex_unlock(&gpu->lock);
     return error->status == GPUFILTER_OK;
 }
 
-bool gf_gpu_is_running(gf_gpu *gpu) {
-    pthread_mutex_lock(&gpu->lock);
-    bool running = gpu->device && !gpu->failure.status;
-    pthread_mutex_unlock(&gpu->lock);
-    return running;
+static void *start_unattended(void *gpu) {
+    gf_error kept_for_later;
+    gf_gpu_start(gpu, &kept_for_later);
+    return NULL;
+}
+
+bool gf_gpu_prompt(gf_gpu *gpu) {
+    if (gpu->tried || atomic_exchange(&gpu->prompted, true))
+        return !gpu->tried;
+    gpu->has_prompter = pthread_create(&gpu->prompter, NULL, start_unattended, gpu) == 0;
+    return gpu->has_prompter;
 }
 
 void gf_gpu_report(gf_gpu *gpu, const gf_error *error) {

@@ -3,6 +3,8 @@
 #include "core/pool.h"
 #include "engine/device.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const gf_device_api *api;
     int index; // -1 until chosen
@@ -12,9 +14,13 @@ typedef struct {
     gf_device *device; // NULL until started
     gf_error failure;  // why it cannot be used, if it cannot
     bool hung;
+    atomic_bool tried, prompted; // starting has ended, either way; `prompter` was asked for
+    pthread_t prompter;
+    bool has_prompter;
 
     gf_pool memory, pinned, streams;
-    gf_budget budget;
+    size_t spare_bytes; // the most that one run may take
+    gf_budget budget;   // what runs may take together
 } gf_gpu;
 
 void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, int index, double timeout);
@@ -22,7 +28,8 @@ void gf_gpu_destroy(gf_gpu *gpu);
 
 // Starts it if need be. Fails at once, with the first cause, if it has ever failed.
 bool gf_gpu_start(gf_gpu *gpu, gf_error *error);
-bool gf_gpu_is_running(gf_gpu *gpu);
+// Starts it in the background. Returns whether gf_gpu_start would now have to wait for that.
+bool gf_gpu_prompt(gf_gpu *gpu);
 
 // Takes note of a run's error: a fault or a timeout ends the GPU's use, but a lack of memory does not.
 void gf_gpu_report(gf_gpu *gpu, const gf_error *error);

@@ -71,16 +71,12 @@ static bool report_times(const gf_slot *slot, gf_error *error) {
 }
 
 static bool finish(gf_slot *slot, gf_error *error) {
-    const gf_ring *ring = slot->ring;
-    gf_gpu *gpu = &ring->job->context->gpu;
-    double begun = gf_now();
-    // After one timeout, other tiles do not each sit out another.
-    bool ok = gf_gpu_start(gpu, error) && gpu->api->wait(slot->stream, gpu->timeout, error);
-    gf_job_span(ring->job, "wait for GPU", -1, begun, gf_now());
-    ok = ok && (!ring->job->options.on_span || report_times(slot, error));
-    if (!ok)
-        gf_gpu_report(gpu, error);
-    return ok;
+    gf_ring *ring = slot->ring;
+    bool timed = ring->job->options.on_span != NULL;
+    // With one stream and nothing on the host, what follows can simply be queued behind this.
+    ring->left_queued = ring->slot_count == 1 && ring->source.on_device && ring->sink.on_device && !timed;
+    return ring->left_queued ||
+           (gf_job_wait(ring->job, slot->stream, error) && (!timed || report_times(slot, error)));
 }
 
 const gf_executor gf_gpu_executor = {start, finish};

@@ -44,6 +44,13 @@ static size_t largest_strip(const gf_pass *pass, int rows) {
     return largest;
 }
 
+static bool remakes_halo(const gf_pass *pass) {
+    bool any = false;
+    for (int i = 1; i < pass->count; i++)
+        any |= pass->stages[i].primitive->rows_needed != NULL;
+    return any;
+}
+
 int gf_pass_good_tile_rows(const gf_pass *pass, size_t bytes, int tiles) {
     int height = pass->to.height, rows = 1, most = GF_CEIL_DIV(height, tiles);
     for (int step = 1 << 26; step; step /= 2)
@@ -52,6 +59,10 @@ int gf_pass_good_tile_rows(const gf_pass *pass, size_t bytes, int tiles) {
     // While twice the rows cost under 1.5 times as much, over half of the strip is halo.
     while (rows < height && 2 * largest_strip(pass, GF_MIN(2 * rows, height)) < 3 * largest_strip(pass, rows))
         rows = GF_MIN(2 * rows, height);
+    // A later stage's halo is made twice by the ones before, so there an eighth is too much.
+    while (remakes_halo(pass) && 2 * rows <= most && largest_strip(pass, 2 * rows) <= 4 * bytes &&
+           8 * largest_strip(pass, 2 * rows) < 15 * largest_strip(pass, rows))
+        rows *= 2;
     return rows;
 }
 

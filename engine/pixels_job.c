@@ -59,13 +59,13 @@ static bool run(gf_job *job, pixels_job *pixels, gf_error *error) {
     gf_program *program = &pixels->program;
     *program = gf_chain_start(job->chain, input->shape, &job->context->config);
     if (!gf_chain_lower(job->chain, program, error) || !gf_lower_forced_type(job, program, error) ||
-        !gf_seal_program(job, program, error))
+        !gf_seal_program(job, program, job->context->config.backend, error))
         return false;
     gf_shape shape = program->shape;
     if (!gf_same_shape(shape, output->shape))
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the output must be %dx%d with %d channels of %d bits",
                        shape.width, shape.height, shape.channels, shape.depth);
-    return gf_run_on_backend(job, program, attempt, pixels, error);
+    return gf_run_on_backend(job, program, (gf_codec_share){0}, attempt, pixels, error);
 }
 
 gpufilter_status gpufilter_run_pixels(gpufilter_context *context, const gpufilter_chain *chain,

@@ -17,7 +17,7 @@ typedef struct {
 } gf_slot;
 
 // Where tiles are filtered. `finish` is called after each `start`, even a failed one, in the same order, and
-// the slot's memory is free again once it succeeds.
+// the slot's host memory is free again once it succeeds.
 typedef struct {
     bool (*start)(gf_slot *slot, gf_error *error);
     bool (*finish)(gf_slot *slot, gf_error *error);
@@ -31,7 +31,8 @@ struct gf_ring {
     gf_slot *slots;
     int slot_count;
     void *pinned_tables;
-    bool unsettled; // a slot could not be finished, so the device may still be using its memory
+    bool left_queued; // the first slot's stream may still be busy
+    bool unsettled;   // a slot could not be finished, so the device may still be using its memory
 
     const gf_pass *pass;
     gf_port source, sink;

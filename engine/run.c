@@ -7,7 +7,7 @@
 
 typedef struct {
     gf_lease host, working, streams; // `working` is on the device for the GPU
-    void *frames[2];
+    void *frames[2], *codec_scratch, *codec_pinned;
 } holdings;
 
 static bool equip_slot(gf_slot *slot, const gf_schedule *schedule, holdings *held, gf_error *error) {
@@ -33,7 +33,9 @@ static bool equip(gf_ring *ring, const gf_schedule *schedule, holdings *held, gf
         return gf_fail_memory(error);
     bool ok = gf_lease_take(&held->working, schedule->frames[0], &held->frames[0], error) &&
               gf_lease_take(&held->working, schedule->frames[1], &held->frames[1], error) &&
-              gf_lease_take(&held->host, schedule->tile.tables, &ring->pinned_tables, error);
+              gf_lease_take(&held->working, schedule->codec_scratch, &held->codec_scratch, error) &&
+              gf_lease_take(&held->host, schedule->codec_pinned, &held->codec_pinned, error) &&
+              gf_lease_take(&held->host, schedule->pinned_tables, &ring->pinned_tables, error);
     for (int i = 0; ok && i < ring->slot_count; i++) {
         ring->slots[i].ring = ring;
         ok = equip_slot(&ring->slots[i], schedule, held, error);
@@ -49,9 +51,21 @@ static bool run_survey(gf_ring *ring, const gf_pass *pass, gf_port source, gf_er
                                               (gf_port){.transfer = gf_survey_add, .user = &survey}, error));
 }
 
+static bool run_codec(gf_ring *ring, gf_gpu_codec *codec, gf_strip frame, const holdings *held,
+                      gf_error *error) {
+    gf_codec_site site = {ring->job, ring->slots->stream, frame, held->codec_scratch, held->codec_pinned};
+    ring->left_queued = !codec->run(codec, &site, error);
+    return !ring->left_queued;
+}
+
 static bool run_passes(gf_ring *ring, const gf_schedule *schedule, const holdings *held, gf_error *error) {
     gf_port source = schedule->source;
-    for (int i = 0, frames_made = 0; i < schedule->pass_count; i++) {
+    if (source.codec) {
+        source.frame = gf_frame_at(held->frames[0], schedule->program->input);
+        if (!run_codec(ring, source.codec, source.frame, held, error))
+            return false;
+    }
+    for (int i = 0, frames_made = source.codec != NULL; i < schedule->pass_count; i++) {
         const gf_pass *pass = &schedule->passes[i];
         if (pass->stages->builds_next_table) {
             if (!run_survey(ring, pass, source, error))
@@ -59,16 +73,17 @@ static bool run_passes(gf_ring *ring, const gf_schedule *schedule, const holding
             continue;
         }
         gf_port sink = schedule->sink;
-        if (i < schedule->pass_count - 1)
+        if (i < schedule->pass_count - 1 || sink.codec)
             sink = (gf_port){.frame = gf_frame_at(held->frames[frames_made++ % 2], pass->to),
                              .on_device = schedule->backend == GPUFILTER_BACKEND_GPU};
-        if (ring->pinned_tables)
-            gf_pass_pack_tables(pass, ring->pinned_tables);
+        size_t tables = ring->pinned_tables ? gf_pass_pack_tables(pass, ring->pinned_tables) : 0;
         if (!gf_ring_run(ring, pass, source, sink, error))
             return false;
+        if (tables) // these may not have been copied yet
+            ring->pinned_tables = (uint8_t *)ring->pinned_tables + tables;
         source = sink;
     }
-    return true;
+    return !schedule->sink.codec || run_codec(ring, schedule->sink.codec, source.frame, held, error);
 }
 
 static bool run_tiled(const gf_schedule *schedule, const gf_job *job, gf_error *error) {
@@ -83,6 +98,11 @@ static bool run_tiled(const gf_schedule *schedule, const gf_job *job, gf_error *
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .changed = PTHREAD_COND_INITIALIZER};
     bool ok = equip(&ring, schedule, &held, error) && run_passes(&ring, schedule, &held, error);
+    gf_error later;
+    if (ring.left_queued && !gf_job_wait(job, ring.slots->stream, ok ? error : &later)) {
+        ring.unsettled = true;
+        ok = false;
+    }
     void (*let_go)(gf_lease *) = ring.unsettled ? gf_lease_strand : gf_lease_end;
     let_go(&held.streams);
     let_go(&held.working);
@@ -97,12 +117,13 @@ bool gf_schedule_run(const gf_schedule *schedule, const gf_job *job, gf_error *e
     if (schedule->backend == GPUFILTER_BACKEND_CPU)
         return run_tiled(schedule, job, error);
     gf_gpu *gpu = &job->context->gpu;
-    if (schedule->device_bytes > gpu->budget.total)
+    if (schedule->device_bytes > gpu->spare_bytes)
         return gf_fail(error, GPUFILTER_NO_GPU_MEMORY, "needs %.1f MiB on the GPU, which can spare %.1f MiB",
-                       (double)schedule->device_bytes / (1 << 20), (double)gpu->budget.total / (1 << 20));
-    gf_budget_reserve(&gpu->budget, schedule->device_bytes);
+                       (double)schedule->device_bytes / (1 << 20), (double)gpu->spare_bytes / (1 << 20));
+    size_t share = GF_MIN(schedule->device_bytes, gpu->budget.total); // a larger run has the card to itself
+    gf_budget_reserve(&gpu->budget, share);
     bool ok = gf_gpu_start(gpu, error) && run_tiled(schedule, job, error);
-    gf_budget_return(&gpu->budget, schedule->device_bytes);
+    gf_budget_return(&gpu->budget, share);
     if (!ok)
         gf_gpu_report(gpu, error);
     return ok;

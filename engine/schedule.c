@@ -6,10 +6,11 @@
 #include <stdlib.h>
 
 enum {
-    CPU_TILE_BYTES = 1 << 20,    // near a core's cache
-    CODEC_TILE_BYTES = 2 << 20,  // the codecs set the pace, and pinning is slow
-    STREAM_TILE_BYTES = 8 << 20, // fills the bus
-    RING_BYTES = 96 << 20,       // more slots than fit here gain little
+    CPU_TILE_BYTES = 1 << 20,        // near a core's cache
+    CODEC_TILE_BYTES = 2 << 20,      // the codecs set the pace, and pinning is slow
+    STREAM_TILE_BYTES = 8 << 20,     // fills the bus
+    RESIDENT_TILE_BYTES = 256 << 20, // with no copies to overlap, fewer launches are better
+    RING_BYTES = 96 << 20,           // more slots than fit here gain little
 };
 
 static bool split(gf_schedule *schedule, gf_error *error) {
@@ -48,7 +49,7 @@ static void measure(gf_schedule *schedule, int index, int *frames_made) {
         schedule->tile.in = gpu && !schedule->source.on_device ? sizes.in : 0;
     }
     bool survey = pass->stages->builds_next_table;
-    if (last || survey) {
+    if ((last && !schedule->sink.codec) || survey) {
         raise_to(&schedule->host_out, survey || schedule->sink.transfer ? sizes.out : 0);
         raise_to(&schedule->tile.out, gpu && (survey || !schedule->sink.on_device) ? sizes.out : 0);
     } else {
@@ -58,6 +59,7 @@ static void measure(gf_schedule *schedule, int index, int *frames_made) {
         raise_to(&schedule->tile.steps[i], sizes.steps[i]);
     raise_to(&schedule->tile.scratch, sizes.scratch);
     raise_to(&schedule->tile.tables, sizes.tables);
+    schedule->pinned_tables += sizes.tables;
 }
 
 static int slots_within(int wanted, size_t slot_bytes, size_t limit, size_t taken) {
@@ -69,11 +71,11 @@ static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_li
     bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU;
     const gf_tile_sizes *tile = &schedule->tile;
     size_t working = tile->in + tile->out + tile->scratch + tile->tables,
-           frames = schedule->frames[0] + schedule->frames[1];
+           frames = schedule->frames[0] + schedule->frames[1] + schedule->codec_scratch;
     for (int i = 0; i < GF_STEP_BUFFERS; i++)
         working += tile->steps[i];
     size_t host_slot = schedule->host_in + schedule->host_out + (gpu ? 0 : working);
-    size_t host_fixed = gpu ? tile->tables : frames;
+    size_t host_fixed = gpu ? schedule->pinned_tables + schedule->codec_pinned : frames;
 
     int threads = gf_job_threads(job), streams = job->context->config.streams, tiles = 1;
     for (int i = 0; i < schedule->pass_count; i++)
@@ -82,6 +84,8 @@ static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_li
     if (gpu) {
         // Pinned frames need a deep queue to keep the bus busy both ways. Codecs only need the next tile.
         slots = streams ? streams : !host_slot ? 8 : threads > 1 ? 4 : 2;
+        if (schedule->source.on_device && schedule->sink.on_device)
+            slots = 1;
         slots = slots_within(slots, working, job->context->gpu.budget.total, frames);
     } else {
         // One is being decoded and one encoded while the rest are filtered. Only a long halo makes slots
@@ -96,6 +100,23 @@ static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_li
         gpu ? gf_add_sizes(frames, gf_multiply_sizes((size_t)schedule->slots, working)) : 0;
 }
 
+// The decoder has finished before the encoder starts, so they share their memory.
+static void make_room_for(gf_schedule *schedule, const gf_gpu_codec *codec) {
+    raise_to(&schedule->codec_scratch, codec ? codec->scratch_bytes : 0);
+    raise_to(&schedule->codec_pinned, codec ? codec->pinned_bytes : 0);
+}
+
+static size_t tile_bytes(const gf_schedule *schedule, int pass) {
+    bool first = pass == 0, last = pass == schedule->pass_count - 1;
+    if (schedule->backend != GPUFILTER_BACKEND_GPU)
+        return CPU_TILE_BYTES;
+    if (schedule->source.on_device && schedule->sink.on_device)
+        return RESIDENT_TILE_BYTES;
+    if ((first && schedule->source.transfer) || (last && schedule->sink.transfer))
+        return CODEC_TILE_BYTES;
+    return STREAM_TILE_BYTES;
+}
+
 bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backend backend,
                       const gf_program *program, gf_port source, gf_port sink, size_t host_limit,
                       gf_error *error) {
@@ -107,16 +128,17 @@ bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backen
     if (!split(schedule, error))
         return false;
     bool gpu = backend == GPUFILTER_BACKEND_GPU;
-    size_t tile_bytes = !gpu                               ? CPU_TILE_BYTES
-                        : source.transfer || sink.transfer ? CODEC_TILE_BYTES
-                                                           : STREAM_TILE_BYTES;
+    make_room_for(schedule, source.codec);
+    make_room_for(schedule, sink.codec);
+    schedule->frames[0] = source.codec ? gf_frame_bytes(program->input) : 0;
     // Small images are still shared out, but not in pieces too small to pay for waking a thread.
     int pieces =
         gpu ? 1 : (int)GF_MIN((size_t)gf_job_threads(job), 1 + gf_frame_bytes(program->input) / (64 << 10));
-    for (int i = 0, frames_made = 0; i < schedule->pass_count; i++) {
+    for (int i = 0, frames_made = source.codec != NULL; i < schedule->pass_count; i++) {
         gf_pass *pass = &schedule->passes[i];
         int rows = job->context->config.tile_rows;
-        gf_pass_set_tile_rows(pass, rows ? rows : gf_pass_good_tile_rows(pass, tile_bytes, pieces));
+        gf_pass_set_tile_rows(pass,
+                              rows ? rows : gf_pass_good_tile_rows(pass, tile_bytes(schedule, i), pieces));
         measure(schedule, i, &frames_made);
     }
     count_slots(schedule, job, host_limit);

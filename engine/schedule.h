@@ -1,15 +1,16 @@
 // Splits a program into passes and sizes every buffer, before anything is allocated.
 #pragma once
-#include "engine/context.h"
+#include "engine/gpu_codec.h"
 #include "engine/pass.h"
 
 // Where a run's rows come from or go to. Either `transfer` moves them in order, top to bottom, or `frame`
-// holds them all.
+// holds them all, or `codec` makes or takes a frame on the device.
 typedef struct {
     bool (*transfer)(void *user, gf_strip rows, gf_error *error);
     void *user;
     gf_strip frame;
     bool on_device;
+    gf_gpu_codec *codec;
 } gf_port;
 
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
     int slots;          // tiles in flight
     gf_tile_sizes tile; // a slot's buffers where the stages run
     size_t host_in, host_out;
+    size_t pinned_tables; // of all passes
+    size_t codec_scratch, codec_pinned;
 
     size_t host_bytes, device_bytes;
 } gf_schedule;

@@ -26,7 +26,9 @@ static double cpu_cost(const gf_work *work) {
 
 static int launches(const gf_work *work, gf_launch *launch) {
     gf_shape from = work->from, to = work->to;
-    if (from.depth == 8 && to.depth == 8 && from.channels == to.channels + 2 && !work->convert.flatten)
+    if (gf_same_shape(from, to))
+        *launch = gf_cover_with_lanes(work, GF_KERNEL_copy, 16);
+    else if (from.depth == 8 && to.depth == 8 && from.channels == to.channels + 2 && !work->convert.flatten)
         *launch =
             gf_cover_with_lanes(work, gf_has_alpha(from) ? GF_KERNEL_gray_rgba8 : GF_KERNEL_gray_rgb8, 16);
     else
@@ -34,9 +36,16 @@ static int launches(const gf_work *work, gf_launch *launch) {
     return 1;
 }
 
+static void move_before_turn(gf_work *work, gf_remap_params turn) {
+    (void)work, (void)turn;
+}
+
 GF_DECLARE_CPU_ROUTES(convert);
-static const gf_primitive convert = {
-    .reference = reference, .cpu = GF_CPU_ROUTES(convert), .cpu_cost = cpu_cost, .launches = launches};
+static const gf_primitive convert = {.move_before_turn = move_before_turn,
+                                     .reference = reference,
+                                     .cpu = GF_CPU_ROUTES(convert),
+                                     .cpu_cost = cpu_cost,
+                                     .launches = launches};
 
 static bool add(gf_program *program, int channels, int depth, gf_error *error) {
     gf_shape from = program->shape, to = {from.width, from.height, channels, depth};

@@ -28,6 +28,7 @@ bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *e
 
 // Turns upright an image that has this EXIF orientation, 1 to 8.
 bool gf_lower_orientation(gf_program *program, int orientation, gf_error *error);
+bool gf_is_turn(const gf_stage *stage);
 bool gf_lower_crop(gf_program *program, int left, int top, int width, int height, gf_error *error);
 
 typedef enum { GF_LANCZOS, GF_BICUBIC, GF_BILINEAR, GF_BOX, GF_NEAREST } gf_resize_method;

@@ -13,6 +13,8 @@ typedef struct {
     // Whether those can run backwards or cover the image, so that the input must be a whole frame.
     bool (*needs_frame)(const gf_work *work);
     bool keeps_levels; // its output has only samples of its input, and zeros
+    // Changes the parameters to suit the image as it is before a flip or turn. NULL: the order matters.
+    void (*move_before_turn)(gf_work *work, gf_remap_params turn);
 
     // The definition. It is given whole images, and a uint64 of scratch for each sample of an input row.
     gf_route *reference;

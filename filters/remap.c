@@ -69,3 +69,7 @@ bool gf_lower_crop(gf_program *program, int left, int top, int width, int height
     return (width == program->shape.width && height == program->shape.height) ||
            add(program, width, height, (gf_remap_params){false, left, top, 1, 1}, error);
 }
+
+bool gf_is_turn(const gf_stage *stage) {
+    return stage->primitive == &remap && gf_pixel_count(stage->work.from) == gf_pixel_count(stage->work.to);
+}

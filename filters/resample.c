@@ -3,6 +3,8 @@
 #include "filters/reference.h"
 #include "filters/resample_weights.h"
 
+#include <string.h>
+
 static void reference(const gf_work *work) {
     gf_resample_params params = work->resample;
     gf_shape shape = work->to;
@@ -63,8 +65,36 @@ static int launches(const gf_work *work, gf_launch *launch) {
     return 1;
 }
 
+static void reverse(int32_t *values, size_t count) {
+    for (size_t i = 0; i < count / 2; i++) {
+        int32_t first = values[i];
+        values[i] = values[count - 1 - i];
+        values[count - 1 - i] = first;
+    }
+}
+
+// An axis that the turn reverses gets the mirror image of its table.
+static void move_before_turn(gf_work *work, gf_remap_params turn) {
+    gf_resample_params *params = &work->resample;
+    int from = params->vertical ? work->from.height : work->from.width,
+        to = params->vertical ? work->to.height : work->to.width;
+    params->vertical ^= turn.transpose;
+    if ((params->vertical ? turn.step_y : turn.step_x) > 0)
+        return;
+    size_t pitch = (size_t)params->pitch, taps = (size_t)params->taps;
+    int32_t *weights = (int32_t *)work->table, *firsts = weights + pitch * (size_t)to;
+    reverse(weights, pitch * (size_t)to);
+    reverse(firsts, (size_t)to);
+    for (int i = 0; i < to; i++, weights += pitch) {
+        memmove(weights, weights + pitch - taps, sizeof *weights * taps);
+        memset(weights + taps, 0, sizeof *weights * (pitch - taps));
+        firsts[i] = from - params->taps - firsts[i];
+    }
+}
+
 GF_DECLARE_CPU_ROUTES(resample);
 static const gf_primitive resample = {.rows_needed = rows_needed,
+                                      .move_before_turn = move_before_turn,
                                       .reference = reference,
                                       .cpu = GF_CPU_ROUTES(resample),
                                       .cpu_scratch = cpu_scratch,

@@ -93,9 +93,18 @@ typedef enum gpufilter_backend {
     GPUFILTER_BACKEND_REFERENCE = 3 /* the plain, single-threaded definition */
 } gpufilter_backend;
 
+/* Where JPEG is decoded when the GPU filters it. The samples are the same. The CPU takes any file that is
+ * progressive, very large or irregular. */
+typedef enum gpufilter_decode {
+    GPUFILTER_DECODE_AUTO = 0,
+    GPUFILTER_DECODE_CPU = 1,
+    GPUFILTER_DECODE_GPU = 2
+} gpufilter_decode;
+
 typedef struct gpufilter_config {
     size_t size;
     gpufilter_backend backend;
+    gpufilter_decode decode;
     bool use_gpu_index; /* default: the GPU with the most free memory */
     int gpu_index;
     int threads;         /* default: the CPUs that affinity and container quotas allow */
@@ -195,6 +204,7 @@ typedef struct gpufilter_result {
     int channels, depth;
     gpufilter_format format;
     uint64_t bytes; /* of the output file */
+    bool decoded_on_gpu, encoded_on_gpu;
 } gpufilter_result;
 
 /* Filters one file. "-" is standard input or output. The output appears whole or not at all. */

@@ -24,6 +24,7 @@ static uint64_t repeat_bits(const uint8_t *data) {
 // A bit for each position of word `index` at which `length` repeats start.
 GF_INLINE uint64_t run_starts(const gf_deflater *work, int index, int length) {
     uint64_t starts = work->repeats[index];
+#pragma GCC unroll 8
     for (int k = 1; k < length; k++)
         starts &= work->repeats[index] >> k | work->repeats[index + 1] << (64 - k);
     return starts;
@@ -58,23 +59,53 @@ static uint32_t find_runs(gf_deflater *work, const uint8_t *data, int size) {
     return (uint32_t)covered;
 }
 
-// For the positions from `from` to `to`, multiples of four. Earlier ones have been done.
-static void find_cells(gf_deflater *work, const uint8_t *data, int from, int to, int size) {
-    for (int word = from / 64; 64 * word < to; word++) {
-        uint64_t runs = run_starts(work, word, GF_MIN_RUN);
-        for (int at = GF_MAX(64 * word, from); at < GF_MIN(64 * word + 64, to); at += 4) {
-            int cell = 0, round = at / GF_HASH_ROUND * GF_HASH_ROUND;
-            for (int i = at; i < at + 4 && runs != UINT64_MAX; i++) {
-                uint64_t six = gf_six_bytes(data, i);
-                uint16_t *entry = &work->firsts[gf_hash(six)];
-                int candidate = *entry - 1;
-                bool hashed = !gf_all_alike(six) & (i + GF_MIN_MATCH <= size);
-                *entry = (uint16_t)(hashed & (candidate < round) ? i + 1 : candidate + 1);
-                cell |= -(hashed & !cell & (candidate >= 0) & (gf_six_bytes(data, candidate) == six)) &
-                        (i - candidate);
-            }
-            work->cells[at / 4] = (uint16_t)(cell | (runs >> at % 64 & 15 ? GF_CELL_RUN : 0));
+typedef struct {
+    uint16_t position, hash, earlier;
+} hashed;
+
+// Lists a round's positions that go through the hash table, and notes where runs start.
+static int list_round(gf_deflater *work, const uint8_t *data, int round, int size, hashed *list) {
+    int count = 0;
+    for (int word = round / 64; 64 * word < GF_MIN(round + GF_HASH_ROUND, size); word++) {
+        uint64_t runs = work->starts[word] = run_starts(work, word, GF_MIN_RUN);
+        uint64_t alike = runs >> 1 | (uint64_t)((work->repeats[word + 1] & 31) == 31) << 63;
+        for (int cell = 0; cell < 16; cell++)
+            work->cells[16 * word + cell] = runs >> 4 * cell & 15 ? GF_CELL_RUN : 0;
+        for (uint64_t wanted = ~alike; wanted; wanted &= wanted - 1) {
+            int at = 64 * word + gf_lowest_bit(wanted);
+            list[count++] = (hashed){(uint16_t)at, (uint16_t)gf_hash(gf_six_bytes(data, at))};
         }
+    }
+    while (count && list[count - 1].position + GF_MIN_MATCH > size)
+        count--;
+    return count;
+}
+
+// The same steps as the kernel's, each in a loop of its own so that no load waits for a store. The table
+// holds positions plus one.
+static void find_cells(gf_deflater *work, const uint8_t *data, int round, int size) {
+    hashed list[GF_HASH_ROUND];
+    gf_match found[GF_HASH_ROUND + 1];
+    int count = list_round(work, data, round, size, list), matches = 0;
+    for (int i = 0; i < count; i++)
+        list[i].earlier = work->firsts[list[i].hash];
+    for (int i = count - 1; i >= 0; i--)
+        work->firsts[list[i].hash] = (uint16_t)(list[i].position + 1);
+    for (int i = 0; i < count; i++) {
+        int at = list[i].position, first = work->firsts[list[i].hash], earlier = list[i].earlier;
+        int candidate = (first <= at ? first : earlier) - 1;
+        list[i].earlier =
+            (uint16_t)(-((gf_six_bytes(data, candidate) == gf_six_bytes(data, at)) & (candidate >= 0)) &
+                       (at - candidate));
+    }
+    for (int i = 0; i < count; i++) {
+        found[matches] = (gf_match){.start = list[i].position, .distance = list[i].earlier};
+        matches += list[i].earlier != 0;
+    }
+    while (matches--) {
+        int cell = found[matches].start / 4;
+        work->cells[cell] = (work->cells[cell] & GF_CELL_RUN) | found[matches].distance;
+        work->starts[cell / 16] |= (uint64_t)15 << 4 * (cell % 16);
     }
 }
 
@@ -85,26 +116,29 @@ static void find_far(gf_deflater *work, const uint8_t *data, int from, int to, i
         memset(work->firsts, 0, sizeof work->firsts);
         parse->count = 0;
     }
-    find_cells(work, data, from, GF_ROUND_UP(to, 4), size);
-    for (int start = from; start < to; start += GF_SEGMENT)
-        for (int at = start, end = segment_end(start, size); at < end;) {
-            int cell = work->cells[at / 4];
-            gf_match match = gf_match_at(data, cell, at, end, true);
-            parse->matches[parse->count] = match;
-            parse->count += match.length != 0;
-            at = cell ? at + GF_MAX(match.length, 1) : (at | 3) + 1;
-        }
+    for (int round = GF_ROUND_UP(from, GF_HASH_ROUND); round < to; round += GF_HASH_ROUND)
+        find_cells(work, data, round, size);
+    for (int at = from; at < to;) {
+        uint64_t ahead = work->starts[at / 64] >> at % 64;
+        at = ahead ? at + gf_lowest_bit(ahead) : (at | 63) + 1;
+        if (!ahead || at >= to)
+            continue;
+        gf_match match = gf_match_at(data, work->cells[at / 4], at, segment_end(at, size), true);
+        parse->matches[parse->count] = match;
+        parse->count += match.length != 0;
+        at += GF_MAX(match.length, 1);
+    }
 }
 
 // Four tables, so that equal neighbours do not wait for each other's stores.
 static void count_bytes(const uint8_t *data, int size, uint32_t *counts) {
     uint32_t tables[4][256] = {{0}};
     int at = 0;
-    for (; at + 4 <= size; at += 4) {
-        tables[0][data[at]]++;
-        tables[1][data[at + 1]]++;
-        tables[2][data[at + 2]]++;
-        tables[3][data[at + 3]]++;
+    for (; at + 8 <= size; at += 8) {
+        uint64_t eight = gf_load64(data, at);
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++)
+            tables[i % 4][eight >> 8 * i & 255]++;
     }
     for (; at < size; at++)
         tables[0][data[at]]++;
@@ -184,19 +218,20 @@ GF_INLINE void put_token(bit_writer *out, const uint32_t *codes, gf_token token)
     put_bits(out, token.extra, (uint32_t)gf_extra_bits(token.symbol));
 }
 
+// Joined in pairs first, which keeps most of the work off the chain from one flush to the next.
+GF_INLINE void put_four(bit_writer *out, uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
+    uint64_t low = a >> 8 | b >> 8 << (a & 31), high = c >> 8 | d >> 8 << (c & 31);
+    put_bits(out, low | high << ((a + b) & 63), (a + b + c + d) & 255);
+    flush_bits(out);
+}
+
 GF_INLINE void put_literals(bit_writer *out, const uint32_t *codes, const uint8_t *data, int count) {
     for (; count >= 4; count -= 4, data += 4) {
-        put_code(out, codes[data[0]]);
-        put_code(out, codes[data[1]]);
-        put_code(out, codes[data[2]]);
-        put_code(out, codes[data[3]]);
-        flush_bits(out);
+        put_four(out, codes[data[0]], codes[data[1]], codes[data[2]], codes[data[3]]);
     }
     // Masks in place of a branch that could not be predicted.
-    put_code(out, codes[data[0]] & -(uint32_t)(count > 0));
-    put_code(out, codes[data[1]] & -(uint32_t)(count > 1));
-    put_code(out, codes[data[2]] & -(uint32_t)(count > 2));
-    flush_bits(out);
+    put_four(out, codes[data[0]] & -(uint32_t)(count > 0), codes[data[1]] & -(uint32_t)(count > 1),
+             codes[data[2]] & -(uint32_t)(count > 2), 0);
 }
 
 static void write_block(const gf_deflate_code *code, const gf_parse *parse, const uint8_t *data, int size,

@@ -13,7 +13,8 @@ typedef struct {
 typedef struct {
     gf_parse runs, far;
     uint64_t repeats[GF_DEFLATE_BLOCK / 64 + 2]; // a bit for each byte that equals the one before
-    uint16_t cells[GF_CELLS], firsts[1 << GF_HASH_BITS];
+    uint64_t starts[GF_DEFLATE_BLOCK / 64 + 1];  // and for each where a match may start
+    uint16_t cells[GF_CELLS + 16], firsts[1 << GF_HASH_BITS];
     gf_deflate_code code;
 } gf_deflater;
 

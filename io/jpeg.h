@@ -27,3 +27,6 @@ void gf_jpeg_write_markers(j_compress_ptr codec, gf_writer *writer);
 // For a single baseline scan that left bytes unread: whether they are more of the picture, which means that
 // damage made the decoder skip ahead, rather than padding or a camera's leftovers.
 bool gf_jpeg_scan_has_surplus(j_decompress_ptr codec, FILE *file, long scan_offset);
+
+// Of an open reader.
+const struct jpeg_decompress_struct *gf_jpeg_header(const gf_reader *reader, uint64_t *scan_offset);

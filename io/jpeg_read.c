@@ -206,4 +206,10 @@ static void close_jpeg(gf_reader *reader) {
     jpeg_destroy_decompress(&((jpeg_reader *)reader->state)->codec);
 }
 
+const struct jpeg_decompress_struct *gf_jpeg_header(const gf_reader *reader, uint64_t *scan_offset) {
+    const jpeg_reader *state = reader->state;
+    *scan_offset = (uint64_t)state->scan_offset;
+    return &state->codec;
+}
+
 const gf_reader_ops gf_jpeg_reader = {open_jpeg, read_jpeg, close_jpeg};

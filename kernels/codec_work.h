@@ -67,3 +67,60 @@ GF_INLINE int gf_jpeg_piece_units(int unit_blocks) {
             6, 7, 14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23, 30, 37, 44, 51, 58, 59, 52,   \
             45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63                                              \
     }
+
+// ---- JPEG decoding ----
+
+// Kernels only ever set these.
+typedef struct {
+    uint32_t complete;  // the last unit was read, and the data ended there
+    uint32_t irregular; // anything that the CPU's decoder should judge
+    uint32_t unsettled; // more synchronising is needed, and the rest means nothing
+} gf_decode_report;
+
+enum {
+    GF_HUFFMAN_BITS = 10,
+    // Longer codes all start with six ones, and are looked up by their other ten bits in a second half.
+    GF_HUFFMAN_LONG = 0x10000 - (1 << GF_HUFFMAN_BITS),
+    GF_HUFFMAN_END = 64, // as a step
+    GF_HUFFMAN_BAD = 65,
+    GF_UNSTUFF_BYTES = 16 * 256, // per thread block
+    GF_CLEAR_BLOCKS = 512,       // 8x8 ones, likewise
+    GF_STRETCH_WORDS = 32,       // of the stream, for one thread
+    GF_STRETCH_BITS = 32 * GF_STRETCH_WORDS,
+};
+
+typedef struct {
+    // Luma DC and AC, then chroma's. An entry is the step through the block << 9 | value bits << 5 | all
+    // bits.
+    uint16_t huffman[4][2 << GF_HUFFMAN_BITS];
+    uint16_t quantisers[3][64]; // by rows
+    uint32_t stream_bits;       // 0 until the markers have been found in order
+    uint32_t unused[3];
+} gf_jpeg_decode_tables;
+
+enum { GF_JPEG_DECODE_SHARED = 4 * 256 * (GF_STRETCH_WORDS + 3) + 16 + 16 * (1 << GF_HUFFMAN_BITS) };
+
+// What a piece of the file holds, up to any marker that ends the scan.
+typedef struct {
+    uint32_t bytes, restarts, ends, unused;
+} gf_byte_tally;
+
+// Blocks finished, then the DC differences of each component.
+typedef struct {
+    uint32_t sums[4];
+} gf_block_tally;
+
+typedef struct {
+    uint64_t entry, exit; // decoder states
+    gf_block_tally tally;
+} gf_stretch;
+
+// Offsets are into scratch memory, which starts with the tables and the scan as the file has it.
+typedef struct {
+    int across, down; // luma blocks in a unit
+    int units_across, units, interval_units, intervals;
+    uint32_t scan_bytes;
+    uint32_t stream, byte_tallies, interval_ends, stretches, block_tallies, coefficients, planes;
+    bool guess; // the first round of synchronising
+    gf_decode_report *report;
+} gf_decode_params;

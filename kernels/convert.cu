@@ -1,6 +1,12 @@
 // Changes of channels and depth, gray among them.
 #include "kernels/prelude.cuh"
 
+GF_KERNEL(copy) {
+    lane at = find_lane(work, 16);
+    if (at.stores)
+        store_chunk(work, at.y, at.index, chunk_or_zero(work, at.y, at.index));
+}
+
 GF_KERNEL(convert) {
     int x = block_x() * GF_BLOCK + thread_index(), y = block_top(work, 1);
     if (x < work.to.width && y < work.out.span.bottom)

@@ -12,7 +12,7 @@ enum {
     GF_SEGMENTS = 120,
     GF_DEFLATE_BLOCK = GF_SEGMENT * GF_SEGMENTS,
     GF_DEFLATE_SLACK = 16,  // readable bytes after a block
-    GF_PROBE_SEGMENTS = 16, // these choose the parse, unless the block is mostly runs
+    GF_PROBE_SEGMENTS = 11, // these choose the parse, unless the block is mostly runs
     GF_LONE_RUN = 8,        // the shortest run when there are no far matches,
     GF_MIN_RUN = 5,         // and when there are
     GF_MIN_MATCH = 6,

@@ -3,6 +3,7 @@
 #include "kernels/work.h"
 
 #define GF_KERNELS(X)    \
+    X(copy)              \
     X(convert)           \
     X(gray_rgb8)         \
     X(gray_rgba8)        \
@@ -37,7 +38,13 @@
     X(png_send)          \
     X(jpeg_encode)       \
     X(jpeg_measure)      \
-    X(jpeg_send)
+    X(jpeg_send)         \
+    X(jpeg_count_bytes)  \
+    X(jpeg_unstuff)      \
+    X(jpeg_synchronise)  \
+    X(jpeg_coefficients) \
+    X(jpeg_invert)       \
+    X(jpeg_colour)
 
 #define GF_KERNEL_ID(name) GF_KERNEL_##name,
 typedef enum { GF_KERNELS(GF_KERNEL_ID) GF_KERNEL_COUNT } gf_kernel;

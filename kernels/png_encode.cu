@@ -10,7 +10,7 @@ static_assert(GF_HASH_ROUND == 4 * GF_BLOCK && 2 * GF_SEGMENTS <= GF_BLOCK,
 GF_DEVICE uint32_t filtered_byte(const gf_work &work, int y, int x) {
     const uint8_t *row = gf_row(work.in, y), *above = y ? row - work.in.pitch : row;
     if (work.encode.png.bilevel)
-        return x < 0 ? GF_FILTER_UP
+        return x < 0 ? (uint8_t)GF_FILTER_UP
                      : (uint8_t)(gf_packed_bits(row, x, work.from.width) -
                                  (y ? gf_packed_bits(above, x, work.from.width) : 0));
     if (x < 0)

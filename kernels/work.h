@@ -113,6 +113,7 @@ typedef struct {
         gf_bilateral_params bilateral;
         gf_resample_params resample;
         gf_encode_params encode;
+        gf_decode_params decode;
     };
     const void *table;
     gf_strip in, out;

@@ -1,8 +1,9 @@
 # Benchmarks. docs/performance.md has their figures.
 
-.PHONY: bench bench-programs bench-batch
-BENCH_PROGRAMS := $(BUILD)/bench/kernels $(BUILD)/bench/streaming
+.PHONY: bench bench-programs bench-batch bench-jobs
+BENCH_PROGRAMS := $(BUILD)/bench/kernels $(BUILD)/bench/streaming $(BUILD)/bench/codecs
 HAS_NPP := $(and $(KERNEL_OBJECTS),$(wildcard $(CUDA_HOME)/include/npp.h))
+HAS_NVJPEG := $(and $(KERNEL_OBJECTS),$(wildcard $(CUDA_HOME)/include/nvjpeg.h))
 
 $(BENCH_PROGRAMS): %: %.o $(LIBRARY)
 	@echo "link $@"
@@ -12,10 +13,18 @@ $(BUILD)/bench/npp: bench/npp.cu
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $< -lnppif -lnppicc -lnppc -o $@
 
-bench-programs: all $(BENCH_PROGRAMS) $(if $(HAS_NPP),$(BUILD)/bench/npp)
+$(BUILD)/bench/nvjpeg: bench/nvjpeg.cu
+	@mkdir -p $(@D)
+	$(NVCC) -O2 $< -lnvjpeg -o $@
+
+bench-programs: all $(BENCH_PROGRAMS) $(if $(HAS_NPP),$(BUILD)/bench/npp) $(if $(HAS_NVJPEG),$(BUILD)/bench/nvjpeg)
 
 bench: bench-programs
 	$(PYTHON) -B bench/pipeline.py $(PROGRAM) $(BUILD)/bench
 
 bench-batch: all
 	$(PYTHON) -B bench/batch.py $(PROGRAM)
+
+# PHOTOS names JPEG files.
+bench-jobs: bench-programs
+	$(PYTHON) -B bench/jobs.py $(PROGRAM) $(BUILD)/bench $(or $(PHOTOS),samples/harbour.jpg)

@@ -230,6 +230,22 @@ START_TEST(random_chains) {
 }
 END_TEST
 
+// The planner moves a turn behind the steps that shrink the image.
+START_TEST(postponed_turns) {
+    static const char *const turns[] = {
+        "flip", "flop", "rotate 90", "rotate 180", "rotate 270", "rotate 90 | flop", "rotate 90 | flip"};
+    static const char *const rest[] = {"gray | resize 41%", "resize 11x50!,nearest",
+                                       "resize 90x9!,box | gray | sharpen 1"};
+    backends all = open_backends(350);
+    for (size_t i = 0; i < GF_COUNT(turns) * GF_COUNT(rest) * PIXEL_TYPES; i++) {
+        char text[100];
+        snprintf(text, sizeof text, "%s | %s", turns[i % GF_COUNT(turns)], rest[i % GF_COUNT(rest)]);
+        compare_backends(&all, text, random_setting(&all, (int)i, 47, 30));
+    }
+    close_backends(&all);
+}
+END_TEST
+
 START_TEST(every_forced_type) {
     backends all = open_backends(400);
     gpufilter_chain *chain = make_chain("", GPUFILTER_BORDER_CLAMP);
@@ -284,6 +300,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, sizes_around_every_block_edge, filter_count());
     add_test(suite, extreme_arguments, filter_count());
     add_test(suite, random_chains, 4);
+    add_test(suite, postponed_turns, 1);
     add_test(suite, every_forced_type, 1);
     add_test(suite, tall_tiles_fold_the_grid, 1);
     if (device_under_test == &sim_device)

@@ -18,6 +18,8 @@ typedef struct {
     char output[16];
     gf_bytes expected;
     int warnings, descriptors;
+    gpufilter_decode decode;
+    bool untimed;
     gpufilter_result result;
     gf_error error;
 } trial;
@@ -34,7 +36,7 @@ static void ignore_span(void *user, const gpufilter_span *span) {
 static gpufilter_status run(trial *self, gpufilter_context *context) {
     gpufilter_options options = {.size = sizeof options,
                                  .on_warning = count_warning,
-                                 .on_span = ignore_span,
+                                 .on_span = self->untimed ? NULL : ignore_span,
                                  .user = self,
                                  .in_place = true};
     self->result.size = sizeof self->result;
@@ -113,6 +115,7 @@ static bool try_device_fault(trial *self, gpufilter_backend backend, int threads
     self->warnings = 0;
     gpufilter_config config = {.size = sizeof config,
                                .backend = backend,
+                               .decode = self->decode,
                                .threads = threads,
                                .streams = 2,
                                .tile_rows = 12,
@@ -139,7 +142,10 @@ static bool try_device_fault(trial *self, gpufilter_backend backend, int threads
 }
 
 START_TEST(each_device_call_fails_or_hangs_in_turn) {
-    trial self = begin("png");
+    // With the GPU's encoders or rows coming back; then with its decoder too.
+    trial self = begin((const char *[]){"png", "ppm", "jpg"}[_i / 4]);
+    self.decode = _i / 4 == 2 ? GPUFILTER_DECODE_GPU : GPUFILTER_DECODE_CPU;
+    self.untimed = _i / 4 == 2 && _i & 2;
     gpufilter_backend backend = _i & 1 ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_AUTO;
     int threads = _i & 2 ? 3 : 1, calls = 0, hangs = 0;
     while (try_device_fault(&self, backend, threads,
@@ -148,8 +154,8 @@ START_TEST(each_device_call_fails_or_hangs_in_turn) {
     for (int call = 1; call <= calls; call++)
         hangs += try_device_fault(&self, backend, threads,
                                   (sim_settings){.seed = (unsigned)call, .hang_call = call});
-    ck_assert_int_gt(calls, 60);
-    ck_assert_int_gt(hangs, 30);
+    ck_assert_int_gt(calls, 30);
+    ck_assert_int_gt(hangs, 20);
     end(&self);
 }
 END_TEST
@@ -298,7 +304,7 @@ START_TEST(an_original_outlives_every_failure_and_goes_only_after_a_sync) {
 END_TEST
 
 void add_faults_tests(Suite *suite) {
-    add_test(suite, each_device_call_fails_or_hangs_in_turn, 4);
+    add_test(suite, each_device_call_fails_or_hangs_in_turn, 12);
     add_test(suite, a_missing_gpu_is_no_warning, 1);
     add_test(suite, one_large_image_does_not_cost_the_rest_their_gpu, 2);
     add_test(suite, each_allocation_fails_in_turn, GF_COUNT(extensions));

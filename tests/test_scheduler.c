@@ -100,18 +100,24 @@ END_TEST
 START_TEST(auto_starts_the_gpu_only_when_it_pays) {
     gf_device_api slow_to_start = sim_device;
     slow_to_start.start_seconds = 0.5;
-    sim_reset((sim_settings){0});
+    sim_reset((sim_settings){.hang_call = 2});
     gpufilter_context *context = make_context((gpufilter_config){.threads = 4}, &slow_to_start);
     gpufilter_chain *chain = make_chain("blur 5", GPUFILTER_BORDER_CLAMP);
     gf_frame input = make_frame(photo, NOISE, 3), output = make_frame(photo, NOISE, 4);
     gpufilter_image in = gf_image_of(&input), out = gf_image_of(&output);
-    for (int many = 0; many < 2; many++) {
-        gpufilter_options options = {.size = sizeof options, .batch_size = many ? 1000000 : 100};
+    // A long batch starts it, but carries on with the CPU until it is up. The second call, to open it,
+    // blocks.
+    for (int step = 0; step < 3; step++) {
+        gpufilter_options options = {.size = sizeof options, .batch_size = step ? 1000000 : 100};
         gpufilter_result result = {.size = sizeof result};
         gf_error error;
+        if (step == 2) {
+            sim_unblock_start();
+            ck_assert(gf_gpu_start(&context->gpu, &error));
+        }
         ck_assert_ok(gpufilter_run_pixels(context, chain, &in, &out, &options, &result, &error), error);
-        ck_assert_int_eq(result.backend, many ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU);
-        ck_assert_int_eq(sim_status().calls > 0, many);
+        ck_assert_int_eq(result.backend, step == 2 ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU);
+        ck_assert_int_eq(context->gpu.prompted, step > 0);
     }
     gf_frame_free(&input);
     gf_frame_free(&output);

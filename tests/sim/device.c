@@ -62,10 +62,16 @@ sim_report sim_status(void) {
     return report;
 }
 
-void sim_release_start(void) {
+void sim_unblock_start(void) {
     pthread_mutex_lock(&lock);
     sim.start_released = true;
     pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&lock);
+}
+
+void sim_release_start(void) {
+    sim_unblock_start();
+    pthread_mutex_lock(&lock);
     while (sim.start_blocked)
         pthread_cond_wait(&changed, &lock);
     pthread_mutex_unlock(&lock);
@@ -278,6 +284,10 @@ static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work
     for (size_t i = 0; i < GF_COUNT(pointers); i++)
         if (pointers[i] && !is_inside(DEVICE_MEMORY, pointers[i], 1))
             sim_abort("a kernel was given host memory");
+    bool encodes = what->kernel >= GF_KERNEL_png_encode && what->kernel <= GF_KERNEL_jpeg_send;
+    if (encodes &&
+        !is_inside(PINNED_MEMORY, work->encode.window, sizeof(gf_totals) + work->encode.window_bytes))
+        sim_abort("an encoder's window is not in pinned memory");
     sim.report.launches++;
     return enqueue(stream, (operation){.kind = LAUNCH, .launch = *what, .work = *work});
 }

@@ -27,5 +27,6 @@ typedef struct {
 void sim_reset(sim_settings settings);
 sim_report sim_status(void);
 
-// Lets a hung start go on, and waits until it has cleaned up.
+// Both let a hung start go on. The second is for an abandoned one, and waits until it has cleaned up.
+void sim_unblock_start(void);
 void sim_release_start(void);

@@ -1,0 +1,202 @@
+// The project's own PNG encoder, and the GPU's JPEG encoder, against libpng and libjpeg-turbo.
+#include "io/deflate.h"
+#include "tests/suites.h"
+#include "tests/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    gpufilter_context *cpu, *gpu;
+} encoders;
+
+static encoders open_encoders(void) {
+    sim_reset((sim_settings){0});
+    return (encoders){
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_CPU, .threads = 3}, &sim_device),
+        make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU}, device_under_test)};
+}
+
+static void close_encoders(encoders both) {
+    gpufilter_context_free(both.cpu);
+    gpufilter_context_free(both.gpu);
+}
+
+static void expect_read_back(encoders both, const gf_frame *frame, const char *chain, gpufilter_bytes png) {
+    gpufilter_image loaded;
+    gf_frame actual, expected = run_reference(chain, GPUFILTER_BORDER_CLAMP, frame);
+    gf_error error;
+    ck_assert_ok(gpufilter_load_bytes(both.cpu, NULL, png.data, png.size, &loaded, NULL, NULL, &error),
+                 error);
+    ck_assert(gf_frame_of(&loaded, "", &actual, &error));
+    expect_same(&expected, &actual, "read back");
+    gf_frame_free(&expected);
+    gpufilter_free(loaded.pixels);
+}
+
+// Frees the frame, and returns the file's size.
+static size_t expect_same_bytes(encoders both, gf_frame frame, const char *text, gpufilter_options options) {
+    gpufilter_chain *chain = make_chain(text, GPUFILTER_BORDER_CLAMP);
+    gpufilter_image image = gf_image_of(&frame);
+    gpufilter_bytes cpu, gpu;
+    gpufilter_result result = {.size = sizeof result};
+    gf_error error;
+    options.size = sizeof options;
+    ck_assert_ok(gpufilter_save_bytes(both.cpu, chain, &image, &cpu, &options, NULL, &error), error);
+    ck_assert_ok(gpufilter_save_bytes(both.gpu, chain, &image, &gpu, &options, &result, &error), error);
+    ck_assert(result.encoded_on_gpu);
+    if (options.format != GPUFILTER_FORMAT_JPEG)
+        expect_read_back(both, &frame, text, cpu);
+    ck_assert_msg(cpu.size == gpu.size && !memcmp(cpu.data, gpu.data, cpu.size),
+                  "%dx%dx%d at %d bits, quality %d, %d: %zu bytes against %zu", image.width, image.height,
+                  image.channels, image.depth, options.quality, options.subsampling, gpu.size, cpu.size);
+    gpufilter_free(cpu.data);
+    gpufilter_free(gpu.data);
+    gpufilter_chain_free(chain);
+    gf_frame_free(&frame);
+    return cpu.size;
+}
+
+static size_t expect_same_png(encoders both, gf_frame frame) {
+    return expect_same_bytes(both, frame, "", (gpufilter_options){0});
+}
+
+START_TEST(png_of_every_type_and_pattern) {
+    encoders both = open_encoders();
+    for (int kind = 0; kind < PATTERNS; kind++) {
+        expect_same_png(both, make_frame(shape_of_type(_i, 1, 1), (pattern)kind, 1));
+        expect_same_png(both, make_frame(shape_of_type(_i, 131, 97), (pattern)kind, 2));
+        expect_same_bytes(both, make_frame(shape_of_type(_i, 61 + kind, 30), (pattern)kind, 3),
+                          "threshold 99", (gpufilter_options){0});
+    }
+    close_encoders(both);
+}
+END_TEST
+
+// One row of gray is filtered against its left neighbour, so this gives deflate the bytes that a test
+// chooses.
+static gf_frame frame_of_residues(const uint8_t *residues, int count) {
+    gf_frame frame = make_frame((gf_shape){count, 1, 1, 8}, BRIGHTEST, 0);
+    for (int x = 0, sample = 0; x < count; x++)
+        set_sample(&frame, x, 0, 0, sample = (sample + residues[x]) % 256);
+    return frame;
+}
+
+// Literals, runs and copies, in shares that vary.
+static void mix_residues(uint8_t *residues, int count, uint32_t seed) {
+    uint32_t alphabet = 2U << next_random(&seed) % 8, longest = 4U << next_random(&seed) % 9,
+             literals = next_random(&seed) % 64 + 1;
+    for (int at = 0; at < count;) {
+        uint32_t choice = next_random(&seed) % (literals + 2),
+                 length = choice < 2 && at ? next_random(&seed) % longest : 0;
+        int distance =
+            choice && at ? 1 + (int)(next_random(&seed) % (uint32_t)at) / (1 << next_random(&seed) % 12) : 1;
+        for (; length-- && at < count - 1; at++)
+            residues[at] = residues[at - distance];
+        residues[at++] = (uint8_t)(next_random(&seed) % alphabet);
+    }
+}
+
+START_TEST(png_around_every_boundary) {
+    static const int edges[] = {4,
+                                8,
+                                64,
+                                GF_SEGMENT,
+                                GF_HASH_ROUND,
+                                GF_PROBE_SEGMENTS * GF_SEGMENT,
+                                GF_DEFLATE_BLOCK,
+                                2 * GF_DEFLATE_BLOCK};
+    static uint8_t residues[2 * GF_DEFLATE_BLOCK + 8];
+    encoders both = open_encoders();
+    uint32_t seed = 1000 * (uint32_t)_i;
+    for (size_t i = 0; i < GF_COUNT(edges); i++)
+        for (int count = edges[i] - 2; count <= edges[i] + 5; count++) {
+            mix_residues(residues, count, seed++);
+            expect_same_png(both, frame_of_residues(residues, count));
+        }
+    close_encoders(both);
+}
+END_TEST
+
+// Counts that follow Fibonacci's numbers ask for a code of 20 bits.
+START_TEST(png_codes_keep_to_the_length_limit) {
+    static uint8_t residues[GF_DEFLATE_BLOCK];
+    int count = 0;
+    uint32_t seed = 1;
+    for (int value = 0, times = 2, before = 1; value < 19; value++, times += before, before = times - before)
+        for (int i = 0; i < times; i++, count++) {
+            int place = (int)(next_random(&seed) % (uint32_t)(count + 1));
+            residues[count] = residues[place];
+            residues[place] = (uint8_t)(value + 10);
+        }
+    encoders both = open_encoders();
+    ck_assert_uint_lt(expect_same_png(both, frame_of_residues(residues, count)), (size_t)count * 2 / 5);
+    close_encoders(both);
+
+    gf_deflate_code code;
+    uint32_t counts[GF_SYMBOLS] = {1, 1}, space = 0;
+    for (int symbol = 2; symbol < 21; symbol++)
+        counts[symbol] = counts[symbol - 1] + counts[symbol - 2];
+    gf_sort_symbols(&code, counts, GF_DISTANCES);
+    gf_assign_codes(&code, GF_LONGEST_CODE, code.codes, GF_DISTANCES);
+    for (int symbol = 0; symbol < 21; symbol++)
+        space += 1U << (GF_LONGEST_CODE - (code.codes[symbol] & 255));
+    ck_assert_uint_eq(code.codes[0] & 255, GF_LONGEST_CODE);
+    ck_assert_uint_eq(space, 1U << GF_LONGEST_CODE);
+}
+END_TEST
+
+START_TEST(png_of_noise_stays_within_its_bound_over_several_windows) {
+    encoders both = open_encoders();
+    size_t stream = 800 * (3 * 900 + 1),
+           size = expect_same_png(both, make_frame((gf_shape){900, 800, 3, 8}, NOISE, 1));
+    ck_assert_uint_gt(size, stream);
+    ck_assert_uint_le(
+        size, stream + GF_CEIL_DIV(stream, GF_DEFLATE_BLOCK) * (GF_IDAT_BOUND - GF_DEFLATE_BLOCK) + 77);
+    ck_assert_uint_lt(expect_same_png(both, make_frame((gf_shape){900, 200, 3, 8}, BRIGHTEST, 1)), 2000);
+    close_encoders(both);
+}
+END_TEST
+
+static void expect_same_jpeg(encoders both, int layout, int width, int height, pattern kind, int quality) {
+    gpufilter_options options = {.format = GPUFILTER_FORMAT_JPEG,
+                                 .quality = quality,
+                                 .subsampling = (int[]){0, 420, 422, 444}[layout]};
+    expect_same_bytes(both, make_frame((gf_shape){width, height, layout ? 3 : 1, 8}, kind, (uint32_t)quality),
+                      "", options);
+}
+
+START_TEST(jpeg_equals_libjpeg_at_every_quality_and_edge) {
+    encoders both = open_encoders();
+    for (int quality = 1; quality <= 100; quality++)
+        expect_same_jpeg(both, _i, 1 + quality % 35, 1 + quality * 7 % 34, (pattern)(quality % 4), quality);
+    // Several pieces, with a last one of a single unit; and several windows.
+    for (int kind = 0; kind < 4; kind++) {
+        expect_same_jpeg(both, _i, (int[]){511 * 8, 83 * 16, 127 * 16, 169 * 8}[_i], 3, (pattern)kind, 100);
+        expect_same_jpeg(both, _i, 263 + kind, 246 + kind, (pattern)kind, 100 - 25 * kind);
+    }
+    close_encoders(both);
+}
+END_TEST
+
+// Too slow to simulate.
+START_TEST(photo_sized_images_encode_alike) {
+    encoders both = open_encoders();
+    for (int layout = 0; layout < 4; layout++)
+        expect_same_jpeg(both, layout, 3001, 2002, (pattern)_i, 100 - 3 * _i);
+    expect_same_png(both, make_frame(shape_of_type(_i + 2, 3001, 2002), (pattern)_i, 1));
+    close_encoders(both);
+}
+END_TEST
+
+void add_codecs_tests(Suite *suite) {
+    add_test(suite, png_of_every_type_and_pattern, PIXEL_TYPES);
+    add_test(suite, png_around_every_boundary, 3);
+    add_test(suite, png_codes_keep_to_the_length_limit, 1);
+    add_test(suite, png_of_noise_stays_within_its_bound_over_several_windows, 1);
+    add_test(suite, jpeg_equals_libjpeg_at_every_quality_and_edge, 4);
+    if (device_under_test == &sim_device)
+        skip_test(photo_sized_images_encode_alike, "needs a real GPU (make gpu-test)");
+    else
+        add_test(suite, photo_sized_images_encode_alike, PATTERNS);
+}
