@@ -32,8 +32,10 @@ LIBS := $(LIBRARY_LIBS) $(CUDA_LIBS) -lm
 
 CPU_SOURCES := $(wildcard filters/cpu/*.c)
 HOST_SOURCES := $(filter-out $(OMITTED_SOURCES),$(wildcard core/*.c filters/*.c io/*.c engine/*.c)) $(CPU_SOURCES)
+ISA_avx2 := -mavx2 -DGF_AVX2
+ISA_avx512 := $(ISA_avx2) -DGF_AVX512 $(addprefix -mavx512,f bw vl dq vbmi vnni)
 HAS_AVX2 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
-LIBRARY_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/%.o) $(KERNEL_OBJECTS) $(if $(HAS_AVX2),$(CPU_SOURCES:%.c=$(BUILD)/%.avx2.o))
+LIBRARY_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/%.o) $(KERNEL_OBJECTS) $(if $(HAS_AVX2),$(foreach isa,avx2 avx512,$(CPU_SOURCES:%.c=$(BUILD)/%.$(isa).o)))
 APP_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
 LIBRARY := $(BUILD)/libgpufilter.a
 PROGRAM := $(BUILD)/gpufilter
@@ -69,7 +71,12 @@ $(BUILD)/%.o: %.c $(SETTINGS) | check-libraries
 $(BUILD)/%.avx2.o: %.c $(SETTINGS)
 	@mkdir -p $(@D)
 	@echo "cc $< (AVX2)"
-	@$(COMPILE) -mavx2 -DGF_AVX2 $< -o $@
+	@$(COMPILE) $(ISA_avx2) $< -o $@
+
+$(BUILD)/%.avx512.o: %.c $(SETTINGS)
+	@mkdir -p $(@D)
+	@echo "cc $< (AVX-512)"
+	@$(COMPILE) $(ISA_avx512) $< -o $@
 
 deps:
 	@scripts/install-deps

@@ -1,6 +1,7 @@
 // Times filters on an image that is already where they run: on the GPU, or on one CPU core.
 // usage: kernels gpu|cpu SIDE CHANNELS [STEP]...   With no steps, every filter's example.
 #include "bench/support.h"
+#include "engine/backend.h"
 #include "engine/ring.h"
 #include "filters/chain.h"
 
@@ -56,7 +57,7 @@ static void measure(gpufilter_context *context, gf_lease *lease, gf_port source,
     void *memory;
     require(gf_job_init(&run.job, context, chain, &options, &error) &&
                 gf_chain_lower(chain, &program, &error) &&
-                (program.count || gf_lower_copy(&program, &error)) &&
+                gf_seal_program(&run.job, &program, context->config.backend, &error) &&
                 gf_lease_take(&output, gf_frame_bytes(program.shape), &memory, &error),
             &error);
     gf_port sink = {.frame = gf_frame_at(memory, program.shape), .on_device = source.on_device};

@@ -55,7 +55,7 @@ def rows_of(command: Command) -> list[list[str]]:
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(f"\n### {title}\n")
     for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(row) + " |", flush=True)
+        print("| " + " | ".join(cell.replace("|", ", ") for cell in row) + " |", flush=True)
 
 
 def describe_machine(program: Path) -> bool:

@@ -1,12 +1,18 @@
-// The yardsticks for bench/kernels.c on 8192x8192 RGB: a device copy, and each of NPP's routes for a filter.
+// The yardsticks for bench/kernels.c on 8192x8192: a device copy, and each of NPP's routes for a filter.
+// usage: npp CHANNELS
 #include "require.cuh"
 
 #include <algorithm>
 #include <npp.h>
 #include <vector>
 
-static const int SIDE = 8192, PITCH = 3 * SIDE;
-static const size_t BYTES = size_t(PITCH) * SIDE;
+static const int SIDE = 8192;
+
+// Picks an 8-bit function by the channels.
+#define NPP(name)                              \
+    (channels == 1   ? nppi##name##_8u_C1R_Ctx \
+     : channels == 3 ? nppi##name##_8u_C3R_Ctx \
+                     : nppi##name##_8u_C4R_Ctx)
 
 template <typename T> static T *upload(const std::vector<T> &values) {
     T *device;
@@ -48,12 +54,14 @@ static NppStreamContext default_stream() {
     return context;
 }
 
-int main() {
+int main(int argc, char **argv) {
+    const int channels = argc > 1 ? atoi(argv[1]) : 3, pitch = channels * SIDE;
+    const size_t bytes = size_t(pitch) * SIDE;
     const NppStreamContext stream = default_stream();
     const NppiSize size = {SIDE, SIDE};
     const NppiPoint origin = {0, 0};
     const NppiBorderType clamp = NPP_BORDER_REPLICATE;
-    std::vector<Npp8u> noise(BYTES);
+    std::vector<Npp8u> noise(bytes);
     unsigned state = 1;
     std::generate(noise.begin(), noise.end(),
                   [&] { return Npp8u((state = state * 1664525 + 1013904223) >> 24); });
@@ -66,21 +74,24 @@ int main() {
     const Npp32f *floats = upload(real);
 
     report("copy", "cudaMemcpyAsync",
-           [&] { return cudaMemcpyAsync(out, in, BYTES, cudaMemcpyDeviceToDevice); });
-    report("gray", "RGBToGray",
-           [&] { return nppiRGBToGray_8u_C3C1R_Ctx(in, PITCH, out, SIDE, size, stream); });
+           [&] { return cudaMemcpyAsync(out, in, bytes, cudaMemcpyDeviceToDevice); });
+    if (channels > 1)
+        report("gray", "RGBToGray", [&] {
+            return (channels == 3 ? nppiRGBToGray_8u_C3C1R_Ctx
+                                  : nppiRGBToGray_8u_AC4C1R_Ctx)(in, pitch, out, SIDE, size, stream);
+        });
     for (int side : {3, 5, 7, 15}) {
         char name[32];
         snprintf(name, sizeof name, "convolve %dx%d", side, side);
         const NppiSize mask = {side, side};
         const NppiPoint centre = {side / 2, side / 2};
         report(name, "FilterBorder", [&] {
-            return nppiFilterBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, integers, mask,
-                                               centre, 5 * side * side, clamp, stream);
+            return NPP(FilterBorder)(in, pitch, size, origin, out, pitch, size, integers, mask, centre,
+                                     5 * side * side, clamp, stream);
         });
         report(name, "FilterBorder32f", [&] {
-            return nppiFilterBorder32f_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, floats, mask,
-                                                  centre, clamp, stream);
+            return NPP(FilterBorder32f)(in, pitch, size, origin, out, pitch, size, floats, mask, centre,
+                                        clamp, stream);
         });
     }
     for (int sigma : {2, 5}) {
@@ -88,18 +99,49 @@ int main() {
         snprintf(name, sizeof name, "blur %d", sigma);
         int taps = 6 * sigma + 1;
         report(name, "FilterGaussAdvancedBorder", [&] {
-            return nppiFilterGaussAdvancedBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size, taps,
-                                                            floats, clamp, stream);
+            return NPP(FilterGaussAdvancedBorder)(in, pitch, size, origin, out, pitch, size, taps, floats,
+                                                  clamp, stream);
         });
         report(name, "FilterRowBorder32f, FilterColumnBorder32f", [&] {
-            return nppiFilterRowBorder32f_8u_C3R_Ctx(in, PITCH, size, origin, between, PITCH, size, floats,
-                                                     taps, taps / 2, clamp, stream) |
-                   nppiFilterColumnBorder32f_8u_C3R_Ctx(between, PITCH, size, origin, out, PITCH, size,
-                                                        floats, taps, taps / 2, clamp, stream);
+            return NPP(FilterRowBorder32f)(in, pitch, size, origin, between, pitch, size, floats, taps,
+                                           taps / 2, clamp, stream) |
+                   NPP(FilterColumnBorder32f)(between, pitch, size, origin, out, pitch, size, floats, taps,
+                                              taps / 2, clamp, stream);
         });
     }
     report("blur 2", "FilterGaussBorder", [&] {
-        return nppiFilterGaussBorder_8u_C3R_Ctx(in, PITCH, size, origin, out, PITCH, size,
-                                                NPP_MASK_SIZE_13_X_13, clamp, stream);
+        return NPP(FilterGaussBorder)(in, pitch, size, origin, out, pitch, size, NPP_MASK_SIZE_13_X_13, clamp,
+                                      stream);
     });
+    // The median has no border, so it leaves a margin.
+    const NppiSize inner = {SIDE - 4, SIDE - 4};
+    const Npp8u *inside = in + 2 * pitch + 2 * channels;
+    for (int radius : {1, 2}) {
+        const NppiSize mask = {2 * radius + 1, 2 * radius + 1};
+        report(radius == 1 ? "median 1" : "median 2", "FilterMedian", [&] {
+            return NPP(FilterMedian)(inside, pitch, out, pitch, inner, mask, {radius, radius}, between,
+                                     stream);
+        });
+    }
+    report("box 5", "FilterBoxBorder", [&] {
+        return NPP(FilterBoxBorder)(in, pitch, size, origin, out, pitch, size, {11, 11}, {5, 5}, clamp,
+                                    stream);
+    });
+    report("erode 5", "FilterMinBorder", [&] {
+        return NPP(FilterMinBorder)(in, pitch, size, origin, out, pitch, size, {11, 11}, {5, 5}, clamp,
+                                    stream);
+    });
+    report("flop", "Mirror",
+           [&] { return NPP(Mirror)(in, pitch, out, pitch, size, NPP_VERTICAL_AXIS, stream); });
+    report("rotate 90", "Transpose", [&] { return NPP(Transpose)(in, pitch, out, pitch, size, stream); });
+    report("resize 25%", "Resize, Lanczos", [&] {
+        return NPP(Resize)(in, pitch, size, {0, 0, SIDE, SIDE}, out, pitch, {SIDE / 4, SIDE / 4},
+                           {0, 0, SIDE / 4, SIDE / 4}, NPPI_INTER_LANCZOS, stream);
+    });
+    // Noise has a deviation of 74. Antialiased to a quarter it would have about 17.
+    require(cudaMemcpy(noise.data(), out + 100 * pitch, pitch / 4, cudaMemcpyDeviceToHost));
+    double squares = 0;
+    for (int i = 0; i < pitch / 4; i++)
+        squares += (noise[i] - 127.5) * (noise[i] - 127.5) / (pitch / 4);
+    printf("antialiases\t%d\tResize, Lanczos\n", squares < 30 * 30);
 }

@@ -1,10 +1,12 @@
-"""The batch jobs as each peer does them best. Unlike gpufilter, they may decode to gray or at a reduced size."""
+"""The jobs and filters as each peer does them best. Unlike gpufilter, they may decode to gray or at a reduced size."""
 
 import ctypes
 import ctypes.util
 import functools
 import importlib
 import os
+import statistics
+import timeit
 from collections.abc import Callable
 from typing import Any
 
@@ -95,6 +97,54 @@ def with_torchvision(job: str, pairs: list[Pair]) -> None:
         module("torch").cuda.synchronize()
         for path, data in zip(targets, files.encode_jpeg(results, quality=90), strict=True):
             files.write_file(path, data.cpu())
+
+
+def median_seconds(run: Callable[[], object]) -> float:
+    return statistics.median(timeit.repeat(run, number=1, repeat=11)[2:])
+
+
+def torchvision_resize_seconds(side: int) -> float:
+    """The quicker of bytes and floats, in either memory order."""
+    torch, transforms = module("torch"), module("torchvision.transforms.v2.functional")
+    pixels = torch.randint(0, 256, (side, side, 3), dtype=torch.uint8, device="cuda").permute(2, 0, 1)
+
+    def resize(image: Any) -> None:
+        transforms.resize(image, [side // 4] * 2, transforms.InterpolationMode.BICUBIC, antialias=True)
+        torch.cuda.synchronize()
+
+    forms = [pixels, pixels.contiguous(), pixels.float(), pixels.contiguous().float()]
+    return min(median_seconds(functools.partial(resize, form)) for form in forms)
+
+
+def one_core_seconds(side: int) -> dict[str, tuple[str, float]]:
+    """OpenCV writes into an array that it is given."""
+    cv2, numpy, pillow = module("cv2"), module("numpy"), module("PIL.Image")
+    cv2.setNumThreads(1)
+    pixels = numpy.random.default_rng(1).integers(0, 256, (side, side, 3), numpy.uint8)
+    out, gray, image = pixels.copy(), pixels[..., 0].copy(), pillow.fromarray(pixels)
+    across, down = pixels.astype(numpy.float32), pixels.astype(numpy.float32)
+
+    def convolve(size: int) -> Callable[[], object]:
+        weights = (1 + numpy.arange(size * size) * 7 % 9).reshape(size, size).astype(numpy.float32)
+        return functools.partial(cv2.filter2D, pixels, -1, weights / weights.sum(), out)
+
+    def sobel() -> None:
+        cv2.Sobel(pixels, cv2.CV_32F, 1, 0, across)
+        cv2.Sobel(pixels, cv2.CV_32F, 0, 1, down)
+        cv2.convertScaleAbs(cv2.magnitude(across, down, across), out)
+
+    steps: dict[str, Callable[[], object]] = {
+        "gray": lambda: cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY, gray),
+        "blur 2": lambda: cv2.GaussianBlur(pixels, (13, 13), 2, out),
+        "blur 5": lambda: cv2.GaussianBlur(pixels, (31, 31), 5, out),
+        "convolve 3x3": convolve(3),
+        "convolve 7x7": convolve(7),
+        "median 1": lambda: cv2.medianBlur(pixels, 3, out),
+        "median 2": lambda: cv2.medianBlur(pixels, 5, out),
+        "sobel": sobel,
+    }
+    times = {name: ("OpenCV", median_seconds(run)) for name, run in steps.items()}
+    return times | {"resize 25%": ("Pillow", median_seconds(lambda: image.resize((side // 4,) * 2, pillow.LANCZOS)))}
 
 
 CPU_PEERS = {"OpenCV": with_opencv, "libvips": with_libvips, "Pillow": with_pillow}

@@ -1,6 +1,7 @@
 """`make bench`: kernels beside NPP, streaming beside the bus, and memory on a huge image."""
 
 import argparse
+import contextlib
 import json
 import os
 import random
@@ -8,9 +9,15 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import peers
 from measure import Command, Usage, describe_machine, measure, print_table, rows_of
 
 SIDE = 8192
+KERNELS = [
+    *["gray", "convolve 3x3", "convolve 5x5", "convolve 7x7", "convolve 15x15", "blur 2", "blur 5", "median 1"],
+    *["median 2", "gamma 2.2", "sepia", "flip", "flop", "rotate 90", "resize 25%", "box 5", "erode 5", "sobel"],
+    *["sharpen 1", "bilateral 2,60", "equalize", "gray|blur 2|threshold 128"],
+]
 
 
 def general_kernel(side: int) -> str:
@@ -18,41 +25,77 @@ def general_kernel(side: int) -> str:
     return ";".join(",".join(str(1 + (y * side + x) * 7 % 9) for x in range(side)) for y in range(side))
 
 
-def kernels_beside_npp(programs: Path) -> None:
+def as_step(name: str) -> str:
+    return f"convolve {general_kernel(int(name.split('x')[1]))}" if name.startswith("convolve") else name
+
+
+def time_steps(programs: Path, where: str, side: int, channels: int, names: list[str]) -> dict[str, tuple[float, int]]:
+    """The seconds, and the bytes read and written."""
+    rows = rows_of([programs / "kernels", where, str(side), str(channels), *map(as_step, names)])
+    return {name: (float(row[1]), int(row[2])) for name, row in zip(names, rows, strict=True)}
+
+
+def kernels_beside_npp(programs: Path, results: Path | None) -> None:
     if not (programs / "npp").exists():
         print("\nKernels beside NPP: skipped, since this CUDA Toolkit has no NPP.")
         return
-    peers: dict[str, float] = {}
-    for name, seconds, _route in rows_of([programs / "npp"]):
-        peers[name] = min(float(seconds), peers.get(name, 1e9))
-    copy_rate = 2 * 3 * SIDE * SIDE / peers.pop("copy")
-    steps = [
-        f"convolve {general_kernel(int(name.split('x')[1]))}" if name.startswith("convolve") else name for name in peers
-    ]
-    rows = []
-    for (name, npp), (_, seconds, moved) in zip(
-        peers.items(), rows_of([programs / "kernels", "gpu", str(SIDE), "3", *steps]), strict=True
-    ):
-        ours = float(seconds)
-        share = int(moved) / ours / copy_rate
-        rows.append([name, f"{1e3 * ours:.3f}", f"{1e3 * npp:.3f}", f"{npp / ours:.2f}", f"{share:.0%}"])
-    print_table(
-        f"Kernels, {SIDE}x{SIDE} RGB; a device copy moves {copy_rate / 1e9:.0f} GB/s",
-        ["Filter", "ms", "NPP ms", "Times NPP", "Of copy rate"],
-        rows,
-    )
+    rows = [[name] for name in KERNELS]
+    for channels in [3, 1, 4]:
+        npp: dict[str, float] = {}
+        for name, value, _route in rows_of([programs / "npp", str(channels)]):
+            npp[name] = min(float(value), npp.get(name, 1e9))
+        copy_rate = 2 * channels * SIDE * SIDE / npp["copy"]
+        ours = time_steps(programs, "gpu", SIDE, channels, KERNELS)
+        for row, (name, (seconds, moved)) in zip(rows, ours.items(), strict=True):
+            row += [f"{1e3 * seconds:.3f}", f"{npp[name] / seconds:.1f}" if name in npp else ""]
+            row += [f"{moved / seconds / copy_rate:.0%}"] * (channels == 3)
+        if channels == 3:
+            notes = f"A device copy moves {copy_rate / 1e9:,.0f} GB/s. NPP's resize "
+            notes += "antialiases." if npp["antialiases"] else "does not antialias."
+            with contextlib.suppress(ImportError):
+                peer = peers.torchvision_resize_seconds(SIDE)
+                notes += f" torchvision's bicubic one does, in {1e3 * peer:.2f} ms: {peer / ours['resize 25%'][0]:.1f} times ours."
+            if results:
+                results.write_text(json.dumps({name: npp[name] / ours[name][0] for name in ours if name in npp}))
+    header = ["Filter", "RGB ms", "Times NPP", "Of copy rate", "Gray ms", "Times NPP", "RGBA ms", "Times NPP"]
+    print_table(f"Kernels, {SIDE}x{SIDE}", header, rows)
+    print(f"\n{notes}")
 
 
-def every_filter(programs: Path, gpu: bool) -> None:
-    columns = [("cpu", 2048, 3), ("cpu", 2048, 4)] + [("gpu", SIDE, 3), ("gpu", SIDE, 4)] * gpu
-    results = [rows_of([programs / "kernels", where, str(side), str(channels)]) for where, side, channels in columns]
+def one_core(programs: Path) -> None:
+    side = 2048
+    peer_times = peers.one_core_seconds(side)
+    ours = time_steps(programs, "cpu", side, 3, list(peer_times))
     rows = [
-        [f"`--{cells[0][0].strip()}`"]
-        + [f"{side * side / float(cell[1]) / 1e6:,.0f}" for cell, (_, side, _) in zip(cells, columns, strict=True)]
-        for cells in zip(*results, strict=True)
+        [name, f"{1e3 * ours[name][0]:.2f}", peer, f"{1e3 * seconds:.2f}", f"{seconds / ours[name][0]:.2f}"]
+        for name, (peer, seconds) in peer_times.items()
     ]
-    header = ["Filter", "One core, RGB", "One core, RGBA"] + ["GPU, RGB", "GPU, RGBA"] * gpu
-    print_table("Every filter, in megapixels a second", header, rows)
+    print_table(f"One core, {side}x{side} RGB in memory", ["Filter", "ms", "Peer", "Peer ms", "Times peer"], rows)
+
+
+def sweep(programs: Path) -> None:
+    """For finding cliffs: each argument beside its neighbour, and odd widths beside a round one."""
+    series = {
+        "blur {}": [0.3, 0.6, 1, 1.3, 2, 2.6, 3, 4, 5, 5.3, 5.6, 8, 9, 11, 13, 16, 20, 21, 30],
+        "box {}": [1, 2, 3, 5, 10, 20, 50, 90, 91, 200],
+        "erode {}": [1, 2, 3, 5, 10, 20, 50, 100],
+        "median {}": [1, 2, 3, 4, 5, 7],
+        "convolve {0}x{0}": [3, 5, 7, 9, 11, 15, 17, 19, 25, 31, 33],
+        "resize {}%": [10, 20, 25, 33, 50, 75, 99, 120],
+    }
+    rows = []
+    for form, values in series.items():
+        times = time_steps(programs, "gpu", SIDE // 2, 3, [form.format(value) for value in values])
+        rows.append(
+            [
+                form.split()[0],
+                ", ".join(f"{v}: {1e6 * t:.0f}" for v, (t, _) in zip(values, times.values(), strict=True)),
+            ]
+        )
+    even, odd = (time_steps(programs, "gpu", side, 3, KERNELS) for side in [SIDE // 2, SIDE // 2 - 3])
+    worst = max(KERNELS, key=lambda name: odd[name][0] / even[name][0])
+    rows.append(["odd width", f"at worst {odd[worst][0] / even[worst][0]:.2f} times as long, for {worst}"])
+    print_table(f"Sweeps, {SIDE // 2}x{SIDE // 2} RGB", ["Filter", "Argument: microseconds"], rows)
 
 
 def overlapped_share(trace: Path) -> float:
@@ -112,11 +155,12 @@ def huge_images(program: Path, gpu: bool) -> None:
 
 
 def main() -> None:
-    parts = ["kernels", "filters", "streaming", "huge"]
+    parts = ["kernels", "sweep", "core", "streaming", "huge"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the gpufilter command")
     parser.add_argument("programs", type=Path, help="the folder of benchmark programs")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--json", type=Path, help="where to write the ratios to NPP, for bench/chart.py")
     arguments = parser.parse_args()
     os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # as nvidia-smi numbers them
     random.seed(1)
@@ -124,9 +168,11 @@ def main() -> None:
     if not gpu:
         print("The GPU's figures are skipped.")
     if gpu and "kernels" in arguments.only:
-        kernels_beside_npp(arguments.programs)
-    if "filters" in arguments.only:
-        every_filter(arguments.programs, gpu)
+        kernels_beside_npp(arguments.programs, arguments.json)
+    if gpu and "sweep" in arguments.only:
+        sweep(arguments.programs)
+    if "core" in arguments.only:
+        one_core(arguments.programs)
     if gpu and "streaming" in arguments.only:
         streaming(arguments.programs)
     if "huge" in arguments.only:

@@ -38,12 +38,15 @@ static inline double median_seconds(double (*run)(void *), void *user) {
     return median(seconds, TIMED_RUNS);
 }
 
-// From "name" or "name argument".
-static inline gpufilter_chain *chain_of(const char *step) {
-    char name[64];
-    int length = snprintf(name, sizeof name, "%.*s", (int)strcspn(step, " "), step);
+// From text such as "gray|blur 2".
+static inline gpufilter_chain *chain_of(const char *text) {
     gpufilter_chain *chain = gpufilter_chain_new();
-    gf_error error;
-    require(!gpufilter_chain_add(chain, name, step + length + (step[length] != 0), &error), &error);
+    char *copy = strdup(text), *rest = copy;
+    for (char *step; (step = strsep(&rest, "|"));) {
+        const char *name = strsep(&step, " ");
+        gf_error error;
+        require(!gpufilter_chain_add(chain, name, step, &error), &error);
+    }
+    free(copy);
     return chain;
 }

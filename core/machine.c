@@ -9,8 +9,13 @@
 #include <time.h>
 #include <unistd.h>
 
+// AVX-512 counts only with the extensions of 2019 on, whose processors no longer slow down for it.
 gf_isa gf_best_isa(void) {
 #ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vbmi") &&
+        __builtin_cpu_supports("avx512vnni"))
+        return GF_ISA_AVX512;
     if (__builtin_cpu_supports("avx2"))
         return GF_ISA_AVX2;
 #endif

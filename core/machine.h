@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-typedef enum { GF_ISA_PORTABLE, GF_ISA_AVX2, GF_ISA_COUNT } gf_isa;
+typedef enum { GF_ISA_PORTABLE, GF_ISA_AVX2, GF_ISA_AVX512, GF_ISA_COUNT } gf_isa;
 
 gf_isa gf_best_isa(void);
 

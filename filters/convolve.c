@@ -24,8 +24,10 @@ static gf_span rows_needed(const gf_work *work, gf_span out) {
 }
 
 static size_t cpu_scratch(const gf_work *work) {
-    return sizeof(int64_t) * (size_t)gf_row_samples(work->from) +
-           gf_window_bytes(work->from, work->convolve.radius_x, work->convolve.radius_y);
+    int radius_x = work->convolve.radius_x, radius_y = work->convolve.radius_y;
+    size_t window = sizeof(int64_t) * (size_t)gf_row_samples(work->from) +
+                    gf_window_bytes(work->from, radius_x, radius_y);
+    return GF_MAX(window, gf_row_pairs_bytes(work->from, radius_x, radius_y));
 }
 
 static double cpu_cost(const gf_work *work) {

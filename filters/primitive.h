@@ -28,13 +28,13 @@ typedef struct {
 } gf_primitive;
 
 // Each file in filters/cpu is compiled once per instruction set.
-#define GF_DECLARE_CPU_ROUTES(name) gf_route gf_##name##_portable, gf_##name##_avx2
+#define GF_DECLARE_CPU_ROUTES(name) gf_route gf_##name##_portable, gf_##name##_avx2, gf_##name##_avx512
 #ifdef __x86_64__
 #define GF_CPU_ROUTES(name) \
-    { gf_##name##_portable, gf_##name##_avx2 }
+    { gf_##name##_portable, gf_##name##_avx2, gf_##name##_avx512 }
 #else
 #define GF_CPU_ROUTES(name) \
-    { gf_##name##_portable, gf_##name##_portable }
+    { gf_##name##_portable }
 #endif
 
 static inline gf_span gf_span_with_halo(const gf_work *work, gf_span out, int radius) {
@@ -67,5 +67,16 @@ static inline size_t gf_window_pitch(gf_shape shape, int radius_x) {
     return (size_t)(shape.width + 2 * radius_x) * (size_t)gf_pixel_bytes(shape);
 }
 static inline size_t gf_window_bytes(gf_shape shape, int radius_x, int radius_y) {
-    return gf_window_pitch(shape, radius_x) * (size_t)(2 * radius_y + 1) + 32;
+    return gf_window_pitch(shape, radius_x) * (size_t)(2 * radius_y + 1) + 64;
+}
+
+// And what a pair_window takes. A band's last vectors may run on past its halo.
+enum { GF_PAIR_BAND = 768 };
+
+static inline int gf_row_pair_words(int halo) {
+    return GF_PAIR_BAND + GF_ROUND_UP(2 * halo, 64);
+}
+
+static inline size_t gf_row_pairs_bytes(gf_shape shape, int radius_x, int radius_y) {
+    return 4 * (size_t)gf_row_pair_words(radius_x * shape.channels) * (size_t)(radius_y + 1);
 }

@@ -43,10 +43,12 @@ static gf_span rows_needed(const gf_work *work, gf_span out) {
     return gf_span_with_halo(work, out, work->separable.radius);
 }
 
-// Narrow: int32 sums, a padded row of uint16 and a row of zeros. Wide: a padded row of uint32.
+// Narrow: row pairs, or int32 sums, a padded row of uint16 and a row of zeros. Wide: a padded row of uint32.
 static size_t cpu_scratch(const gf_work *work) {
     size_t padded = (size_t)(work->from.width + 2 * work->separable.radius) * (size_t)work->from.channels;
-    return work->separable.narrow ? 2 * padded + 5 * (size_t)gf_row_samples(work->from) : 4 * padded;
+    size_t pairs = gf_row_pairs_bytes(work->from, work->separable.radius, work->separable.radius);
+    return work->separable.narrow ? GF_MAX(pairs, 2 * padded + 5 * (size_t)gf_row_samples(work->from))
+                                  : 4 * padded;
 }
 
 static double cpu_cost(const gf_work *work) {

@@ -11,7 +11,7 @@ $(BENCH_PROGRAMS): %: %.o $(LIBRARY)
 
 $(BUILD)/bench/npp: bench/npp.cu
 	@mkdir -p $(@D)
-	$(NVCC) -O2 $< -lnppif -lnppicc -lnppc -o $@
+	$(NVCC) -O2 $< -lnppif -lnppicc -lnppig -lnppidei -lnppc -o $@
 
 $(BUILD)/bench/nvjpeg: bench/nvjpeg.cu
 	@mkdir -p $(@D)

@@ -78,11 +78,11 @@ lint:
 	ruff format -q --check .
 	mypy $(filter-out tests/%,$(call sources,'*.py'))
 	shellcheck .ci/run $(shell grep -l '^\#!.*bash' $(call sources,scripts samples))
-	@$(MAKE) $(TIDIED:%=$(BUILD)/tidy/%.ok) $(CPU_SOURCES:%=$(BUILD)/tidy/%.avx2.ok)
+	@$(MAKE) $(TIDIED:%=$(BUILD)/tidy/%.ok) $(CPU_SOURCES:%=$(BUILD)/tidy/%.avx512.ok)
 
 TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $1 >$@ 2>&1 || { cat $@; exit 1; }
-$(BUILD)/tidy/%.avx2.ok: % .clang-tidy
-	$(call TIDY,-mavx2 -DGF_AVX2)
+$(BUILD)/tidy/%.avx512.ok: % .clang-tidy
+	$(call TIDY,$(ISA_avx512))
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	$(call TIDY)
 

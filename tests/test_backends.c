@@ -87,7 +87,8 @@ static void compare_backends(backends *all, const char *text, setting with) {
                     "%s, %.80s, %dx%dx%d at %d bits, border %d, tile rows %d, streams %d, pattern %d",
                     route == 0   ? "gpu"
                     : route == 1 ? "portable cpu"
-                                 : "AVX2 cpu",
+                    : route == 2 ? "AVX2 cpu"
+                                 : "AVX-512 cpu",
                     text, with.shape.width, with.shape.height, with.shape.channels, with.shape.depth,
                     with.border, with.tile_rows, with.streams, kind);
         gf_frame_free(&actual);
@@ -254,11 +255,11 @@ START_TEST(every_forced_type) {
         gf_shape to = shape_of_type(i / PIXEL_TYPES, 70, 5);
         if (to.channels == 2)
             continue;
-        gf_frame input = make_frame(shape_of_type(i, 70, 5), NOISE, (uint32_t)i), outputs[4];
+        gf_frame input = make_frame(shape_of_type(i, 70, 5), NOISE, (uint32_t)i), outputs[5];
         gpufilter_options options = {.size = sizeof options, .channels = to.channels, .depth = to.depth};
-        gpufilter_context *contexts[] = {all.reference, all.gpu, all.cpu, all.cpu};
-        for (int route = 0; route < 4; route++) {
-            contexts[route]->isa = route == 3 ? gf_best_isa() : GF_ISA_PORTABLE;
+        gpufilter_context *contexts[] = {all.reference, all.gpu, all.cpu, all.cpu, all.cpu};
+        for (int route = 0; route < 5; route++) {
+            contexts[route]->isa = (gf_isa)GF_CLAMP(route - 2, 0, (int)gf_best_isa());
             outputs[route] = make_frame(to, NOISE, 0);
             gpufilter_image in = gf_image_of(&input), out = gf_image_of(&outputs[route]);
             gf_error error;
@@ -267,7 +268,7 @@ START_TEST(every_forced_type) {
             expect_same(&outputs[0], &outputs[route], "route %d, types %d to %d", route, i % PIXEL_TYPES,
                         i / PIXEL_TYPES);
         }
-        for (int route = 0; route < 4; route++)
+        for (int route = 0; route < 5; route++)
             gf_frame_free(&outputs[route]);
         gf_frame_free(&input);
     }
@@ -309,4 +310,6 @@ void add_backends_tests(Suite *suite) {
         add_test(suite, large_and_extreme_shapes, filter_count());
     if (gf_best_isa() < GF_ISA_AVX2)
         skip_test(&(TTest){.name = "AVX2 routes"}, "this processor has no AVX2");
+    if (gf_best_isa() < GF_ISA_AVX512)
+        skip_test(&(TTest){.name = "AVX-512 routes"}, "this processor has no AVX-512 with VNNI and VBMI");
 }

@@ -1,50 +1,56 @@
 #include "filters/cpu/rows.h"
 
 #ifdef GF_AVX2
-// Adds two taps at 32 samples. Unpacking works within 128-bit lanes; the caller restores the order.
-GF_INLINE void add_taps(__m256i *sums, __m256i first, __m256i second, __m256i weights) {
-    __m256i zero = _mm256_setzero_si256();
-    __m256i halves[2] = {_mm256_unpacklo_epi8(first, second), _mm256_unpackhi_epi8(first, second)};
-    for (int j = 0; j < 4; j++) {
-        __m256i pairs =
-            j % 2 ? _mm256_unpackhi_epi8(halves[j / 2], zero) : _mm256_unpacklo_epi8(halves[j / 2], zero);
-        sums[j] = _mm256_add_epi32(sums[j], _mm256_madd_epi16(pairs, weights));
+#include "filters/cpu/row_pairs.h"
+
+// gf_divide, on a clamped sum. The quotient is a byte, so each half of a 64-bit product comes out clean.
+GF_INLINE vector divided(vector sums, const gf_convolve_params *params) {
+    vector clamped =
+        V(min_epi32)(V(max_epi32)(sums, V(set1_epi32)(0)), V(set1_epi32)(255 * (int)params->divisor));
+    vector multiplier = V(set1_epi32)((int)params->divider.multiplier);
+    __m128i shift = _mm_cvtsi32_si128(31 + (int)params->divider.shift);
+    return V(srl_epi64)(V(mul_epu32)(clamped, multiplier), shift) |
+           V(slli_epi64)(V(srl_epi64)(V(mul_epu32)(V(srli_epi64)(clamped, 32), multiplier), shift), 32);
+}
+
+static void filter_two_rows(const gf_work *work, const pair_window *window, const pair_weights *weights,
+                            int y) {
+    const gf_convolve_params params = work->convolve;
+    const vector bias = V(set1_epi32)((int)params.bias);
+    uint8_t *upper = gf_row(work->out, y) + window->left,
+            *lower = y + 1 < work->out.span.bottom ? upper + work->out.pitch : upper;
+    for (int at = 0; at < window->samples; at += VECTOR_BYTES) {
+        vector sums[8] = {bias, bias, bias, bias, bias, bias, bias, bias};
+        for (int tap = 0; tap <= 2 * params.radius_x; tap++)
+            add_column(sums, window, at + tap * work->from.channels, weights + tap * window->count);
+        for (int j = 0; j < 8; j++)
+            sums[j] = divided(sums[j], &params);
+        store_within(lower + at, words_as_bytes(sums + 4), window->samples - at);
+        store_within(upper + at, words_as_bytes(sums), window->samples - at);
     }
 }
 
-static void sum_row_avx2(const gf_work *work, const gf_window *window, int32_t *out) {
-    enum { MAX_PAIRS = MAX_WINDOW_ROWS * MAX_WINDOW_ROWS / 2 + 1 };
-    const uint8_t *samples[2 * MAX_PAIRS];
-    int16_t weights[2 * MAX_PAIRS];
-    const int32_t *weight = work->table;
-    int taps = 0;
-    for (int row = 0; row <= 2 * window->radius_y; row++)
-        for (int dx = -window->radius_x; dx <= window->radius_x; dx++, weight++) {
-            samples[taps] = window->rows[row] + dx * work->from.channels;
-            weights[taps] = (int16_t)*weight;
-            taps += *weight != 0;
+static void filter_narrow(const gf_work *work) {
+    int radius_x = work->convolve.radius_x, radius_y = work->convolve.radius_y;
+    pair_weights weights[MAX_WINDOW_ROWS * (MAX_WINDOW_ROWS + 1) / 2];
+    for (int tap = 0; tap <= 2 * radius_x; tap++)
+        weigh_pairs((const int32_t *)work->table + tap, 2 * radius_x + 1, radius_y,
+                    weights + tap * (radius_y + 1));
+    for (int left = 0; left < gf_row_samples(work->from); left += GF_PAIR_BAND) {
+        pair_window window;
+        start_pairs(work, &window, left, radius_x, radius_y, work->scratch);
+        for (int y = work->out.span.top; y < work->out.span.bottom; y += 2) {
+            shift_pairs(work, &window, y + radius_y);
+            filter_two_rows(work, &window, weights, y);
         }
-    samples[taps] = window->rows[0];
-    weights[taps] = 0;
-    FOR_EACH_VECTOR(i, gf_row_samples(work->from), 32) {
-        __m256i zero = _mm256_setzero_si256(), sums[4] = {zero, zero, zero, zero};
-        for (int k = 0; k < taps; k += 2)
-            add_taps(sums, load256(samples[k] + i), load256(samples[k + 1] + i),
-                     load_weight_pair(weights + k));
-        for (int j = 0; j < 4; j++)
-            _mm256_storeu2_m128i((__m128i *)(out + i + 16) + j, (__m128i *)(out + i) + j, sums[j]);
     }
+    for (int y = work->out.span.top; y < work->out.span.bottom; y++)
+        restore_alpha(work->to, gf_row(work->out, y), gf_row(work->in, y));
 }
 #endif
 
 static void sum_narrow_row(const gf_work *work, const gf_window *window, int32_t *restrict sums) {
     int count = gf_row_samples(work->from);
-#ifdef GF_AVX2
-    if (count >= 32) {
-        sum_row_avx2(work, window, sums);
-        return;
-    }
-#endif
     const int32_t *weights = work->table;
     memset(sums, 0, sizeof *sums * (size_t)count);
     for (int row = 0; row <= 2 * window->radius_y; row++)
@@ -83,6 +89,12 @@ GF_INLINE void wide_row(const gf_work *work, const gf_window *window, int depth,
 }
 
 GF_CPU_ROUTE(convolve) {
+#ifdef GF_AVX2
+    if (work->convolve.weight_bytes < 4) {
+        filter_narrow(work);
+        return;
+    }
+#endif
     gf_window window;
     window_start(work, &window, work->convolve.radius_x, work->convolve.radius_y,
                  (int64_t *)work->scratch + gf_row_samples(work->from));

@@ -2,27 +2,24 @@
 
 // Rows end in slack, so vectors may read past them.
 #ifdef GF_AVX2
-typedef __m256i gf_lanes;
-#define gf_lesser _mm256_min_epu8
-#define gf_greater _mm256_max_epu8
+typedef vector gf_lanes;
+#define gf_lesser V(min_epu8)
+#define gf_greater V(max_epu8)
+#define load_lanes load_vector
+#define store_lanes store_within
 #else
 typedef uint8_t gf_lanes;
 #define gf_lesser(a, b) ((gf_lanes)GF_MIN(a, b))
 #define gf_greater(a, b) ((gf_lanes)GF_MAX(a, b))
+#define load_lanes(address) (*(address))
+#define store_lanes(out, value, room) (*(out) = (value))
 #endif
 #include "kernels/median_networks.h"
 
 GF_INLINE void sorted_row(const uint8_t *centre, int radius, int step, gf_lanes *values) {
     for (int k = -radius; k <= radius; k++)
-        memcpy(&values[k + radius], centre + k * step, sizeof *values);
+        values[k + radius] = load_lanes(centre + k * step);
     radius == 1 ? gf_sort3(values) : gf_sort5(values);
-}
-
-GF_INLINE void store_lanes(uint8_t *out, gf_lanes values, int room) {
-    if (room >= (int)sizeof values)
-        memcpy(out, &values, sizeof values);
-    else
-        memcpy(out, (gf_lanes[]){values}, (size_t)room);
 }
 
 // Two output rows share all but one of their input rows.

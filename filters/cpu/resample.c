@@ -16,8 +16,13 @@ GF_INLINE split split_weights(__m256i four, __m256i which) {
 }
 
 GF_INLINE void add_pairs(split *sums, __m256i pairs, split weights) {
-    sums->low = _mm256_add_epi32(sums->low, _mm256_madd_epi16(pairs, weights.low));
-    sums->high = _mm256_add_epi32(sums->high, _mm256_madd_epi16(pairs, weights.high));
+#ifdef GF_AVX512
+    *sums = (split){_mm256_dpwssd_epi32(sums->low, pairs, weights.low),
+                    _mm256_dpwssd_epi32(sums->high, pairs, weights.high)};
+#else
+    *sums =
+        (split){add_products(sums->low, pairs, weights.low), add_products(sums->high, pairs, weights.high)};
+#endif
 }
 
 GF_INLINE __m256i joined(split sums) {
@@ -62,28 +67,32 @@ GF_INLINE int across_avx2(const gf_work *work, int step, int rows, const uint8_t
     return x;
 }
 
-static void down_avx2(const gf_work *work, int y) {
+// Unpacking and packing both work within 128-bit lanes, so the order comes out right.
+static void down_in_vectors(const gf_work *work, int y) {
     const int32_t *weights = gf_resample_weights(work, y);
     const uint8_t *in = gf_row(work->in, gf_resample_first(work, y));
-    const __m256i zero = _mm256_setzero_si256(), which = _mm256_set1_epi32(0x05040100);
+    const vector zero = V(set1_epi32)(0), half = V(set1_epi32)(HALF);
     size_t taps = (size_t)work->resample.taps, pitch = work->in.pitch;
-    FOR_EACH_VECTOR(i, gf_row_samples(work->to), 32) {
-        split sums[4] = {0};
+    FOR_EACH_VECTOR(i, gf_row_samples(work->to), VECTOR_BYTES) {
+        vector lows[4] = {half, half, half, half}, highs[4] = {zero, zero, zero, zero};
         for (size_t k = 0; k < taps; k += 2) {
-            split pair = split_weights(
-                _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)(weights + k))), which);
-            __m256i upper = load256(in + k * pitch + i),
-                    lower = load256(in + GF_MIN(k + 1, taps - 1) * pitch + i);
-            __m256i halves[2] = {_mm256_unpacklo_epi8(upper, lower), _mm256_unpackhi_epi8(upper, lower)};
-            for (int j = 0; j < 4; j++)
-                add_pairs(&sums[j],
-                          j % 2 ? _mm256_unpackhi_epi8(halves[j / 2], zero)
-                                : _mm256_unpacklo_epi8(halves[j / 2], zero),
-                          pair);
+            uint32_t first = (uint32_t)weights[k], second = (uint32_t)weights[k + 1];
+            vector low = V(set1_epi32)((int)(second << 16 | (first & 0xFFFF)));
+            vector high = V(set1_epi32)((int)(((second + 0x8000) & 0xFFFF0000) | (first + 0x8000) >> 16));
+            vector upper = load_vector(in + k * pitch + i),
+                   lower = load_vector(in + GF_MIN(k + 1, taps - 1) * pitch + i);
+            vector halves[2] = {V(unpacklo_epi8)(upper, lower), V(unpackhi_epi8)(upper, lower)};
+            for (int j = 0; j < 4; j++) {
+                vector pairs =
+                    j % 2 ? V(unpackhi_epi8)(halves[j / 2], zero) : V(unpacklo_epi8)(halves[j / 2], zero);
+                lows[j] = add_products(lows[j], pairs, low);
+                highs[j] = add_products(highs[j], pairs, high);
+            }
         }
-        store256(gf_row(work->out, y) + i,
-                 _mm256_packus_epi16(_mm256_packs_epi32(rounded(joined(sums[0])), rounded(joined(sums[1]))),
-                                     _mm256_packs_epi32(rounded(joined(sums[2])), rounded(joined(sums[3])))));
+        for (int j = 0; j < 4; j++)
+            lows[j] = V(srai_epi32)(V(add_epi32)(lows[j], V(slli_epi32)(highs[j], 16)), GF_RESAMPLE_BITS);
+        store_vector(gf_row(work->out, y) + i,
+                     V(packus_epi16)(V(packs_epi32)(lows[0], lows[1]), V(packs_epi32)(lows[2], lows[3])));
     }
 }
 #endif
@@ -140,8 +149,8 @@ static void down(const gf_work *work, int y) {
     enum { RUN = 1024 };
     int count = gf_row_samples(work->to);
 #ifdef GF_AVX2
-    if (count >= 32) {
-        down_avx2(work, y);
+    if (count >= VECTOR_BYTES) {
+        down_in_vectors(work, y);
         return;
     }
 #endif

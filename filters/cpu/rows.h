@@ -4,11 +4,22 @@
 #include "kernels/pixel_math.h"
 #include <string.h>
 
-#ifdef GF_AVX2
-#include <immintrin.h>
+#if defined GF_AVX512
+#define GF_CPU_ROUTE(name)       \
+    GF_DECLARE_CPU_ROUTES(name); \
+    void gf_##name##_avx512(const gf_work *work)
+#elif defined GF_AVX2
 #define GF_CPU_ROUTE(name)       \
     GF_DECLARE_CPU_ROUTES(name); \
     void gf_##name##_avx2(const gf_work *work)
+#else
+#define GF_CPU_ROUTE(name)       \
+    GF_DECLARE_CPU_ROUTES(name); \
+    void gf_##name##_portable(const gf_work *work)
+#endif
+
+#ifdef GF_AVX2
+#include "filters/cpu/vector.h"
 
 GF_INLINE __m256i load256(const void *address) {
     return _mm256_loadu_si256((const __m256i *)address);
@@ -19,11 +30,6 @@ GF_INLINE void store256(void *address, __m256i value) {
 // Two 16-bit weights for every lane of a multiply-add.
 GF_INLINE __m256i weight_pair(int32_t first, int32_t second) {
     return _mm256_set1_epi32((int)((uint32_t)second << 16 | ((uint32_t)first & 0xFFFF)));
-}
-GF_INLINE __m256i load_weight_pair(const int16_t *weights) {
-    int32_t both;
-    memcpy(&both, weights, sizeof both);
-    return _mm256_set1_epi32(both);
 }
 GF_INLINE __m256i load_twice(const void *address) {
     return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)address));
@@ -44,10 +50,6 @@ GF_INLINE __m256i channel_bytes(int step, unsigned a, unsigned b, unsigned c, un
 GF_INLINE __m256i channel_pairs(int step, unsigned low, unsigned high) {
     return channel_bytes(step, low, NO_CHANNEL, high, NO_CHANNEL);
 }
-#else
-#define GF_CPU_ROUTE(name)       \
-    GF_DECLARE_CPU_ROUTES(name); \
-    void gf_##name##_portable(const gf_work *work)
 #endif
 
 // Steps `i` over `count` >= `step` items, a vector at a time. The last vector overlaps the one before.

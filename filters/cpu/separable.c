@@ -5,98 +5,107 @@
 enum {
     COLUMN_SHIFT = GF_NARROW_WEIGHT_BITS - GF_NARROW_FRACTION_BITS,
     ROW_SHIFT = GF_NARROW_WEIGHT_BITS + GF_NARROW_FRACTION_BITS,
-    MAX_PAIRS = GF_NARROW_RADIUS + 2,
 };
 
-typedef struct {
-    int count; // even: the last may have no weight
-    int16_t weights[MAX_PAIRS];
-    const uint8_t *above[MAX_PAIRS], *below[MAX_PAIRS];
-    int offsets[MAX_PAIRS]; // in samples along a row
-} tap_pairs;
+static int16_t mirrored_weight(const gf_work *work, int tap) {
+    const int32_t *centre = (const int32_t *)work->table + work->separable.radius;
+    return (int16_t)(tap > work->separable.radius ? 0 : tap ? centre[tap] : *centre / 2);
+}
 
 #ifdef GF_AVX2
-// Adds two taps' 16-bit lanes, weighted, to the sums of their low and high halves.
-GF_INLINE void add_taps(__m256i *sums, __m256i first, __m256i second, __m256i weights) {
-    sums[0] = _mm256_add_epi32(sums[0], _mm256_madd_epi16(_mm256_unpacklo_epi16(first, second), weights));
-    sums[1] = _mm256_add_epi32(sums[1], _mm256_madd_epi16(_mm256_unpackhi_epi16(first, second), weights));
+#include "filters/cpu/row_pairs.h"
+
+enum { BAND_WORDS = GF_PAIR_BAND + GF_ROUND_UP(6 * GF_NARROW_RADIUS, 64) };
+
+GF_INLINE vector shifted_halves(const vector *two, unsigned shift) {
+    return V(packs_epi32)(V(srli_epi32)(two[0], (uint8_t)shift), V(srli_epi32)(two[1], (uint8_t)shift));
 }
 
-GF_INLINE __m256i pack_sums(const __m256i *sums, int shift) {
-    return _mm256_packs_epi32(_mm256_srli_epi32(sums[0], shift), _mm256_srli_epi32(sums[1], shift));
+static void filter_columns(const pair_window *window, const pair_weights *weights,
+                           uint16_t (*columns)[BAND_WORDS]) {
+    const vector half = V(set1_epi32)(1 << (COLUMN_SHIFT - 1));
+    for (int at = 0; at < window->samples + 2 * window->halo; at += VECTOR_BYTES) {
+        vector sums[8] = {half, half, half, half, half, half, half, half};
+        add_column(sums, window, at, weights);
+        for (int j = 0; j < 4; j++)
+            store_vector(columns[j / 2] + at + j % 2 * VECTOR_BYTES / 2,
+                         in_order(shifted_halves(sums + 2 * j, COLUMN_SHIFT)));
+    }
 }
 
-static void columns_avx2(const tap_pairs *pairs, uint16_t *out, int count) {
-    const __m256i half = _mm256_set1_epi32(1 << (COLUMN_SHIFT - 1)), ones = _mm256_set1_epi8(1);
-    FOR_EACH_VECTOR(i, count, 32) {
-        __m256i sums[4] = {half, half, half, half};
-        for (int k = 0; k < pairs->count; k += 2) {
-            __m256i low[2], high[2], weights = load_weight_pair(pairs->weights + k);
-            for (int j = 0; j < 2; j++) {
-                __m256i above = load256(pairs->above[k + j] + i), below = load256(pairs->below[k + j] + i);
-                low[j] = _mm256_maddubs_epi16(_mm256_unpacklo_epi8(above, below), ones);
-                high[j] = _mm256_maddubs_epi16(_mm256_unpackhi_epi8(above, below), ones);
+// Each weight holds those of two neighbouring taps.
+static void filter_row(const pair_window *window, const int32_t *weights, int step, const uint16_t *columns,
+                       uint8_t *out) {
+    const vector half = V(set1_epi32)(1 << (ROW_SHIFT - 1));
+    for (int at = 0; at < window->samples; at += VECTOR_BYTES) {
+        vector sums[4] = {half, half, half, half};
+        for (int near = 0, k = 0; near <= window->halo; near += 2 * step, k++)
+            for (int j = 0, far = GF_MIN(near + step, window->halo); j < 2; j++) {
+                const uint16_t *centre = columns + window->halo + at + j * VECTOR_BYTES / 2;
+                vector first = V(add_epi16)(load_vector(centre - near), load_vector(centre + near));
+                vector second = V(add_epi16)(load_vector(centre - far), load_vector(centre + far));
+                sums[2 * j] =
+                    add_products(sums[2 * j], V(unpacklo_epi16)(first, second), V(set1_epi32)(weights[k]));
+                sums[2 * j + 1] = add_products(sums[2 * j + 1], V(unpackhi_epi16)(first, second),
+                                               V(set1_epi32)(weights[k]));
             }
-            add_taps(sums, low[0], low[1], weights);
-            add_taps(sums + 2, high[0], high[1], weights);
+        store_within(
+            out + at,
+            in_order(V(packus_epi16)(shifted_halves(sums, ROW_SHIFT), shifted_halves(sums + 2, ROW_SHIFT))),
+            window->samples - at);
+    }
+}
+
+static void filter_narrow(const gf_work *work) {
+    int radius = work->separable.radius, bottom = work->out.span.bottom;
+    pair_weights down[MAX_PAIRS];
+    int32_t across[MAX_PAIRS];
+    _Alignas(64) uint16_t columns[2][BAND_WORDS] = {0};
+    int32_t taps[2 * GF_NARROW_RADIUS + 1];
+    // A centre of 2^15 would not fit a signed half. The rest are then zero, and one less rounds to the same.
+    for (int tap = 0; tap <= 2 * radius; tap++)
+        taps[tap] = GF_MIN(((const int32_t *)work->table)[tap], INT16_MAX);
+    weigh_pairs(taps, 1, radius, down);
+    for (int tap = 0; tap <= radius; tap += 2)
+        across[tap / 2] = mirrored_weight(work, tap + 1) << 16 | mirrored_weight(work, tap);
+    for (int left = 0; left < gf_row_samples(work->from); left += GF_PAIR_BAND) {
+        pair_window window;
+        start_pairs(work, &window, left, radius, radius, work->scratch);
+        for (int y = work->out.span.top; y < bottom; y += 2) {
+            shift_pairs(work, &window, y + radius);
+            filter_columns(&window, down, columns);
+            for (int row = 0; row < GF_MIN(bottom - y, 2); row++)
+                filter_row(&window, across, work->from.channels, columns[row],
+                           gf_row(work->out, y + row) + left);
         }
-        __m256i low = pack_sums(sums, COLUMN_SHIFT), high = pack_sums(sums + 2, COLUMN_SHIFT);
-        store256(out + i, _mm256_permute2x128_si256(low, high, 0x20));
-        store256(out + i + 16, _mm256_permute2x128_si256(low, high, 0x31));
     }
 }
-
-GF_INLINE __m256i mirrored_sum(const uint16_t *centre, int offset) {
-    return _mm256_add_epi16(load256(centre - offset), load256(centre + offset));
-}
-
-static void row_avx2(const tap_pairs *pairs, const uint16_t *in, uint8_t *out, int count) {
-    const __m256i half = _mm256_set1_epi32(1 << (ROW_SHIFT - 1));
-    FOR_EACH_VECTOR(i, count, 32) {
-        __m256i sums[4] = {half, half, half, half};
-        for (int k = 0; k < pairs->count; k += 2) {
-            __m256i weights = load_weight_pair(pairs->weights + k);
-            int near = pairs->offsets[k], far = pairs->offsets[k + 1];
-            add_taps(sums, mirrored_sum(in + i, near), mirrored_sum(in + i, far), weights);
-            add_taps(sums + 2, mirrored_sum(in + i + 16, near), mirrored_sum(in + i + 16, far), weights);
-        }
-        __m256i bytes = _mm256_packus_epi16(pack_sums(sums, ROW_SHIFT), pack_sums(sums + 2, ROW_SHIFT));
-        store256(out + i, _mm256_permute4x64_epi64(bytes, 0xD8));
-    }
-}
-#endif
-
-static void narrow_columns(const tap_pairs *pairs, int32_t *restrict sums, uint16_t *restrict out,
-                           int count) {
-#ifdef GF_AVX2
-    if (count >= 32) {
-        columns_avx2(pairs, out, count);
-        return;
-    }
-#endif
+#else
+static void narrow_columns(const gf_work *work, int y, const uint8_t *zeros, int32_t *restrict sums,
+                           uint16_t *restrict out) {
+    int count = gf_row_samples(work->from);
     memset(sums, 0, sizeof *sums * (size_t)count);
-    for (int k = 0; k < pairs->count; k++) {
-        const uint8_t *above = pairs->above[k], *below = pairs->below[k];
+    for (int tap = 0; tap <= work->separable.radius; tap++) {
+        const uint8_t *above = gf_input_row(work, y - tap), *below = gf_input_row(work, y + tap);
+        int16_t weight = mirrored_weight(work, tap);
+        above = above ? above : zeros;
+        below = below ? below : zeros;
         for (int i = 0; i < count; i++)
-            sums[i] += pairs->weights[k] * (int16_t)(above[i] + below[i]);
+            sums[i] += weight * (int16_t)(above[i] + below[i]);
     }
     for (int i = 0; i < count; i++)
         out[i] = (uint16_t)((sums[i] + (1 << (COLUMN_SHIFT - 1))) >> COLUMN_SHIFT);
 }
 
-static void narrow_row(const tap_pairs *pairs, int32_t *restrict sums, const uint16_t *restrict in,
-                       uint8_t *restrict out, int count) {
-#ifdef GF_AVX2
-    if (count >= 32) {
-        row_avx2(pairs, in, out, count);
-        return;
-    }
-#endif
+static void narrow_row(const gf_work *work, const uint16_t *restrict in, int32_t *restrict sums,
+                       uint8_t *restrict out) {
+    int count = gf_row_samples(work->from);
     memset(sums, 0, sizeof *sums * (size_t)count);
-    for (int k = 0; k < pairs->count; k++) {
-        const uint16_t *left = in - pairs->offsets[k], *right = in + pairs->offsets[k];
+    for (int tap = 0; tap <= work->separable.radius; tap++) {
+        const uint16_t *left = in - tap * work->from.channels, *right = in + tap * work->from.channels;
+        int16_t weight = mirrored_weight(work, tap);
         for (int i = 0; i < count; i++)
-            sums[i] += pairs->weights[k] * (int16_t)(left[i] + right[i]);
+            sums[i] += weight * (int16_t)(left[i] + right[i]);
     }
     for (int i = 0; i < count; i++)
         out[i] = (uint8_t)((sums[i] + (1 << (ROW_SHIFT - 1))) >> ROW_SHIFT);
@@ -106,26 +115,14 @@ static void filter_narrow(const gf_work *work) {
     int radius = work->separable.radius, channels = work->from.channels, count = gf_row_samples(work->from);
     int32_t *sums = work->scratch;
     uint16_t *columns = (uint16_t *)(sums + count) + radius * channels;
-    uint8_t *zeros = memset(columns + count + radius * channels, 0, (size_t)count);
-
-    const int32_t *weights = (const int32_t *)work->table + radius;
-    tap_pairs pairs = {.count = (radius + 2) & ~1};
-    for (int k = 0; k <= radius; k++) {
-        pairs.weights[k] = (int16_t)(k ? weights[k] : weights[0] / 2);
-        pairs.offsets[k] = k * channels;
-    }
+    const uint8_t *zeros = memset(columns + count + radius * channels, 0, (size_t)count);
     for (int y = work->out.span.top; y < work->out.span.bottom; y++) {
-        for (int k = 0; k < pairs.count; k++) {
-            const uint8_t *above = gf_input_row(work, y - GF_MIN(k, radius));
-            const uint8_t *below = gf_input_row(work, y + GF_MIN(k, radius));
-            pairs.above[k] = above ? above : zeros;
-            pairs.below[k] = below ? below : zeros;
-        }
-        narrow_columns(&pairs, sums, columns, count);
+        narrow_columns(work, y, zeros, sums, columns);
         pad_row(work, columns, radius, sizeof *columns * (size_t)channels);
-        narrow_row(&pairs, sums, columns, gf_row(work->out, y), count);
+        narrow_row(work, columns, sums, gf_row(work->out, y));
     }
 }
+#endif
 
 // Wide precision works on short runs, whose 64-bit sums (below 2^62) stay in the first-level cache.
 enum { RUN_PIXELS = 256 };
