@@ -4,7 +4,7 @@
 
 gf_pass gf_pass_over(const gf_stage *stages, int count) {
     return (gf_pass){
-        .stages = stages, .count = count, .from = stages[0].work.from, .to = stages[count - 1].work.to};
+        .stages = stages, .count = count, .from = gf_stage_input(stages), .to = stages[count - 1].work.to};
 }
 
 void gf_pass_set_tile_rows(gf_pass *pass, int rows) {
@@ -39,7 +39,7 @@ static size_t largest_strip(const gf_pass *pass, int rows) {
     size_t largest = strip_bytes(pass->to, span);
     for (int i = pass->count - 1; i >= 0 && !gf_stage_needs_frame(&pass->stages[i]); i--) {
         span = gf_stage_rows_needed(&pass->stages[i], span);
-        largest = GF_MAX(largest, strip_bytes(pass->stages[i].work.from, span));
+        largest = GF_MAX(largest, strip_bytes(gf_stage_input(&pass->stages[i]), span));
     }
     return largest;
 }
@@ -66,8 +66,11 @@ int gf_pass_good_tile_rows(const gf_pass *pass, size_t bytes, int tiles) {
     return rows;
 }
 
+// A fused table comes last.
+enum { FINISH_BYTES = 256 };
+
 static size_t table_slot(const gf_stage *stage) {
-    return GF_ROUND_UP(stage->table_bytes, 16);
+    return GF_ROUND_UP(stage->table_bytes, 16) + (stage->work.finish ? FINISH_BYTES : 0);
 }
 
 size_t gf_pass_pack_tables(const gf_pass *pass, uint8_t *block) {
@@ -76,6 +79,8 @@ size_t gf_pass_pack_tables(const gf_pass *pass, uint8_t *block) {
         if (block && stage->table_bytes)
             memcpy(block + offset, stage->work.table, stage->table_bytes);
         offset += table_slot(stage);
+        if (block && stage->work.finish)
+            memcpy(block + offset - FINISH_BYTES, stage->work.finish, FINISH_BYTES);
     }
     return offset;
 }
@@ -116,6 +121,8 @@ bool gf_pass_each_work(const gf_pass *pass, const gf_tile *tile, gf_work_visitor
         if (tile->tables && stage->table_bytes)
             work.table = (const uint8_t *)tile->tables + table_offset;
         table_offset += table_slot(stage);
+        if (work.finish)
+            work.finish = (const uint8_t *)tile->tables + table_offset - FINISH_BYTES;
         if (!run(user, stage->primitive, &work))
             return false;
         side = in;

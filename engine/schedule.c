@@ -3,6 +3,7 @@
 #include "core/frame.h"
 #include "engine/reference.h"
 #include "filters/lower.h"
+#include "filters/optimise.h"
 #include <stdlib.h>
 
 enum {
@@ -16,20 +17,22 @@ enum {
 static bool split(gf_schedule *schedule, gf_error *error) {
     const gf_program *program = schedule->program;
     schedule->passes = calloc((size_t)program->count + 1, sizeof *schedule->passes);
-    if (!schedule->passes)
+    bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU;
+    schedule->fused = gpu ? calloc((size_t)program->count, sizeof *schedule->fused) : NULL;
+    if (!schedule->passes || (gpu && !schedule->fused))
         return gf_fail_memory(error);
-    bool source_is_frame = !schedule->source.transfer &&
-                           schedule->source.on_device == (schedule->backend == GPUFILTER_BACKEND_GPU);
-    if (gf_stage_needs_frame(program->stages) && !source_is_frame) {
+    const gf_stage *stages = gpu ? schedule->fused : program->stages;
+    int count = gpu ? gf_fuse(program, schedule->fused) : program->count;
+    bool source_is_frame = !schedule->source.transfer && schedule->source.on_device == gpu;
+    if (gf_stage_needs_frame(stages) && !source_is_frame) {
         schedule->lead = (gf_program){.shape = program->input, .max_pixels = program->max_pixels};
         if (!gf_lower_copy(&schedule->lead, error))
             return false;
         schedule->passes[schedule->pass_count++] = gf_pass_over(schedule->lead.stages, 1);
     }
-    for (int first = 0, end = 1; end <= program->count; end++)
-        if (end == program->count || gf_stage_needs_frame(&program->stages[end]) ||
-            program->stages[first].builds_next_table) {
-            schedule->passes[schedule->pass_count++] = gf_pass_over(program->stages + first, end - first);
+    for (int first = 0, end = 1; end <= count; end++)
+        if (end == count || gf_stage_needs_frame(&stages[end]) || stages[first].builds_next_table) {
+            schedule->passes[schedule->pass_count++] = gf_pass_over(stages + first, end - first);
             first = end;
         }
     return true;
@@ -147,6 +150,8 @@ bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backen
 
 void gf_schedule_free(gf_schedule *schedule) {
     gf_program_free(&schedule->lead);
+    free(schedule->fused);
     free(schedule->passes);
+    schedule->fused = NULL;
     schedule->passes = NULL;
 }

@@ -19,6 +19,7 @@ typedef struct {
     gf_program lead; // gathers the source into a frame, where the first stage needs one
     gf_port source, sink;
 
+    gf_stage *fused; // the stages as the GPU runs them
     gf_pass *passes;
     int pass_count;
     size_t frames[2]; // passes hand over through these in turn

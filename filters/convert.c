@@ -21,7 +21,7 @@ static void reference(const gf_work *work) {
 }
 
 static double cpu_cost(const gf_work *work) {
-    return work->from.depth == 8 && !work->convert.flatten ? 0.3 : 1.5;
+    return work->from.depth == 8 && !work->convert.flatten ? 0.2 : 1.5;
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
@@ -36,12 +36,19 @@ static int launches(const gf_work *work, gf_launch *launch) {
     return 1;
 }
 
+static unsigned fusions(const gf_work *work) {
+    return work->from.channels == 3 && work->from.depth == 8 && gf_pixel_bytes(work->to) == 1
+               ? GF_IS_GRAY | GF_FUSES_TABLE
+               : 0;
+}
+
 static void move_before_turn(gf_work *work, gf_remap_params turn) {
     (void)work, (void)turn;
 }
 
 GF_DECLARE_CPU_ROUTES(convert);
 static const gf_primitive convert = {.move_before_turn = move_before_turn,
+                                     .fusions = fusions,
                                      .reference = reference,
                                      .cpu = GF_CPU_ROUTES(convert),
                                      .cpu_cost = cpu_cost,

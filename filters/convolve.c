@@ -32,7 +32,7 @@ static size_t cpu_scratch(const gf_work *work) {
 
 static double cpu_cost(const gf_work *work) {
     int taps = (2 * work->convolve.radius_x + 1) * (2 * work->convolve.radius_y + 1);
-    return work->convolve.weight_bytes < 4 ? 0.3 + 0.025 * taps : 2 + 0.25 * taps;
+    return work->convolve.weight_bytes < 4 ? 0.2 + 0.01 * taps : 2 + 0.25 * taps;
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
@@ -43,12 +43,17 @@ static int launches(const gf_work *work, gf_launch *launch) {
         *launch =
             gf_cover(work, params.weight_bytes == 1 ? GF_KERNEL_convolve_int8 : GF_KERNEL_convolve_int16,
                      gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS,
-                     gf_quad_tile_bytes(work->from, params.radius_x, params.radius_y));
+                     gf_convolve_pitch(work->from, params.radius_x) * (GF_TILE_ROWS + 2 * params.radius_y));
     return 1;
+}
+
+static unsigned fusions(const gf_work *work) {
+    return work->convolve.weight_bytes < 4 ? GF_FUSES_GRAY | GF_FUSES_TABLE : 0;
 }
 
 GF_DECLARE_CPU_ROUTES(convolve);
 static const gf_primitive convolve = {.rows_needed = rows_needed,
+                                      .fusions = fusions,
                                       .reference = reference,
                                       .cpu = GF_CPU_ROUTES(convolve),
                                       .cpu_scratch = cpu_scratch,
@@ -123,8 +128,8 @@ static int narrowest_weight_bytes(const gf_convolve_params *params, const int32_
 
 bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *error) {
     int depth = program->shape.depth, taps = matrix->width * matrix->height;
-    int quad_offset = gf_quad_weights_offset(taps);
-    int bytes = quad_offset + 32 * matrix->width * gf_quad_reach(matrix->height / 2);
+    int bytes = 4 * (gf_bands_offset(taps) +
+                     2 * matrix->height * gf_band_words(gf_steps_across(program->shape, matrix->width / 2)));
     gf_stage *stage = gf_program_add(program, &convolve, program->shape, (size_t)bytes, error);
     if (!stage)
         return false;
@@ -139,9 +144,9 @@ bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *e
     if (params->weight_bytes == 4)
         return true;
     params->divider = gf_divider_for((uint32_t)params->divisor);
-    uint8_t *packed = (uint8_t *)weights + quad_offset;
-    for (int x = 0; x < matrix->width; x++)
-        packed =
-            gf_pack_quad_weights(packed, weights + x, matrix->height, matrix->width, params->weight_bytes);
+    int32_t *bands = weights + gf_bands_offset(taps);
+    for (int y = 0; y < matrix->height; y++)
+        bands = gf_pack_band_across(bands, weights + y * matrix->width, program->shape, params->radius_x,
+                                    params->weight_bytes);
     return true;
 }

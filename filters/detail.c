@@ -33,8 +33,11 @@ static int launches(const gf_work *work, gf_launch *launch) {
 }
 
 GF_DECLARE_CPU_ROUTES(detail);
-static const gf_primitive detail = {
-    .reference = reference, .cpu = GF_CPU_ROUTES(detail), .cpu_cost = cpu_cost, .launches = launches};
+static const gf_primitive detail = {.reads_side = true,
+                                    .reference = reference,
+                                    .cpu = GF_CPU_ROUTES(detail),
+                                    .cpu_cost = cpu_cost,
+                                    .launches = launches};
 
 // The stage before must be the one that smoothed.
 static bool add(gf_program *program, gf_detail_params params, gf_error *error) {

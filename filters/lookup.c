@@ -15,7 +15,7 @@ static void reference(const gf_work *work) {
 }
 
 static double cpu_cost(const gf_work *work) {
-    return work->from.depth == 8 ? 0.3 : 0.8;
+    return work->from.depth == 8 ? 0.1 : 0.8;
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
@@ -27,9 +27,16 @@ static int launches(const gf_work *work, gf_launch *launch) {
     return 1;
 }
 
+static unsigned fusions(const gf_work *work) {
+    return work->from.depth == 8 ? GF_IS_TABLE : 0;
+}
+
 GF_DECLARE_CPU_ROUTES(lookup);
-static const gf_primitive lookup = {
-    .reference = reference, .cpu = GF_CPU_ROUTES(lookup), .cpu_cost = cpu_cost, .launches = launches};
+static const gf_primitive lookup = {.fusions = fusions,
+                                    .reference = reference,
+                                    .cpu = GF_CPU_ROUTES(lookup),
+                                    .cpu_cost = cpu_cost,
+                                    .launches = launches};
 
 uint8_t *gf_lower_lookup(gf_program *program, gf_error *error) {
     int depth = program->shape.depth;

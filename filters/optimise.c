@@ -1,6 +1,8 @@
 #include "filters/optimise.h"
 #include "filters/lower.h"
 
+#include <stdlib.h>
+
 // Turning a photo upright needs a whole frame, so it waits until after the steps that make the photo smaller.
 static void postpone_turns(gf_program *program) {
     for (gf_stage *stage = program->stages; stage + 1 < program->stages + program->count; stage++) {
@@ -23,6 +25,48 @@ static void postpone_turns(gf_program *program) {
     }
 }
 
+static unsigned fusions_of(const gf_stage *stage) {
+    return stage->primitive->fusions ? stage->primitive->fusions(&stage->work) : 0;
+}
+
+// Not where a survey has yet to fill the first.
+static void join_tables(gf_program *program) {
+    int kept = 0;
+    for (int i = 0; i < program->count; i++) {
+        const gf_stage *stage = &program->stages[i];
+        if (!kept || !(fusions_of(stage) & fusions_of(&program->stages[kept - 1]) & GF_IS_TABLE) ||
+            (kept > 1 && program->stages[kept - 2].builds_next_table)) {
+            program->stages[kept++] = *stage;
+            continue;
+        }
+        uint8_t *first = (uint8_t *)program->stages[kept - 1].work.table,
+                *second = (uint8_t *)stage->work.table;
+        for (int value = 0; value < 256; value++)
+            first[value] = second[first[value]];
+        free(second);
+    }
+    program->count = kept;
+}
+
+int gf_fuse(const gf_program *program, gf_stage *fused) {
+    int count = 0;
+    for (const gf_stage *stage = program->stages, *end = stage + program->count; stage < end; stage++) {
+        unsigned mine = gf_has_alpha(stage->work.from) ? 0 : fusions_of(stage);
+        unsigned before = count && !fused[count - 1].work.finish ? fusions_of(&fused[count - 1]) : 0;
+        if (mine & GF_IS_TABLE && before & GF_FUSES_TABLE) {
+            fused[count - 1].work.finish = stage->work.table;
+            continue;
+        }
+        bool gray = mine & GF_FUSES_GRAY && before & GF_IS_GRAY &&
+                    !(stage + 1 < end && stage[1].primitive->reads_side);
+        count -= gray;
+        fused[count] = *stage;
+        fused[count++].work.gray_input = gray;
+    }
+    return count;
+}
+
 void gf_optimise(gf_program *program) {
     postpone_turns(program);
+    join_tables(program);
 }

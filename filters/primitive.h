@@ -7,12 +7,16 @@ typedef void gf_route(const gf_work *work);
 
 enum { GF_MAX_LAUNCHES = 2 };
 
+// What a stage's kernel can take over from its neighbours, and what it can be taken over as.
+enum { GF_FUSES_GRAY = 1, GF_FUSES_TABLE = 2, GF_IS_GRAY = 4, GF_IS_TABLE = 8 };
+
 typedef struct {
     // The input rows that output rows need. NULL: the same rows.
     gf_span (*rows_needed)(const gf_work *work, gf_span out);
     // Whether those can run backwards or cover the image, so that the input must be a whole frame.
     bool (*needs_frame)(const gf_work *work);
     bool keeps_levels; // its output has only samples of its input, and zeros
+    bool reads_side;
     // Changes the parameters to suit the image as it is before a flip or turn. NULL: the order matters.
     void (*move_before_turn)(gf_work *work, gf_remap_params turn);
 
@@ -25,6 +29,7 @@ typedef struct {
 
     int (*launches)(const gf_work *work, gf_launch *launches); // returns how many
     size_t (*gpu_scratch)(const gf_work *work);                // NULL: none
+    unsigned (*fusions)(const gf_work *work);                  // NULL: none
 } gf_primitive;
 
 // Each file in filters/cpu is compiled once per instruction set.

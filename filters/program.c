@@ -41,14 +41,23 @@ gf_span gf_stage_rows_needed(const gf_stage *stage, gf_span out) {
     return stage->primitive->rows_needed ? stage->primitive->rows_needed(&stage->work, out) : out;
 }
 
-uint8_t *gf_pack_quad_weights(uint8_t *out, const int32_t *weights, int taps, int stride, int weight_bytes) {
-    for (int quad = 0; quad < gf_quad_reach(taps / 2); quad++)
-        for (int phase = 0; phase < 4; phase++)
-            for (int row = 0; row < 4; row++) {
-                int tap = 4 * quad + row - phase;
-                uint32_t weight = tap >= 0 && tap < taps ? (uint32_t)weights[tap * stride] : 0;
-                for (int byte = 0; byte < weight_bytes; byte++)
-                    *out++ = (uint8_t)(weight >> 8 * byte);
-            }
+// The first tap is at place `lead`, and the rest follow `spacing` apart.
+static int32_t *pack_band(int32_t *out, const int32_t *weights, int taps, int spacing, int lead, int steps,
+                          int bytes) {
+    for (int byte = 0; byte < bytes; byte++, out += gf_band_words(steps))
+        for (int tap = 0; tap < taps; tap++)
+            for (int i = 0; i < 4; i++)
+                out[lead + tap * spacing - i] |=
+                    (int32_t)(((uint32_t)weights[tap] >> 8 * byte & 255) << 8 * i);
     return out;
+}
+
+int32_t *gf_pack_band_across(int32_t *out, const int32_t *weights, gf_shape shape, int radius, int bytes) {
+    int lead = 31 + gf_halo_bytes(shape, radius) - radius * shape.channels;
+    return pack_band(out, weights, 2 * radius + 1, shape.channels, lead, gf_steps_across(shape, radius),
+                     bytes);
+}
+
+int32_t *gf_pack_band_down(int32_t *out, const int32_t *weights, int radius, int bytes) {
+    return pack_band(out, weights, 2 * radius + 1, 1, 15, gf_steps_down(radius), bytes);
 }

@@ -34,5 +34,13 @@ void gf_program_free(gf_program *program);
 
 gf_span gf_stage_rows_needed(const gf_stage *stage, gf_span out);
 
-// Writes one column of `taps` weights, `stride` apart, in quad form (see gf_quad_reach). Returns the end.
-uint8_t *gf_pack_quad_weights(uint8_t *out, const int32_t *weights, int taps, int stride, int weight_bytes);
+// What it reads.
+static inline gf_shape gf_stage_input(const gf_stage *stage) {
+    gf_shape shape = stage->work.from;
+    shape.channels = stage->work.gray_input ? 3 : shape.channels;
+    return shape;
+}
+
+// Write a band (see gf_band_words) for each of the weights' low `bytes`, and return the end.
+int32_t *gf_pack_band_across(int32_t *out, const int32_t *weights, gf_shape shape, int radius, int bytes);
+int32_t *gf_pack_band_down(int32_t *out, const int32_t *weights, int radius, int bytes);

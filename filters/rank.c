@@ -70,15 +70,18 @@ static size_t median_cpu_scratch(const gf_work *work) {
 
 static double median_cpu_cost(const gf_work *work) {
     int side = 2 * work->rank.radius + 1;
-    return side * side * (has_network(work) ? 0.03 : work->from.depth == 8 ? 0.15 : 0.6);
+    return side * side * (has_network(work) ? 0.02 : work->from.depth == 8 ? 0.15 : 0.6);
 }
 
 static int median_launches(const gf_work *work, gf_launch *launch) {
     int radius = work->rank.radius;
-    *launch =
-        has_network(work)
-            ? gf_cover_with_word_tiles(work, radius == 1 ? GF_KERNEL_median3 : GF_KERNEL_median5, radius)
-            : gf_cover_with_pixel_tiles(work, GF_KERNEL_median_any, radius, radius);
+    if (has_network(work))
+        *launch = gf_cover_with_word_tiles(work, radius == 1 ? GF_KERNEL_median3 : GF_KERNEL_median5, radius);
+    else if (work->from.depth == 8)
+        *launch = gf_cover(work, GF_KERNEL_median_sliding, gf_row_bytes(work->to), gf_median_columns(radius),
+                           gf_median_rows(radius), 256 * GF_BLOCK);
+    else
+        *launch = gf_cover_with_pixel_tiles(work, GF_KERNEL_median16, radius, radius);
     return 1;
 }
 
@@ -105,9 +108,14 @@ static size_t extreme_gpu_scratch(const gf_work *work) {
     return gf_pitch(work->to) * (size_t)gf_rows(work->out.span);
 }
 
+static unsigned fusions(const gf_work *work) {
+    return has_network(work) ? GF_FUSES_GRAY | GF_FUSES_TABLE : 0;
+}
+
 GF_DECLARE_CPU_ROUTES(median);
 static const gf_primitive median = {.rows_needed = rows_needed,
                                     .keeps_levels = true,
+                                    .fusions = fusions,
                                     .reference = median_reference,
                                     .cpu = GF_CPU_ROUTES(median),
                                     .cpu_scratch = median_cpu_scratch,

@@ -53,22 +53,19 @@ static size_t cpu_scratch(const gf_work *work) {
 
 static double cpu_cost(const gf_work *work) {
     int taps = 2 * work->separable.radius + 1;
-    return work->separable.narrow ? 0.1 + 0.035 * taps : 2 + 0.4 * taps;
+    return work->separable.narrow ? 0.1 + 0.027 * taps : 2 + 0.4 * taps;
 }
 
-// 0 when the fused kernel cannot serve.
-static int fused_shared_bytes(const gf_work *work) {
-    int radius = work->separable.radius;
-    int columns = 2 * GF_TILE_ROWS * (GF_TILE_BYTES + 2 * gf_halo_bytes(work->from, radius));
-    int bytes = gf_quad_tile_bytes(work->from, radius, radius) + columns;
-    return work->separable.narrow && bytes <= GF_MAX_SHARED ? bytes : 0;
+static unsigned fusions(const gf_work *work) {
+    return work->separable.narrow ? GF_FUSES_GRAY | GF_FUSES_TABLE : 0;
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
-    int fused = fused_shared_bytes(work), width = work->to.width;
-    if (fused) {
-        *launch =
-            gf_cover(work, GF_KERNEL_blur_fused, gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS, fused);
+    int width = work->to.width;
+    if (work->separable.narrow) {
+        int columns = GF_BLUR_TILE_BYTES + 2 * gf_halo_bytes(work->from, work->separable.radius);
+        *launch = gf_cover(work, GF_KERNEL_blur_fused, gf_row_bytes(work->to), GF_BLUR_TILE_BYTES,
+                           GF_TILE_ROWS, 2 * GF_TILE_ROWS * columns);
         return 1;
     }
     launch[0] = gf_cover(work, GF_KERNEL_blur_columns, width, GF_BLOCK, GF_BLUR_COLUMN_ROWS, 0);
@@ -78,12 +75,13 @@ static int launches(const gf_work *work, gf_launch *launch) {
 }
 
 static size_t gpu_scratch(const gf_work *work) {
-    return fused_shared_bytes(work) ? 0
-                                    : 4 * (size_t)gf_row_samples(work->to) * (size_t)gf_rows(work->out.span);
+    return work->separable.narrow ? 0
+                                  : 4 * (size_t)gf_row_samples(work->to) * (size_t)gf_rows(work->out.span);
 }
 
 GF_DECLARE_CPU_ROUTES(separable);
 static const gf_primitive separable = {.rows_needed = rows_needed,
+                                       .fusions = fusions,
                                        .reference = reference,
                                        .cpu = GF_CPU_ROUTES(separable),
                                        .cpu_scratch = cpu_scratch,
@@ -120,7 +118,10 @@ bool gf_lower_gaussian(gf_program *program, double sigma, gf_error *error) {
     if (shape.depth == 16 || gf_has_alpha(shape) || radius > GF_NARROW_RADIUS)
         params = (gf_separable_params){radius, 30, shape.depth == 16 && gf_has_alpha(shape) ? 0 : 15, false};
 
-    int quad_offset = gf_quad_weights_offset(taps), bytes = quad_offset + 32 * gf_quad_reach(radius);
+    int bands = params.narrow
+                    ? gf_band_words(gf_steps_down(radius)) + gf_band_words(gf_steps_across(shape, radius))
+                    : 0;
+    int bytes = 4 * (gf_bands_offset(taps) + 2 * bands);
     gf_stage *stage = gf_program_add(program, &separable, shape, (size_t)bytes, error);
     if (!stage)
         return false;
@@ -128,6 +129,7 @@ bool gf_lower_gaussian(gf_program *program, double sigma, gf_error *error) {
     int32_t *weights = (int32_t *)stage->work.table;
     quantise_gaussian(weights + radius, sigma, radius, params.weight_bits);
     if (params.narrow)
-        gf_pack_quad_weights((uint8_t *)weights + quad_offset, weights, taps, 1, 2);
+        gf_pack_band_across(gf_pack_band_down(weights + gf_bands_offset(taps), weights, radius, 2), weights,
+                            shape, radius, 2);
     return true;
 }

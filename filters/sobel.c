@@ -30,7 +30,7 @@ static size_t cpu_scratch(const gf_work *work) {
 }
 
 static double cpu_cost(const gf_work *work) {
-    return work->from.depth == 8 ? 0.5 : 2;
+    return work->from.depth == 8 ? 0.35 : 2;
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
@@ -39,8 +39,13 @@ static int launches(const gf_work *work, gf_launch *launch) {
     return 1;
 }
 
+static unsigned fusions(const gf_work *work) {
+    return work->from.depth == 8 ? GF_FUSES_GRAY | GF_FUSES_TABLE : 0;
+}
+
 GF_DECLARE_CPU_ROUTES(sobel);
 static const gf_primitive sobel = {.rows_needed = rows_needed,
+                                   .fusions = fusions,
                                    .reference = reference,
                                    .cpu = GF_CPU_ROUTES(sobel),
                                    .cpu_scratch = cpu_scratch,

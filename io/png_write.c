@@ -6,14 +6,16 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
-enum { PORTION_BLOCKS = 6, PORTION_BYTES = PORTION_BLOCKS * GF_DEFLATE_BLOCK, SLACK = 64 };
+enum { PORTION_BLOCKS = 3, PORTION_BYTES = PORTION_BLOCKS * GF_DEFLATE_BLOCK, SLACK = 64 };
 
 // What one task compresses.
 typedef struct {
     gf_task task; // first, so that the task is the portion
     bool pending;
     size_t size, deflated;
+    uint32_t adler;
     uint8_t data[SLACK + PORTION_BYTES + SLACK], chunks[PORTION_BLOCKS * GF_IDAT_SLOT];
     gf_deflater deflater;
 } portion;
@@ -37,7 +39,7 @@ static size_t stream_bytes(const gf_writer *writer) {
 
 static int portion_count(const gf_writer *writer) {
     return writer->threads > 1
-               ? (int)GF_MIN(GF_CEIL_DIV(stream_bytes(writer), PORTION_BYTES), 2 * (size_t)writer->threads)
+               ? (int)GF_MIN(GF_CEIL_DIV(stream_bytes(writer), PORTION_BYTES), (size_t)writer->threads + 4)
                : 1;
 }
 
@@ -70,6 +72,7 @@ static void compress_portion(gf_task *task) {
     memset(part->data, 0, SLACK);
     memset(part->data + SLACK + part->size, 0, SLACK);
     part->deflated = 0;
+    part->adler = libdeflate_adler32(1, part->data + SLACK, part->size);
     for (size_t at = 0; at < part->size; at += GF_DEFLATE_BLOCK)
         part->deflated +=
             gf_deflate_block(&part->deflater, part->data + SLACK + at,
@@ -84,6 +87,7 @@ static bool next_portion(gf_writer *writer, gf_error *error) {
         return true;
     if (state->count > 1)
         gf_workers_wait(writer->workers, &part->task);
+    state->adler = (uint32_t)adler32_combine(state->adler, part->adler, (z_off_t)part->size);
     part->pending = false;
     part->size = 0;
     return gf_write(writer->file, part->chunks, part->deflated, error);
@@ -92,7 +96,6 @@ static bool next_portion(gf_writer *writer, gf_error *error) {
 static bool submit_portion(gf_writer *writer, gf_error *error) {
     png_writer *state = writer->state;
     portion *part = &state->portions[state->current];
-    state->adler = libdeflate_adler32(state->adler, part->data + SLACK, part->size);
     part->pending = true;
     part->task.run = compress_portion;
     if (state->count > 1)

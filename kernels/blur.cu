@@ -1,87 +1,97 @@
-// Separable convolution: one fused kernel for narrow precision, and two passes for the rest.
-#include "kernels/tile.cuh"
+// Separable convolution: one kernel on the tensor cores for narrow precision, and two passes for the rest.
+#include "kernels/bands.cuh"
 
-// Filters down every byte column of the tile, halo included. `columns` is laid out like the tile, with four
-// 14-bit results in place of each quad.
-GF_DEVICE void filter_columns(const gf_work &work, quad_tile tile, uint2 *columns, int plane) {
-    const int shift = GF_NARROW_WEIGHT_BITS - GF_NARROW_FRACTION_BITS;
-    int radius = work.separable.radius, reach = gf_quad_reach(radius);
-    const uint4 *weights =
-        (const uint4 *)((const uint8_t *)work.table + gf_quad_weights_offset(2 * radius + 1));
-    for (int i = thread_index(); i < plane; i += GF_BLOCK) {
-        uint32_t sums[4][4]; // at most 255 * 2^15
+enum { CHUNKS = GF_BLUR_TILE_BYTES / 32, WARPS = GF_BLOCK / 32 };
+
+// This thread's word of four rows from `top`, and of four more 16 below.
+GF_DEVICE void load_rows(const gf_work &work, int top, int offset, uint32_t (&words)[8]) {
+    bool inside =
+        top >= work.in.span.top && top + 20 <= work.in.span.bottom && is_inside_row(work, offset, 4);
+    const uint8_t *first = inside ? gf_row(work.in, top) : nullptr;
+    auto load_all = [&](bool gray_input) {
         GF_UNROLL
-        for (int j = 0; j < 16; j++)
-            sums[j / 4][j % 4] = 1 << (shift - 1);
-        for (int step = 0; step < reach; step++) {
-            uint4 upper = __ldg(weights + 2 * step), lower = __ldg(weights + 2 * step + 1);
-            GF_UNROLL
-            for (int j = 0; j < 4; j++) {
-                uint32_t quad = tile.words[j * tile.plane + step * tile.pitch + i];
-                sums[j][0] = dot_uint16(quad, upper.x, upper.y, sums[j][0]);
-                sums[j][1] = dot_uint16(quad, upper.z, upper.w, sums[j][1]);
-                sums[j][2] = dot_uint16(quad, lower.x, lower.y, sums[j][2]);
-                sums[j][3] = dot_uint16(quad, lower.z, lower.w, sums[j][3]);
-            }
-        }
+        for (int i = 0; i < 8; i++)
+            words[i] = load_inner_word(first + (i / 4 * 16 + i % 4) * work.in.pitch, offset, gray_input);
+    };
+    if (inside)
+        return work.gray_input ? load_all(true) : load_all(false);
+    GF_NO_UNROLL
+    for (int i = 0; i < 8; i++) {
         GF_UNROLL
-        for (int j = 0; j < 4; j++)
-            columns[j * plane + i] = uint2{__byte_perm(sums[j][0] >> shift, sums[j][1] >> shift, 0x5410),
-                                           __byte_perm(sums[j][2] >> shift, sums[j][3] >> shift, 0x5410)};
+        for (int k = 0; k < 7; k++)
+            words[k] = words[k + 1];
+        words[7] = load_word(work, top + i / 4 * 16 + i % 4, offset);
     }
-    __syncthreads();
 }
 
-// Sums two rows at once from words that hold both. `mixed` wraps, but taking the high row back out leaves
-// the low row's sum, which is below 2^31.
-struct row_pair {
-    uint32_t mixed, high;
-};
-GF_DEVICE void add(row_pair &sums, uint32_t both, uint32_t weight) {
-    sums.mixed += both * weight;
-    sums.high += (both >> 16) * weight;
-}
-
-GF_KERNEL(blur_fused) {
-    int radius = work.separable.radius, channels = work.from.channels;
-    quad_tile tile = stage_quads(work, radius, radius);
-    int plane = tile.pitch * (GF_TILE_ROWS / 4);
-    uint2 *columns = (uint2 *)(shared_memory() + gf_quad_tile_bytes(work.from, radius, radius));
-    filter_columns(work, tile, columns, plane);
-
-    const uint2 *mine =
-        columns + thread_index() / TILE_WORDS * (THREAD_ROWS / 4) * tile.pitch + thread_index() % TILE_WORDS;
-    const uint32_t *weights = (const uint32_t *)work.table + radius;
-    row_pair sums[4][THREAD_ROWS / 2] = {};
-    for (int tap = 0; tap <= radius; tap++) {
-        // Taps are added to their mirror images first. The centre meets itself, so it gets half its weight.
-        // Scaling by 8 puts the result in the top byte.
-        uint32_t weight = __ldg(weights + tap) * (tap ? 8 : 4);
+// Filters down 32 columns for 16 rows: the band is the left matrix. The 14-bit results come out just where
+// this thread will need them in a left matrix of its own, so it stores their low bytes and their high ones as
+// two.
+GF_DEVICE void filter_columns(const gf_work &work, int top, int left, uint4 *out) {
+    int radius = work.separable.radius, steps = gf_steps_down(radius);
+    const uint32_t *band = (const uint32_t *)work.table + gf_bands_offset(2 * radius + 1) + 15 +
+                           4 * quad_member() - quad_index();
+    int sums[2][4][4] = {}; // by the weights' byte; at most 255 * 255 * 121
+    for (int step = 0; step < steps; step++, band += 32) {
+        uint32_t words[8] = {};
+        load_rows(work, top - radius + 32 * step + 4 * quad_member(), left + 4 * quad_index(), words);
         GF_UNROLL
-        for (int j = 0; j < 4; j++) {
-            const uint2 *left = mine + quad_column(tile.halo + j - tap * channels, plane);
-            const uint2 *right = mine + quad_column(tile.halo + j + tap * channels, plane);
+        for (int byte = 0; byte < 2; byte++) {
+            const uint32_t *mine = band + byte * gf_band_words(steps);
+            uint4 weights = {__ldg(mine), __ldg(mine - 8), __ldg(mine + 16), __ldg(mine + 8)};
             GF_UNROLL
-            for (int quad = 0; quad < THREAD_ROWS / 4; quad++) {
-                uint2 a = left[quad * tile.pitch], b = right[quad * tile.pitch];
-                add(sums[j][2 * quad], a.x + b.x, weight);
-                add(sums[j][2 * quad + 1], a.y + b.y, weight);
-            }
+            for (int j = 0; j < 4; j++)
+                multiply_add<false>(sums[byte][j], weights,
+                                    uint2{gather_bytes(words[0], words[1], words[2], words[3], j),
+                                          gather_bytes(words[4], words[5], words[6], words[7], j)});
         }
     }
-    static_assert(GF_NARROW_WEIGHT_BITS + GF_NARROW_FRACTION_BITS + 3 == 24, "the result is the top byte");
-    uint32_t words[THREAD_ROWS];
+    const int scale =
+        16 - (GF_NARROW_WEIGHT_BITS - GF_NARROW_FRACTION_BITS); // puts the result in the top half
+    auto word = [&](int i, int byte) {
+        auto result = [&](int j) {
+            return ((uint32_t)(256 * sums[1][j][i] + sums[0][j][i]) << scale) + (1 << 15);
+        };
+        return gather_bytes(result(0), result(1), result(2), result(3), 2 + byte);
+    };
     GF_UNROLL
-    for (int row = 0; row < THREAD_ROWS; row++) {
-        uint32_t rounded[4];
+    for (int byte = 0; byte < 2; byte++)
+        out[32 * byte] = uint4{word(0, byte), word(2, byte), word(1, byte), word(3, byte)};
+}
+
+GF_DEVICE void filter_rows(const gf_work &work, int top, int left, const uint4 *columns) {
+    int radius = work.separable.radius, steps = gf_steps_across(work.from, radius);
+    const uint32_t *band = (const uint32_t *)work.table + gf_bands_offset(2 * radius + 1) +
+                           2 * gf_band_words(gf_steps_down(radius));
+    int sums[3][4][4] = {}; // by the sum of the two bytes' places; the whole is below 2^29
+    for (int step = 0; step < steps; step++, band += 32, columns += 64) {
         GF_UNROLL
-        for (int j = 0; j < 4; j++) {
-            row_pair pair = sums[j][row / 2];
-            rounded[j] = (row % 2 ? pair.high : pair.mixed - (pair.high << 16)) + (1 << 23);
+        for (int byte = 0; byte < 2; byte++) {
+            band_step weights = load_band(band + byte * gf_band_words(steps));
+            add_band<false>(sums[byte], columns[0], weights);
+            add_band<false>(sums[byte + 1], columns[32], weights);
         }
-        words[row] = gather_bytes(rounded[0], rounded[1], rounded[2], rounded[3], 3);
     }
-    store_words(work, words, 0);
+    const int shift = GF_NARROW_WEIGHT_BITS + GF_NARROW_FRACTION_BITS;
+    store_products(work, top, left, 0, [&](int j, int i) {
+        return (uint32_t)(256 * (256 * sums[2][j][i] + sums[1][j][i]) + sums[0][j][i] + (1 << (shift - 1))) >>
+               shift;
+    });
+}
+
+// A warp takes 16 rows by 32 columns at a time, in each pass.
+GF_KERNEL(blur_fused) {
+    static_assert(GF_TILE_ROWS == 32, "two groups of rows");
+    int halo = gf_halo_bytes(work.from, work.separable.radius), left = block_x() * GF_BLUR_TILE_BYTES;
+    int chunks = GF_MIN(GF_CEIL_DIV(gf_row_bytes(work.to) - left, 32), (int)CHUNKS),
+        padded = chunks + halo / 16;
+    int warp = thread_index() / 32, top = block_top(work, GF_TILE_ROWS) + warp % 2 * 16;
+    uint4 *columns = (uint4 *)shared_memory() + warp % 2 * 64 * padded + thread_index() % 32;
+    for (int chunk = warp / 2; chunk < padded; chunk += WARPS / 2)
+        filter_columns(work, top, left - halo + 32 * chunk, columns + 64 * chunk);
+    __syncthreads();
+    for (int chunk = warp / 2; chunk < chunks; chunk += WARPS / 2)
+        filter_rows(work, top, left + 32 * chunk, columns + 64 * chunk);
 }
 
 // Between the two passes, each row is one plane of uint32 per channel.

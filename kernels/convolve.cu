@@ -1,90 +1,54 @@
-// 2D convolution: packed dot products for 8-bit images, and 64-bit sums for the rest.
-#include "kernels/tile.cuh"
+// 2D convolution: a band matrix for each row of weights for 8-bit images, and 64-bit sums for the rest.
+#include "kernels/bands.cuh"
 
-// One quad of weights for each of the four phases.
-struct int8_weights {
-    uint4 phases;
-};
-struct int16_weights {
-    uint4 upper, lower;
-};
-
-GF_DEVICE int8_weights fetch(const int8_weights *weights) {
-    return {__ldg(&weights->phases)};
-}
-GF_DEVICE int16_weights fetch(const int16_weights *weights) {
-    return {__ldg(&weights->upper), __ldg(&weights->lower)};
-}
-
-GF_DEVICE void add_quad(int *sums, uint32_t quad, int8_weights weights) {
-    sums[0] = dot_int8(quad, weights.phases.x, sums[0]);
-    sums[1] = dot_int8(quad, weights.phases.y, sums[1]);
-    sums[2] = dot_int8(quad, weights.phases.z, sums[2]);
-    sums[3] = dot_int8(quad, weights.phases.w, sums[3]);
-}
-GF_DEVICE void add_quad(int *sums, uint32_t quad, int16_weights weights) {
-    sums[0] = dot_int16(quad, weights.upper.x, weights.upper.y, sums[0]);
-    sums[1] = dot_int16(quad, weights.upper.z, weights.upper.w, sums[1]);
-    sums[2] = dot_int16(quad, weights.lower.x, weights.lower.y, sums[2]);
-    sums[3] = dot_int16(quad, weights.lower.z, weights.lower.w, sums[3]);
-}
-
-template <typename Weights> GF_DEVICE void convolve_quads(const gf_work &work) {
-    static_assert(THREAD_ROWS == 8, "a thread slides two quads down");
+// A warp makes 32 columns of the tile. The weights' top byte is signed. The host chose this kernel because a
+// whole sum fits an int; the parts by byte are below 63^2 * 2^16.
+template <int bytes> GF_DEVICE void convolve_bands(const gf_work &work) {
+    static_assert(GF_TILE_ROWS == 32 && GF_TILE_BYTES == GF_BLOCK, "two groups of rows for each warp");
     gf_convolve_params params = work.convolve;
-    int taps_x = 2 * params.radius_x + 1, reach = gf_quad_reach(params.radius_y);
-    const Weights *weights = (const Weights *)((const uint8_t *)work.table +
-                                               gf_quad_weights_offset(taps_x * (2 * params.radius_y + 1)));
-    quad_tile tile = stage_quads(work, params.radius_x, params.radius_y);
-    const uint32_t *mine =
-        tile.words + thread_index() / TILE_WORDS * 2 * tile.pitch + thread_index() % TILE_WORDS;
-
-    int sums[4][THREAD_ROWS]; // the host chose this kernel because they fit
-    GF_UNROLL
-    for (int i = 0; i < 4 * THREAD_ROWS; i++)
-        sums[i / THREAD_ROWS][i % THREAD_ROWS] = (int)params.bias;
-    for (int tap = 0; tap < taps_x; tap++) {
-        const uint32_t *column[4];
-        uint32_t upper[4];
-        GF_UNROLL
-        for (int j = 0; j < 4; j++) {
-            column[j] =
-                mine + quad_column(tile.halo + j + (tap - params.radius_x) * work.from.channels, tile.plane);
-            upper[j] = *column[j];
-        }
+    int pitch = gf_convolve_pitch(work.from, params.radius_x),
+        steps = gf_steps_across(work.from, params.radius_x);
+    int top = block_top(work, GF_TILE_ROWS), left = block_x() * GF_TILE_BYTES,
+        mine = thread_index() / 32 * 32;
+    stage_rows(work, shared_memory(), left - gf_halo_bytes(work.from, params.radius_x), top - params.radius_y,
+               pitch, GF_TILE_ROWS + 2 * params.radius_y);
+    if (left + mine >= gf_row_bytes(work.to))
+        return;
+    const uint32_t *band =
+        (const uint32_t *)work.table + gf_bands_offset((2 * params.radius_x + 1) * (2 * params.radius_y + 1));
+    const uint8_t *row = shared_memory() + quad_index() * pitch + mine + 8 * quad_member();
+    int sums[2][bytes][4][4] = {};
+    for (int dy = 0; dy <= 2 * params.radius_y; dy++, row += pitch, band += bytes * gf_band_words(steps)) {
         GF_NO_UNROLL
-        for (int step = 0; step < reach; step++) {
-            Weights current = fetch(weights++);
+        for (int step = 0; step < steps; step++) {
+            band_step low = load_band(band + 32 * step),
+                      high = load_band(band + 32 * step + (bytes - 1) * gf_band_words(steps));
             GF_UNROLL
-            for (int j = 0; j < 4; j++) {
-                column[j] += tile.pitch;
-                uint32_t lower = *column[j];
-                add_quad(sums[j], upper[j], current);
-                add_quad(sums[j] + 4, lower, current);
-                upper[j] = lower;
+            for (int group = 0; group < 2; group++) {
+                uint2 upper = *(const uint2 *)(row + 16 * group * pitch + 32 * step),
+                      lower = *(const uint2 *)(row + (16 * group + 8) * pitch + 32 * step);
+                uint4 samples = {upper.x, lower.x, upper.y, lower.y};
+                if (bytes == 2)
+                    add_band<false>(sums[group][0], samples, low);
+                add_band<true>(sums[group][bytes - 1], samples, high);
             }
         }
     }
-
-    int limit = 255 * (int)params.divisor;
-    uint32_t words[THREAD_ROWS];
     GF_UNROLL
-    for (int row = 0; row < THREAD_ROWS; row++) {
-        uint32_t samples[4];
-        GF_UNROLL
-        for (int j = 0; j < 4; j++)
-            samples[j] = gf_divide(GF_CLAMP(sums[j][row], 0, limit), params.divider);
-        words[row] = gather_bytes(samples[0], samples[1], samples[2], samples[3], 0);
-    }
-    store_words(work, words, alpha_mask(work.from));
+    for (int group = 0; group < 2; group++)
+        store_products(work, top + 16 * group, left + mine, alpha_mask(work.from), [&](int j, int i) {
+            int sum = (int)((uint32_t)params.bias + sums[group][0][j][i] +
+                            (bytes == 2 ? 256U * sums[group][bytes - 1][j][i] : 0));
+            return gf_divide(GF_CLAMP(sum, 0, 255 * (int)params.divisor), params.divider);
+        });
 }
 
 GF_KERNEL(convolve_int8) {
-    convolve_quads<int8_weights>(work);
+    convolve_bands<1>(work);
 }
 
 GF_KERNEL(convolve_int16) {
-    convolve_quads<int16_weights>(work);
+    convolve_bands<2>(work);
 }
 
 GF_DEVICE void convolve_pixel(const gf_work &work, gf_shape shape, pixel_tile tile) {

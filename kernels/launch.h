@@ -27,7 +27,8 @@
     X(sobel16)           \
     X(median3)           \
     X(median5)           \
-    X(median_any)        \
+    X(median_sliding)    \
+    X(median16)          \
     X(extreme_columns)   \
     X(extreme_rows)      \
     X(bilateral)         \
@@ -68,6 +69,8 @@ enum {
     GF_TILE_BYTES = 256, // a stencil block's output: this many bytes of
     GF_TILE_ROWS = 32,   // this many rows
 
+    GF_BLUR_TILE_BYTES = 512, // wider, since its halo is filtered too
+
     GF_PIXEL_TILE_WIDTH = 32, // the output of a block with one pixel per thread
     GF_PIXEL_TILE_ROWS = GF_BLOCK / GF_PIXEL_TILE_WIDTH,
 
@@ -80,12 +83,12 @@ enum {
 };
 
 // A remap block turns a square of pixels. Its shared rows are an odd number of words apart, which keeps a
-// column off a single bank.
+// column off a single bank. For RGB, this one has the fewest conflicts.
 GF_INLINE int gf_remap_side(gf_shape shape) {
     return gf_pixel_bytes(shape) <= 2 ? 128 : 64;
 }
 GF_INLINE int gf_remap_pitch(gf_shape shape) {
-    return gf_remap_side(shape) * gf_pixel_bytes(shape) + 20;
+    return gf_remap_side(shape) * gf_pixel_bytes(shape) + (gf_pixel_bytes(shape) == 3 ? 28 : 20);
 }
 
 // Bytes that a tile holds on each side for `radius` pixels: whole 16-byte chunks.
@@ -93,18 +96,41 @@ GF_INLINE int gf_halo_bytes(gf_shape shape, int radius) {
     return GF_ROUND_UP(radius * gf_pixel_bytes(shape), 16);
 }
 
-// A quad is one word holding a byte column's samples from four rows, for dp4a and dp2a. Each of a quad's
-// four output rows (phases) meets the taps shifted by its phase, so the taps reach over this many quads.
-GF_INLINE int gf_quad_reach(int radius) {
-    return (2 * radius + 7) / 4;
+// Convolution is a product with a band matrix, in steps of 32 inputs. Along a row, 32 outputs take so many
+// steps,
+GF_INLINE int gf_steps_across(gf_shape shape, int radius) {
+    return 1 + gf_halo_bytes(shape, radius) / 16;
 }
-GF_INLINE int gf_quad_tile_bytes(gf_shape shape, int radius_x, int radius_y) {
-    int quads = GF_TILE_ROWS / 4 + gf_quad_reach(radius_y) - 1;
-    return 4 * quads * (GF_TILE_BYTES + 2 * gf_halo_bytes(shape, radius_x));
+
+// and down a column, 16 outputs take so many.
+GF_INLINE int gf_steps_down(int radius) {
+    return GF_CEIL_DIV(16 + 2 * radius, 32);
 }
-// Where a table's quad-form weights start, after `taps` plain ones.
-GF_INLINE int gf_quad_weights_offset(int taps) {
-    return GF_ROUND_UP(4 * taps, 16);
+
+// A band is stored as words that each hold one byte of four weights, and start one place after the last.
+GF_INLINE int gf_band_words(int steps) {
+    return 32 * steps + 32;
+}
+
+// Where a table's bands start, in words, after `taps` plain weights.
+GF_INLINE int gf_bands_offset(int taps) {
+    return GF_ROUND_UP(taps, 4);
+}
+
+// An odd multiple of 32 bytes, so that four rows fill the banks.
+GF_INLINE int gf_convolve_pitch(gf_shape shape, int radius) {
+    return (GF_TILE_BYTES + 2 * gf_halo_bytes(shape, radius)) | 32;
+}
+
+// Rows that one thread slides a median's histogram over.
+GF_INLINE int gf_median_rows(int radius) {
+    return GF_MAX(64, 8 * radius);
+}
+
+// Its counts take a byte each while they fit one, and there is room for half as many threads when they do
+// not.
+GF_INLINE int gf_median_columns(int radius) {
+    return radius <= 7 ? GF_BLOCK : GF_BLOCK / 2;
 }
 
 GF_INLINE int gf_word_tile_bytes(gf_shape shape, int radius) {

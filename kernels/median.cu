@@ -1,4 +1,5 @@
-// Medians: packed sorting networks for small windows of 8-bit samples, and a bitwise search for the rest.
+// Medians: packed sorting networks for small windows of 8-bit samples, a sliding histogram for larger ones,
+// and a bitwise search at 16 bits.
 #include "kernels/tile.cuh"
 
 // Two samples, each in the high byte of a 16-bit lane. What the low bytes hold cannot change their order.
@@ -65,6 +66,58 @@ GF_KERNEL(median5) {
     WITH_CHANNELS(median5, work);
 }
 
+// Huang's method (1979): a thread takes a column of samples, and keeps the window's histogram as it slides
+// down. Each thread's counts lie in one bank. Adding to them atomically spares waiting for each.
+template <int count_bits> GF_DEVICE void slide_median(const gf_work &work) {
+    const int per_word = 32 / count_bits, threads = 8 * GF_BLOCK / count_bits;
+    int radius = work.rank.radius, channels = work.from.channels,
+        index = block_x() * threads + thread_index();
+    int top = block_top(work, gf_median_rows(radius)),
+        bottom = GF_MIN(top + gf_median_rows(radius), work.out.span.bottom);
+    if (thread_index() >= threads || index >= gf_row_bytes(work.to))
+        return;
+    uint32_t *counts = (uint32_t *)shared_memory() + thread_index();
+    for (int i = 0; i < 256 / per_word; i++)
+        counts[i * threads] = 0;
+    int x = index / channels, half = 2 * radius * (radius + 1),
+        below = 0; // in the window, less than the median
+    uint32_t median = 0;
+    bool inside = x >= radius && x + radius < work.from.width,
+         is_alpha = index % channels == gf_colours(work.from);
+    auto count_of = [&](uint32_t value) {
+        return (int)(counts[value / per_word * threads] >> value % per_word * count_bits &
+                     ((1 << count_bits) - 1));
+    };
+    auto add = [&](uint32_t value, int change) {
+        atomicAdd(counts + value / per_word * threads, (uint32_t)change << value % per_word * count_bits);
+        below += value < median ? change : 0;
+    };
+    auto add_row = [&](int y, int change) {
+        const uint8_t *row = gf_input_row(&work, y);
+        for (int dx = -radius; row && inside && dx <= radius; dx++)
+            add(__ldg(row + index + dx * channels), change);
+        for (int dx = -radius; !(row && inside) && dx <= radius; dx++) {
+            int source = gf_border_index(x + dx, work.from.width, work.border);
+            add(row && source != GF_OUTSIDE ? row[index + (source - x) * channels] : 0, change);
+        }
+    };
+    for (int y = top - radius; y < top + radius; y++)
+        add_row(y, 1);
+    for (int y = top; y < bottom; y++) {
+        add_row(y + radius, 1);
+        while (below > half)
+            below -= count_of(--median);
+        for (int count; below + (count = count_of(median)) <= half; median++)
+            below += count;
+        gf_row(work.out, y)[index] = is_alpha ? gf_row(work.in, y)[index] : (uint8_t)median;
+        add_row(y - radius, -1);
+    }
+}
+
+GF_KERNEL(median_sliding) {
+    gf_median_columns(work.rank.radius) == GF_BLOCK ? slide_median<8>(work) : slide_median<16>(work);
+}
+
 // The median is the largest value that over half of the window reaches. Its bits are found from the top.
 GF_DEVICE void median_pixel(const gf_work &work, gf_shape shape, pixel_tile tile) {
     int radius = work.rank.radius, half = 2 * radius * (radius + 1);
@@ -85,8 +138,8 @@ GF_DEVICE void median_pixel(const gf_work &work, gf_shape shape, pixel_tile tile
     store_colours(work, shape, tile, found);
 }
 
-GF_KERNEL(median_any) {
+GF_KERNEL(median16) {
     pixel_tile tile = stage_pixels(work, work.rank.radius, work.rank.radius);
     if (tile.stores)
-        GF_WITH_PIXEL_TYPE(shape, work.from, median_pixel(work, shape, tile))
+        GF_WITH_PIXEL_TYPE(shape, work.from, if (shape.depth == 16) median_pixel(work, shape, tile))
 }

@@ -3,12 +3,19 @@
 
 #include "kernels/deflate_code.h"
 
+enum { GF_MASK_WORDS = GF_DEFLATE_BLOCK / 32 + 8 };
+
+// A parse is two masks: the bytes that matches cover, and those at which one begins.
 typedef struct {
-    uint32_t counts[2][2][GF_SYMBOLS]; // with runs alone, or far matches too; in the probe, or after it
-    uint32_t chosen[GF_SYMBOLS];
-    uint32_t totals[2][2], costs[2], run_bytes, crc;
-    uint32_t crc_table[256];
-    gf_deflate_code code;
+    uint32_t covered[GF_MASK_WORDS], begins[GF_MASK_WORDS];
+    uint32_t counts[GF_SYMBOLS];
+    union {
+        uint32_t repeats[GF_MASK_WORDS + 1]; // from a word before the block
+        gf_deflate_code code;
+        struct {
+            uint32_t crc_table[256], crc;
+        };
+    };
 } gf_png_tallies;
 
 typedef struct {

@@ -11,6 +11,7 @@
     extern "C" __global__ void __launch_bounds__(GF_BLOCK) gf_kernel_##name(const gf_work work)
 #define GF_DEVICE static __device__ __forceinline__
 #define GF_UNROLL _Pragma("unroll")
+#define GF_UNROLL_FOUR _Pragma("unroll 4")
 #define GF_NO_UNROLL _Pragma("unroll 1")
 
 GF_DEVICE uint8_t *shared_memory() {
@@ -39,91 +40,36 @@ GF_DEVICE float rough_root(float value) {
     return value;
 }
 
+// Some words from every thread of a warp. All of them must ask together, for the same index.
+template <int count> struct warp_words {
+    const uint32_t *mine;
+    __device__ uint32_t from(int lane, int index) const {
+        return __shfl_sync(~0U, mine[index], lane);
+    }
+};
+
+template <int count> GF_DEVICE warp_words<count> share_with_warp(const uint32_t (&words)[count]) {
+    return {words};
+}
+
+// Does not wait for the data, where the card can do that.
+GF_DEVICE void copy_to_shared(uint4 *to, const uint4 *from) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint32_t)__cvta_generic_to_shared(to)),
+                 "l"(from)
+                 : "memory");
 #else
-
-// The simulator supplies threadIdx, blockIdx, gridDim, __syncthreads and shared_memory.
-#define GF_KERNEL(name) extern "C" void gf_simulated_##name(const gf_work work)
-#define GF_DEVICE static inline
-#define GF_UNROLL
-#define GF_NO_UNROLL
-
-struct alignas(8) uint2 {
-    uint32_t x, y;
-};
-struct alignas(16) uint4 {
-    uint32_t x, y, z, w;
-};
-
-template <typename T> GF_DEVICE T __ldg(const T *address) {
-    return *address;
-}
-GF_DEVICE uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
-    uint64_t bytes = (uint64_t)high << 32 | low;
-    uint32_t result = 0;
-    for (int i = 0; i < 4; i++)
-        result |= (uint32_t)(uint8_t)(bytes >> 8 * (selector >> 4 * i & 7)) << 8 * i;
-    return result;
-}
-template <typename Weight, typename Sum> GF_DEVICE Sum dot(uint32_t samples, uint64_t weights, Sum sum) {
-    for (int i = 0; i < 4; i++)
-        sum += (Sum)(uint8_t)(samples >> 8 * i) * (Weight)(weights >> 8 * sizeof(Weight) * i);
-    return sum;
-}
-GF_DEVICE int dot_int8(uint32_t samples, uint32_t weights, int sum) {
-    return dot<int8_t>(samples, weights, sum);
-}
-GF_DEVICE int dot_int16(uint32_t samples, uint32_t low, uint32_t high, int sum) {
-    return dot<int16_t>(samples, (uint64_t)high << 32 | low, sum);
-}
-GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uint32_t sum) {
-    return dot<uint16_t>(samples, (uint64_t)high << 32 | low, sum);
-}
-GF_DEVICE float rough_root(float value) {
-    return sqrtf(value);
-}
-GF_DEVICE float __uint_as_float(uint32_t bits) {
-    float value;
-    __builtin_memcpy(&value, &bits, sizeof value);
-    return value;
-}
-GF_DEVICE uint32_t __float_as_uint(float value) {
-    uint32_t bits;
-    __builtin_memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-GF_DEVICE uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t bits) {
-    return (uint32_t)(((uint64_t)high << 32 | low) >> bits % 32);
-}
-GF_DEVICE uint32_t __vminu2(uint32_t a, uint32_t b) {
-    return GF_MIN(a & 0xFFFF, b & 0xFFFF) | GF_MIN(a & 0xFFFF0000, b & 0xFFFF0000);
-}
-GF_DEVICE uint32_t __vmaxu2(uint32_t a, uint32_t b) {
-    return a ^ b ^ __vminu2(a, b);
-}
-GF_DEVICE uint32_t __funnelshift_l(uint32_t low, uint32_t high, uint32_t bits) {
-    return (uint32_t)(((uint64_t)high << 32 | low) << bits % 32 >> 32);
+    *to = __ldg(from);
+#endif
 }
 
-GF_DEVICE uint32_t __umulhi(uint32_t a, uint32_t b) {
-    return (uint32_t)((uint64_t)a * b >> 32);
+GF_DEVICE void await_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
 }
-
-GF_DEVICE void atomicOr(uint32_t *address, uint32_t value) {
-    *address |= value;
-}
-
-GF_DEVICE void atomicXor(uint32_t *address, uint32_t value) {
-    *address ^= value;
-}
-
-GF_DEVICE void atomicMax(uint32_t *address, uint32_t value) {
-    *address = GF_MAX(*address, value);
-}
-
-template <typename T> GF_DEVICE T atomicAdd(T *address, T value) {
-    return (*address += value) - value;
-}
-
+#else
+#include "kernels/plain_intrinsics.h"
 #endif
 
 GF_DEVICE int thread_index() {
@@ -134,7 +80,8 @@ GF_DEVICE int block_x() {
 }
 // The first output row of this block. Folding a tall grid into z can put it past the strip's end.
 GF_DEVICE int block_top(const gf_work &work, int rows_per_block) {
-    return work.out.span.top + (int)(blockIdx.z * gridDim.y + blockIdx.y) * rows_per_block;
+    return work.out.span.top +
+           (int)((work.shared ? 0 : blockIdx.z * gridDim.y) + blockIdx.y) * rows_per_block;
 }
 
 // Byte `index` of each of four words, as one word.
@@ -177,4 +124,30 @@ GF_DEVICE uint4 chunk_or_zero(const gf_work &work, int y, int index) {
 }
 GF_DEVICE void store_chunk(const gf_work &work, int y, int index, uint4 chunk) {
     ((uint4 *)gf_row(work.out, y))[index] = chunk;
+}
+
+// Byte 2 of the result is the luma of the pixel in bytes 0 to 2.
+GF_DEVICE uint32_t luma_sum(uint32_t pixel) {
+    return dot_uint16(pixel, (uint32_t)GF_LUMA_GREEN << 16 | GF_LUMA_RED, GF_LUMA_BLUE, 32768);
+}
+
+GF_DEVICE uint32_t four_lumas(uint32_t a, uint32_t b, uint32_t c) {
+    return gather_bytes(luma_sum(a), luma_sum(__byte_perm(a, b, 0x0543)), luma_sum(__byte_perm(b, c, 0x0432)),
+                        luma_sum(c >> 8), 2);
+}
+
+// Chunk `index` of the gray of a row of RGB.
+GF_DEVICE uint4 gray_chunk(const uint8_t *row, int index, int width) {
+    const uint4 *chunks = (const uint4 *)row + 3 * index, none = {0, 0, 0, 0};
+    uint4 a = __ldg(chunks), b = 48 * index + 16 < 3 * width ? __ldg(chunks + 1) : none,
+          c = 48 * index + 32 < 3 * width ? __ldg(chunks + 2) : none;
+    return uint4{four_lumas(a.x, a.y, a.z), four_lumas(a.w, b.x, b.y), four_lumas(b.z, b.w, c.x),
+                 four_lumas(c.y, c.z, c.w)};
+}
+
+GF_DEVICE uint32_t finished(const gf_work &work, uint32_t word) {
+    const uint8_t *table = work.finish;
+    return table ? gather_bytes(__ldg(table + byte_of(word, 0)), __ldg(table + byte_of(word, 1)),
+                                __ldg(table + byte_of(word, 2)), __ldg(table + (word >> 24)), 0)
+                 : word;
 }

@@ -2,46 +2,68 @@
 #pragma once
 #include "kernels/prelude.cuh"
 
-// Sixteen bytes that straddle or lie beyond a row's end, a byte at a time.
-GF_DEVICE uint4 load_edge_chunk(const gf_work &work, const uint8_t *row, int offset) {
+// Four bytes that straddle or lie beyond a row's end, a byte at a time.
+GF_DEVICE uint32_t load_edge_word(const gf_work &work, const uint8_t *row, int offset) {
     int pixel_bytes = gf_pixel_bytes(work.from);
-    int x = (offset < 0 ? offset - pixel_bytes + 1 : offset) / pixel_bytes;
-    int within = offset - x * pixel_bytes;
-    int source = gf_border_index(x, work.from.width, work.border);
-    uint4 chunk = {0, 0, 0, 0};
-    for (int word = 0; word < 4; word++) {
-        uint32_t bytes = 0;
-        for (int shift = 0; shift < 32; shift += 8) {
-            if (source != GF_OUTSIDE)
-                bytes |= (uint32_t)row[source * pixel_bytes + within] << shift;
-            if (++within == pixel_bytes) {
-                within = 0;
-                source = gf_border_index(++x, work.from.width, work.border);
-            }
-        }
-        chunk = uint4{chunk.y, chunk.z, chunk.w, bytes};
+    int x = (offset < 0 ? offset - pixel_bytes + 1 : offset) / pixel_bytes, within = offset - x * pixel_bytes;
+    uint32_t word = 0;
+    GF_NO_UNROLL
+    for (int shift = 0; shift < 32; shift += 8) {
+        int source = gf_border_index(x, work.from.width, work.border);
+        if (source != GF_OUTSIDE)
+            word |= (work.gray_input ? gf_luma(row[3 * source], row[3 * source + 1], row[3 * source + 2])
+                                     : row[source * pixel_bytes + within])
+                    << shift;
+        x += within + 1 == pixel_bytes;
+        within = within + 1 == pixel_bytes ? 0 : within + 1;
     }
+    return word;
+}
+
+GF_DEVICE bool is_inside_row(const gf_work &work, int offset, int bytes) {
+    return offset >= 0 && offset + bytes <= gf_row_bytes(work.from);
+}
+
+GF_DEVICE uint32_t load_inner_word(const uint8_t *row, int offset, bool gray_input) {
+    const uint32_t *words = (const uint32_t *)(row + (gray_input ? 3 : 1) * offset);
+    return gray_input ? four_lumas(__ldg(words), __ldg(words + 1), __ldg(words + 2)) : __ldg(words);
+}
+
+// The four bytes of row `y` at `offset`, a multiple of 4; either may be outside the image.
+GF_DEVICE uint32_t load_word(const gf_work &work, int y, int offset) {
+    const uint8_t *row = gf_input_row(&work, y);
+    return !row                             ? 0
+           : is_inside_row(work, offset, 4) ? load_inner_word(row, offset, work.gray_input)
+                                            : load_edge_word(work, row, offset);
+}
+
+// The same for 16.
+GF_DEVICE uint4 load_chunk(const gf_work &work, int y, int offset) {
+    const uint8_t *row = gf_input_row(&work, y);
+    if (row && is_inside_row(work, offset, 16))
+        return work.gray_input ? gray_chunk(row, offset / 16, work.from.width)
+                               : __ldg((const uint4 *)(row + offset));
+    uint4 chunk = {0, 0, 0, 0};
+    GF_NO_UNROLL
+    for (int word = 0; word < 4; word++)
+        chunk = uint4{chunk.y, chunk.z, chunk.w, load_word(work, y, offset + 4 * word)};
     return chunk;
 }
 
-GF_DEVICE bool chunk_is_inside(const gf_work &work, int offset) {
-    return offset >= 0 && offset + 16 <= gf_row_bytes(work.from);
-}
-
-// The 16 bytes of row `y` at `offset`, a multiple of 16; either may be outside the image.
-GF_DEVICE uint4 load_chunk(const gf_work &work, int y, int offset) {
-    const uint8_t *row = gf_input_row(&work, y);
-    if (!row)
-        return uint4{0, 0, 0, 0};
-    return chunk_is_inside(work, offset) ? __ldg((const uint4 *)(row + offset))
-                                         : load_edge_chunk(work, row, offset);
-}
-
-// Rows of `pitch` bytes, as in the image. Consecutive threads store consecutive chunks.
+// Rows of `pitch` bytes, as in the image. Consecutive threads store consecutive chunks, and each keeps to a
+// column.
 GF_DEVICE void stage_rows(const gf_work &work, uint8_t *tile, int left, int top, int pitch, int rows) {
-    int chunks = pitch / 16;
-    for (int i = thread_index(); i < chunks * rows; i += GF_BLOCK)
-        ((uint4 *)tile)[i] = load_chunk(work, top + i / chunks, left + 16 * (i % chunks));
+    int chunks = pitch / 16, step = GF_BLOCK / chunks, first = thread_index() / chunks,
+        offset = left + 16 * (thread_index() - first * chunks);
+    bool plain = !work.gray_input && is_inside_row(work, offset, 16);
+    uint4 *to = (uint4 *)tile + thread_index();
+    for (int y = top + first; first < step && y < top + rows; y += step, to += step * chunks) {
+        if (plain && y >= work.in.span.top && y < work.in.span.bottom)
+            copy_to_shared(to, (const uint4 *)(gf_row(work.in, y) + offset));
+        else
+            *to = load_chunk(work, y, offset);
+    }
+    await_copies();
     __syncthreads();
 }
 
@@ -73,51 +95,6 @@ GF_DEVICE void store_colours(const gf_work &work, gf_shape shape, pixel_tile til
                         c < gf_colours(shape) ? colours[c] : gf_load_sample(tile.centre, c, shape.depth));
 }
 
-// Quads (see gf_quad_reach) in four planes: byte column c is in plane c % 4 at word c / 4. A warp whose
-// threads are four columns apart then reads consecutive words at any tap, with no bank conflict.
-struct quad_tile {
-    const uint32_t *words;
-    int halo;  // byte columns left of the block's output
-    int pitch; // words from a quad to the one below
-    int plane; // words in a plane
-};
-
-GF_DEVICE int quad_column(int column, int plane) {
-    return (column & 3) * plane + (column >> 2);
-}
-
-GF_DEVICE quad_tile stage_quads(const gf_work &work, int radius_x, int radius_y) {
-    int halo = gf_halo_bytes(work.from, radius_x);
-    int chunks = (GF_TILE_BYTES + 2 * halo) / 16;
-    int units = chunks * (GF_TILE_ROWS / 4 + gf_quad_reach(radius_y) - 1);
-    int left = block_x() * GF_TILE_BYTES - halo, top = block_top(work, GF_TILE_ROWS) - radius_y;
-    uint4 *tile = (uint4 *)shared_memory();
-    for (int i = thread_index(); i < units; i += GF_BLOCK) {
-        int y = top + 4 * (i / chunks), offset = left + 16 * (i % chunks);
-        uint4 a, b, c, d;
-        if (chunk_is_inside(work, offset) && y >= work.in.span.top && y + 4 <= work.in.span.bottom) {
-            // With no branch between them, all four loads are in flight together.
-            const uint8_t *first = gf_row(work.in, y) + offset;
-            a = __ldg((const uint4 *)first);
-            b = __ldg((const uint4 *)(first + work.in.pitch));
-            c = __ldg((const uint4 *)(first + 2 * work.in.pitch));
-            d = __ldg((const uint4 *)(first + 3 * work.in.pitch));
-        } else {
-            a = load_chunk(work, y, offset);
-            b = load_chunk(work, y + 1, offset);
-            c = load_chunk(work, y + 2, offset);
-            d = load_chunk(work, y + 3, offset);
-        }
-        GF_UNROLL
-        for (int plane = 0; plane < 4; plane++)
-            tile[plane * units + i] =
-                uint4{gather_bytes(a.x, b.x, c.x, d.x, plane), gather_bytes(a.y, b.y, c.y, d.y, plane),
-                      gather_bytes(a.z, b.z, c.z, d.z, plane), gather_bytes(a.w, b.w, c.w, d.w, plane)};
-    }
-    __syncthreads();
-    return {(const uint32_t *)tile, halo, 4 * chunks, 4 * units};
-}
-
 // A stencil thread's share of the tile: one word across, eight rows down.
 enum { TILE_WORDS = GF_TILE_BYTES / 4, THREAD_ROWS = GF_TILE_ROWS * TILE_WORDS / GF_BLOCK };
 
@@ -133,7 +110,7 @@ GF_DEVICE void store_words(const gf_work &work, const uint32_t (&words)[THREAD_R
     for (int row = 0; row < THREAD_ROWS; row++) {
         if (row >= rows)
             break;
-        uint32_t word = words[row];
+        uint32_t word = finished(work, words[row]);
         if (keep)
             word = blend(word, __ldg((const uint32_t *)(gf_row(work.in, top + row) + offset)), keep);
         *(uint32_t *)(out + row * work.out.pitch) = word;

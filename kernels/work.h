@@ -26,7 +26,7 @@ typedef struct {
 } gf_convert_params;
 
 // Columns first, rounded to `fraction_bits`, then rows. The table holds 2 radius + 1 uint32 weights that sum
-// to 2^weight_bits, then (narrow only) their quad form.
+// to 2^weight_bits, then (narrow only) their low and high bands for going down, and those for going across.
 typedef struct {
     int radius, weight_bits, fraction_bits;
     bool narrow; // opaque 8-bit with GF_NARROW_* precision, which 16-bit SIMD lanes can hold
@@ -43,7 +43,8 @@ typedef struct {
     gf_divider divider; // by the window's area
 } gf_box_params;
 
-// floor((sum + bias) / divisor), clamped. The table holds int32 weights by rows, then their quad form.
+// floor((sum + bias) / divisor), clamped. The table holds int32 weights by rows, then each row's bands, low
+// byte first.
 typedef struct {
     int radius_x, radius_y;
     int64_t bias, divisor;
@@ -116,6 +117,10 @@ typedef struct {
         gf_decode_params decode;
     };
     const void *table;
+    // Steps fused into a kernel, for opaque 8-bit images.
+    bool gray_input;       // `in` holds RGB, of which `from` describes the gray
+    const uint8_t *finish; // a table for the output samples, or null
+    bool shared;           // the launch serves several images, each in a layer of the grid
     gf_strip in, out;
     gf_strip side; // the previous step's input
     void *scratch;

@@ -10,9 +10,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 CASE = "every_type_border_tile_height_and_stream_count"
 MUTATIONS = {
-    "no barrier after staging a tile": ("kernels/tile.cuh", "__syncthreads();\n    return {(const", "return {(const"),
+    "no barrier after staging a tile": ("kernels/tile.cuh", "await_copies();\n    __syncthreads();", ""),
     "no barrier between a blur's passes": ("kernels/blur.cu", "__syncthreads();", ""),
-    "a halo's last rows not loaded": ("kernels/tile.cuh", "i < units;", "i < units - chunks;"),
+    "a halo's last rows not loaded": ("kernels/tile.cuh", "y < top + rows;", "y < top + rows - 1;"),
     "no wait for a stream": ("engine/gpu_executor.c", " && gpu->api->wait(slot->stream, gpu->timeout, error)", ""),
 }
 

@@ -16,7 +16,7 @@ static const struct {
      {"3/2", "edge+128", "5x5*127", "1x9*128", "11x1*32767", "7x3*40000", "3x3*2000000000", "63x63*3",
       "63x63*32767", ".3,-.11,.7;.2,.9,.01;0,0,.4", "0,0,0"}},
     {"sharpen", {"0", "0.4,100", "2,0.3,17.5", "21,2"}},
-    {"median", {"0", "2", "3", "8", "30"}},
+    {"median", {"0", "2", "3", "7", "8", "30"}},
     {"erode", {"0", "1", "7", "8", "33", "1000"}},
     {"dilate", {"1", "7", "32", "1000"}},
     {"open", {"1", "40"}},
@@ -163,7 +163,7 @@ START_TEST(sizes_around_every_block_edge) {
             with.tile_rows *= with.tile_rows > 3;
             compare_example(&all, _i, with);
         }
-        compare_example(&all, _i, random_setting(&all, type, 1023 + type % 3, 3));
+        compare_example(&all, _i, random_setting(&all, type, 1023 + type % 3, type < 4 ? 21 : 3));
         compare_example(&all, _i, random_setting(&all, type, 4700, 1));
     }
     close_backends(&all);
@@ -247,6 +247,33 @@ START_TEST(postponed_turns) {
 }
 END_TEST
 
+// The planner folds gray and tables into their neighbours' kernels.
+START_TEST(fused_steps) {
+    static const struct {
+        const char *chain;
+        int launches;
+    } cases[] = {{"gray | blur 2 | threshold 128", 1},
+                 {"gray | convolve edge | gamma 2 | invert", 1},
+                 {"gray | sobel | invert", 1},
+                 {"gray | median 2 | gamma 2 | median 1", 2},
+                 {"threshold 99", 1},
+                 {"blur 1 | contrast 2", 1},
+                 {"gray | sharpen 1", 3},
+                 {"gray | equalize | invert | blur 1 | gamma 3", 5}};
+    backends all = open_backends(370);
+    for (size_t i = 0; i < GF_COUNT(cases); i++) {
+        int before = sim_status().launches;
+        compare_backends(&all, cases[i].chain, (setting){{301, 45, 3, 8}, (int)i % BORDERS, 0, 1});
+        if (device_under_test == &sim_device)
+            ck_assert_msg(sim_status().launches - before == cases[i].launches, "%s", cases[i].chain);
+        for (int type = 0; type < PIXEL_TYPES + 8; type++)
+            compare_backends(&all, cases[i].chain,
+                             random_setting(&all, type < PIXEL_TYPES ? type : 2, PICK(&all, widths), 11));
+    }
+    close_backends(&all);
+}
+END_TEST
+
 START_TEST(every_forced_type) {
     backends all = open_backends(400);
     gpufilter_chain *chain = make_chain("", GPUFILTER_BORDER_CLAMP);
@@ -302,6 +329,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, extreme_arguments, filter_count());
     add_test(suite, random_chains, 4);
     add_test(suite, postponed_turns, 1);
+    add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
     add_test(suite, tall_tiles_fold_the_grid, 1);
     if (device_under_test == &sim_device)

@@ -58,7 +58,7 @@ START_TEST(streams_overlap_and_intermediates_stay_on_the_device) {
     run_and_check(context, "gray|blur 1|convolve sharpen", photo);
     sim_report report = sim_status();
     ck_assert_int_eq(report.most_busy_streams, 3);
-    ck_assert_int_eq(report.launches, 3 * 10);
+    ck_assert_int_eq(report.launches, 2 * 10);
     ck_assert_int_eq(report.uploads, 10 + 3); // and the weights, once for each stream
     ck_assert_int_eq(report.downloads, 10);
     gpufilter_context_free(context);

@@ -14,11 +14,11 @@ static void (*const kernels[])(gf_work) = {GF_KERNELS(LIST)};
 gf_grid sim_thread, sim_block, sim_grid;
 uint8_t *sim_shared;
 
-enum { STACK_BYTES = 256 << 10 };
+enum { STACK_BYTES = 256 << 10, WARP = 32 };
 
 typedef struct {
     void *resume[5]; // for __builtin_longjmp, which unlike swapcontext makes no system call
-    int barrier;     // the line where it waits, or 0 once its thread has ended
+    int barrier; // the line where it waits, negative if for its warp alone, or 0 once its thread has ended
     bool created;
 } fiber;
 
@@ -73,19 +73,31 @@ static void resume(int index) {
         create(current);
 }
 
-static void run_block(bool reverse) {
-    // A thread that ends without a barrier leaves its fiber to the next, which keeps the stacks in cache.
-    int waiting = 0;
-    for (bool first_round = true; first_round || waiting; first_round = false) {
-        waiting = 0;
-        for (int i = 0; i < GF_BLOCK; i++) {
+// Runs a warp until it ends or waits for the block, and says where. Threads that end with no wait leave their
+// fiber to the next, which keeps the stacks in cache.
+static int run_warp(int first, bool reverse, bool starting) {
+    int place = 0;
+    do {
+        for (int i = first; i < first + WARP; i++) {
             sim_thread.x = (unsigned)(reverse ? GF_BLOCK - 1 - i : i);
-            resume(first_round ? waiting : i);
-            waiting += current->barrier != 0;
-            if (current->barrier != fibers[0].barrier || (waiting && waiting != i + 1))
-                sim_abort("a block's threads do not all reach the same barrier");
+            resume(starting && i > first && !place ? first : i);
+            if (i > first && current->barrier != place)
+                sim_abort("a warp's threads do not all reach the same barrier");
+            place = current->barrier;
         }
-    }
+        starting = false;
+    } while (place < 0);
+    return place;
+}
+
+static void run_block(bool reverse) {
+    for (int place = 0, round = 0; place || !round; round++)
+        for (int first = 0; first < GF_BLOCK; first += WARP) {
+            int reached = run_warp(first, reverse, !round);
+            if (first && reached != place)
+                sim_abort("a block's threads do not all reach the same barrier");
+            place = reached;
+        }
 }
 
 void sim_run_grid(const gf_launch *launch, const gf_work *work, bool flip) {

@@ -1,0 +1,97 @@
+// Convolution as a product with a band matrix, on the integer tensor cores. It is exact.
+#pragma once
+
+#include "kernels/tile.cuh"
+
+// A warp holds its matrices in eight quads of four threads.
+GF_DEVICE int quad_index() {
+    return thread_index() % 32 / 4;
+}
+
+GF_DEVICE int quad_member() {
+    return thread_index() % 4;
+}
+
+// The whole warp adds a 16x32 matrix of bytes times a 32x8 one. With q the quad and m the member, `left`
+// holds columns 4m.. of rows q and q + 8, and then columns 16 + 4m..; `right` holds those rows of column q;
+// and `sums` holds columns 2m and 2m + 1 of rows q and q + 8.
+template <bool signed_right> GF_DEVICE void multiply_add(int (&sums)[4], uint4 left, uint2 right) {
+#if __CUDA_ARCH__ >= 800
+#define GF_MMA(type)                                                 \
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.u8." type             \
+        ".s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]) \
+        : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x), "r"(right.y))
+    if (signed_right)
+        GF_MMA("s8");
+    else
+        GF_MMA("u8");
+#else
+    const uint32_t lefts[4] = {left.x, left.y, left.z, left.w}, rights[2] = {right.x, right.y};
+#if __CUDA_ARCH__ >= 750
+#define GF_MMA(type)                                                                         \
+    asm("mma.sync.aligned.m8n8k16.row.col.s32.u8." type ".s32 {%0,%1}, {%2}, {%3}, {%0,%1};" \
+        : "+r"(sums[i % 2 * 2]), "+r"(sums[i % 2 * 2 + 1])                                   \
+        : "r"(lefts[i]), "r"(rights[i / 2]))
+    GF_UNROLL
+    for (int i = 0; i < 4; i++) {
+        if (signed_right)
+            GF_MMA("s8");
+        else
+            GF_MMA("u8");
+    }
+#else
+    // With no tensor cores, as on older cards and the simulated one.
+    const uint32_t both[6] = {lefts[0], lefts[1], lefts[2], lefts[3], rights[0], rights[1]};
+    const warp_words<6> all = share_with_warp(both);
+    GF_UNROLL
+    for (int i = 0; i < 32; i++) {
+        int sum = i % 4, member = i / 4 % 4, half = i / 16;
+        uint32_t samples = all.from(4 * quad_index() + member, 2 * half + sum / 2);
+        uint32_t weights = all.from(4 * (2 * quad_member() + sum % 2) + member, 4 + half);
+        sums[sum] = signed_right ? dot_int8(samples, weights, sums[sum])
+                                 : (int)__dp4a(samples, weights, (uint32_t)sums[sum]);
+    }
+#endif
+#endif
+}
+
+// Along a row, the samples are the left matrix: a thread holds eight in a row, from column 8m. Product j
+// makes every fourth output column from j on, so that the thread ends up with eight in a row too.
+struct band_step {
+    uint4 first, second;
+};
+
+GF_DEVICE band_step load_band(const uint32_t *band) {
+    const uint4 *mine = (const uint4 *)band + 7 + 2 * quad_member() - quad_index();
+    return {__ldg(mine), __ldg(mine + 1)};
+}
+
+template <bool signed_weights> GF_DEVICE void add_band(int (&sums)[4][4], uint4 samples, band_step band) {
+    multiply_add<signed_weights>(sums[0], samples, uint2{band.first.w, band.second.w});
+    multiply_add<signed_weights>(sums[1], samples, uint2{band.first.z, band.second.z});
+    multiply_add<signed_weights>(sums[2], samples, uint2{band.first.y, band.second.y});
+    multiply_add<signed_weights>(sums[3], samples, uint2{band.first.x, band.second.x});
+}
+
+// Stores 16 rows by 32 columns. `sample(j, i)` is for sum i of product j. The bytes of `keep` come from the
+// input.
+template <typename Sample>
+GF_DEVICE void store_products(const gf_work &work, int top, int left, uint32_t keep, Sample sample) {
+    int offset = left + 8 * quad_member();
+    auto word = [&](int i) {
+        return finished(work, gather_bytes(sample(0, i), sample(1, i), sample(2, i), sample(3, i), 0));
+    };
+    GF_UNROLL
+    for (int half = 0; half < 2; half++) {
+        int y = top + 8 * half + quad_index();
+        if (y >= work.out.span.bottom || offset >= gf_row_bytes(work.to))
+            return;
+        uint2 words = {word(2 * half), word(2 * half + 1)};
+        if (keep) {
+            uint2 kept = __ldg((const uint2 *)(gf_row(work.in, y) + offset));
+            words = uint2{blend(words.x, kept.x, keep), blend(words.y, kept.y, keep)};
+        }
+        *(uint2 *)(gf_row(work.out, y) + offset) = words;
+    }
+}

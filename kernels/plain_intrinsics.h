@@ -1,0 +1,116 @@
+// CUDA's types and intrinsics in plain C++, for the simulated device.
+#pragma once
+
+// The simulator supplies threadIdx, blockIdx, gridDim, __syncthreads and shared_memory.
+#define GF_KERNEL(name) extern "C" void gf_simulated_##name(const gf_work work)
+#define GF_DEVICE static inline
+#define GF_UNROLL
+#define GF_UNROLL_FOUR
+#define GF_NO_UNROLL
+
+struct alignas(8) uint2 {
+    uint32_t x, y;
+};
+struct alignas(16) uint4 {
+    uint32_t x, y, z, w;
+};
+
+template <typename T> GF_DEVICE T __ldg(const T *address) {
+    return *address;
+}
+GF_DEVICE uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
+    uint64_t bytes = (uint64_t)high << 32 | low;
+    uint32_t result = 0;
+    for (int i = 0; i < 4; i++)
+        result |= (uint32_t)(uint8_t)(bytes >> 8 * (selector >> 4 * i & 7)) << 8 * i;
+    return result;
+}
+template <typename Weight, typename Sum> GF_DEVICE Sum dot(uint32_t samples, uint64_t weights, Sum sum) {
+    for (int i = 0; i < 4; i++)
+        sum += (Sum)(uint8_t)(samples >> 8 * i) * (Weight)(weights >> 8 * sizeof(Weight) * i);
+    return sum;
+}
+GF_DEVICE int dot_int8(uint32_t samples, uint32_t weights, int sum) {
+    return dot<int8_t>(samples, weights, sum);
+}
+GF_DEVICE int dot_int16(uint32_t samples, uint32_t low, uint32_t high, int sum) {
+    return dot<int16_t>(samples, (uint64_t)high << 32 | low, sum);
+}
+GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uint32_t sum) {
+    return dot<uint16_t>(samples, (uint64_t)high << 32 | low, sum);
+}
+GF_DEVICE float rough_root(float value) {
+    return sqrtf(value);
+}
+GF_DEVICE float __uint_as_float(uint32_t bits) {
+    float value;
+    __builtin_memcpy(&value, &bits, sizeof value);
+    return value;
+}
+GF_DEVICE uint32_t __float_as_uint(float value) {
+    uint32_t bits;
+    __builtin_memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+GF_DEVICE uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t bits) {
+    return (uint32_t)(((uint64_t)high << 32 | low) >> bits % 32);
+}
+GF_DEVICE uint32_t __vminu2(uint32_t a, uint32_t b) {
+    return GF_MIN(a & 0xFFFF, b & 0xFFFF) | GF_MIN(a & 0xFFFF0000, b & 0xFFFF0000);
+}
+GF_DEVICE uint32_t __vmaxu2(uint32_t a, uint32_t b) {
+    return a ^ b ^ __vminu2(a, b);
+}
+GF_DEVICE uint32_t __funnelshift_l(uint32_t low, uint32_t high, uint32_t bits) {
+    return (uint32_t)(((uint64_t)high << 32 | low) << bits % 32 >> 32);
+}
+
+GF_DEVICE uint32_t __umulhi(uint32_t a, uint32_t b) {
+    return (uint32_t)((uint64_t)a * b >> 32);
+}
+
+GF_DEVICE int __popc(uint32_t value) {
+    return __builtin_popcount(value);
+}
+
+GF_DEVICE void atomicOr(uint32_t *address, uint32_t value) {
+    *address |= value;
+}
+
+GF_DEVICE void atomicXor(uint32_t *address, uint32_t value) {
+    *address ^= value;
+}
+
+GF_DEVICE void atomicMax(uint32_t *address, uint32_t value) {
+    *address = GF_MAX(*address, value);
+}
+
+template <typename T> GF_DEVICE T atomicAdd(T *address, T value) {
+    return (*address += value) - value;
+}
+
+GF_DEVICE void copy_to_shared(uint4 *to, const uint4 *from) {
+    *to = *from;
+}
+
+GF_DEVICE void await_copies() {}
+
+GF_DEVICE uint32_t __dp4a(uint32_t samples, uint32_t weights, uint32_t sum) {
+    return dot<uint8_t>(samples, weights, sum);
+}
+
+template <int count> struct warp_words {
+    const uint32_t (*lanes)[count];
+    uint32_t from(int lane, int index) const {
+        return lanes[lane][index];
+    }
+};
+
+// One warp runs at a time.
+template <int count> GF_DEVICE warp_words<count> share_with_warp(const uint32_t (&words)[count]) {
+    static uint32_t lanes[32][count];
+    __syncwarp();
+    __builtin_memcpy(lanes[threadIdx.x % 32], words, sizeof words);
+    __syncwarp();
+    return {lanes};
+}
