@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { GPU_WORKERS = 64 }; // enough small images at once to share their launches
+
 typedef struct {
     const command *parsed;
     const plan *made;
@@ -66,15 +68,26 @@ static outcome filter(image *current) {
     return status ? FAILED : WRITTEN;
 }
 
-static void run_task(void *user, size_t index, int worker) {
+// Threads sleep while the GPU has their image, so more of them keep the cores busy. --threads is a limit,
+// though.
+static int workers_for(const batch *all, const gpufilter_result *result) {
+    if (all->parsed->config.threads || result->backend != GPUFILTER_BACKEND_GPU)
+        return 0;
+    int threads = gpufilter_context_threads(all->context),
+        most = threads > GPU_WORKERS ? threads : GPU_WORKERS;
+    return !result->decoded_on_gpu ? threads + (threads + 7) / 8 : 4 * threads < most ? 4 * threads : most;
+}
+
+static int run_task(void *user, size_t index, int worker) {
     batch *all = user;
     image current = {all, &all->made->tasks[index], worker, {.result = {.size = sizeof(gpufilter_result)}}};
     if (!current.job->mine)
-        return;
+        return 0;
     current.report.outcome = filter(&current);
     report_image(&all->report, current.job, &current.report);
     for (size_t i = 0; i < current.report.warning_count; i++)
         free(current.report.warnings[i]);
+    return workers_for(all, &current.report.result);
 }
 
 static int run_tasks(batch *all, int workers) {
@@ -115,7 +128,7 @@ static int run_plan(batch *all) {
     }
     int workers = gpufilter_context_threads(all->context), status = EXIT_NOT_STARTED;
     cancel_on_signal(all->context);
-    if (open_timeline(&all->line, parsed->trace, workers)) {
+    if (open_timeline(&all->line, parsed->trace, MAX_WORKERS + 1)) {
         status =
             !all->made->folder || prepare_folder(all->made->folder) ? run_tasks(all, workers) : EXIT_FAILED;
         if (!close_timeline(&all->line))

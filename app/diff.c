@@ -64,14 +64,14 @@ static bool sizes_differ(const image_pair *pair) {
     return pair->widths[0] != pair->widths[1] || pair->heights[0] != pair->heights[1];
 }
 
-static void compare_pair(void *user, size_t index, int worker) {
+static int compare_pair(void *user, size_t index, int worker) {
     (void)worker;
     const comparison *all = user;
     const command *parsed = all->parsed;
     image_pair *pair = &all->pairs[index];
     if (pair->problem || !pair->paths[0] || !pair->paths[1]) {
         pair->verdict = pair->problem ? TROUBLE : pair->paths[0] ? ONLY_IN_A : ONLY_IN_B;
-        return;
+        return 0;
     }
     gpufilter_image images[2];
     gpufilter_error error;
@@ -89,6 +89,7 @@ static void compare_pair(void *user, size_t index, int worker) {
     pair->verdict = pair->problem ? TROUBLE : different ? DIFFERENT : SAME;
     gpufilter_free(images[0].pixels);
     gpufilter_free(images[1].pixels);
+    return 0;
 }
 
 void print_pair_json(FILE *to, const image_pair *pair) {

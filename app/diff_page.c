@@ -65,7 +65,7 @@ static gpufilter_bytes encode(const comparison *all, const gpufilter_image *imag
     return bytes;
 }
 
-static void draw_preview(void *user, size_t index, int worker) {
+static int draw_preview(void *user, size_t index, int worker) {
     (void)worker;
     page *report = user;
     size_t rank = report->first + index;
@@ -87,6 +87,7 @@ static void draw_preview(void *user, size_t index, int worker) {
             made->pictures[i] = encode(report->all, &images[i], i < 2 ? made->shrink : 1);
         gpufilter_free(images[i].pixels);
     }
+    return 0;
 }
 
 static void print_data_url(FILE *to, gpufilter_bytes picture) {

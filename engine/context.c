@@ -155,13 +155,15 @@ bool gf_job_reserve(const gf_job *job, size_t bytes, gf_error *error) {
     return true;
 }
 
-bool gf_job_wait(const gf_job *job, gf_stream *stream, gf_error *error) {
-    gf_gpu *gpu = &job->context->gpu;
+bool gf_job_wait(const gf_job *job, gf_queue *queue, gf_error *error) {
     double begun = gf_now();
-    // After one timeout, other streams do not each sit out another.
-    bool ok = gf_gpu_start(gpu, error) && gpu->api->wait(stream, gpu->timeout, error);
+    bool ok = gf_queue_wait(queue, error);
     gf_job_span(job, "wait for GPU", -1, begun, gf_now());
-    if (!ok)
-        gf_gpu_report(gpu, error);
     return ok;
+}
+
+bool gf_job_progress(const gf_job *job, double share, gf_error *error) {
+    return gf_job_check_cancelled(job, error) &&
+           (!job->options.on_progress || job->options.on_progress(job->options.user, share) ||
+            gf_fail(error, GPUFILTER_CANCELLED, "cancelled"));
 }

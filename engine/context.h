@@ -2,7 +2,7 @@
 #pragma once
 #include "core/machine.h"
 #include "core/workers.h"
-#include "engine/gpu.h"
+#include "engine/queue.h"
 #include "io/output.h"
 #include <stdatomic.h>
 
@@ -27,6 +27,7 @@ typedef struct {
     const gpufilter_chain *chain;
     gpufilter_options options;
     gpufilter_result result;
+    void *const *stream; // the caller's, for images on the device
 } gf_job;
 
 bool gf_job_init(gf_job *job, gpufilter_context *context, const gpufilter_chain *chain,
@@ -38,7 +39,8 @@ bool gf_job_check_cancelled(const gf_job *job, gf_error *error);
 GF_PRINTF(2) void gf_job_warn(const gf_job *job, const char *format, ...);
 void gf_job_span(const gf_job *job, const char *stage, int stream, double start, double end);
 
-// Sleeps until the stream is idle, and takes note if the GPU fails.
-bool gf_job_wait(const gf_job *job, gf_stream *stream, gf_error *error);
+// Tells the caller, who may cancel.
+bool gf_job_progress(const gf_job *job, double share, gf_error *error);
+bool gf_job_wait(const gf_job *job, gf_queue *queue, gf_error *error);
 // Holds `bytes` of the host budget, waiting for other jobs if need be, or refuses more than there is.
 bool gf_job_reserve(const gf_job *job, size_t bytes, gf_error *error);

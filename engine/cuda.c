@@ -14,6 +14,11 @@
 GF_KERNELS(DECLARE_STUB)
 static void (*const stubs[])(gf_work) = {GF_KERNELS(LIST_STUB)};
 
+#define DECLARE_SHARED_STUB(name) void gf_shared_##name(gf_layers layers);
+#define LIST_SHARED_STUB(name) gf_shared_##name,
+GF_SHARED_KERNELS(DECLARE_SHARED_STUB)
+static void (*const shared_stubs[])(gf_layers) = {GF_SHARED_KERNELS(LIST_SHARED_STUB)};
+
 struct gf_device {
     int index;
     cudaEvent_t epoch; // ties the GPU's clock to the host's
@@ -22,7 +27,7 @@ struct gf_device {
 
 struct gf_stream {
     gf_device *device;
-    cudaStream_t handle;
+    cudaStream_t handle, own;
     cudaEvent_t marks[GF_MARK_COUNT];
 };
 
@@ -162,12 +167,22 @@ static void unpin(void *owner, void *memory) {
     check_cleanup(cudaFreeHost(memory));
 }
 
-static bool is_pinned(gf_device *device, const void *memory) {
+static gf_place locate(gf_device *device, const void *memory) {
     struct cudaPointerAttributes attributes;
     gf_error ignored; // memory that cannot be asked about is copied like any other
-    return select_device(device->index, &ignored) &&
-           check(cudaPointerGetAttributes(&attributes, memory), "look up memory", &ignored) &&
-           attributes.type == cudaMemoryTypeHost;
+    if (!select_device(device->index, &ignored) ||
+        !check(cudaPointerGetAttributes(&attributes, memory), "look up memory", &ignored) ||
+        attributes.type == cudaMemoryTypeUnregistered)
+        return GF_PAGEABLE;
+    if (attributes.type == cudaMemoryTypeHost)
+        return GF_PINNED;
+    return attributes.type == cudaMemoryTypeManaged || attributes.device == device->index
+               ? GF_ON_DEVICE
+               : GF_ON_ANOTHER_DEVICE;
+}
+
+static void redirect(gf_stream *stream, void *const *handle) {
+    stream->handle = handle ? *handle : stream->own;
 }
 
 static void stream_free(void *owner, void *opaque) {
@@ -176,7 +191,7 @@ static void stream_free(void *owner, void *opaque) {
     for (int i = 0; i < GF_MARK_COUNT; i++)
         if (stream->marks[i])
             check_cleanup(cudaEventDestroy(stream->marks[i]));
-    check_cleanup(cudaStreamDestroy(stream->handle));
+    check_cleanup(cudaStreamDestroy(stream->own));
     free(stream);
 }
 
@@ -189,14 +204,16 @@ static void *stream_new(void *owner, size_t bytes, gf_error *error) {
     }
     stream->device = owner;
     if (select_device(stream->device->index, error) &&
-        check(cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking), "create a stream", error))
+        check(cudaStreamCreateWithFlags(&stream->own, cudaStreamNonBlocking), "create a stream", error)) {
+        stream->handle = stream->own;
         return stream;
+    }
     free(stream);
     return NULL;
 }
 
 static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
-    enum cudaMemcpyKind kind = rows->to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+    enum cudaMemcpyKind kind = cudaMemcpyDefault;
     bool contiguous = rows->to_pitch == rows->row_bytes && rows->from_pitch == rows->row_bytes;
     return select_device(stream->device->index, error) &&
            check(contiguous ? cudaMemcpyAsync(rows->to, rows->from, rows->row_bytes * rows->rows, kind,
@@ -206,10 +223,9 @@ static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
                  rows->to_device ? "copy a tile in" : "copy a tile out", error);
 }
 
-static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work, gf_error *error) {
-    const void *kernel = kernel_address(what->kernel);
-    gf_grid grid = gf_grid_of(what);
-    void *arguments[] = {(void *)work};
+static bool start_kernel(gf_stream *stream, const void *kernel, const gf_launch *what, gf_grid grid,
+                         const void *argument, gf_error *error) {
+    void *arguments[] = {(void *)argument};
     const int default_shared_limit = 48 << 10;
     return select_device(stream->device->index, error) &&
            (what->shared_bytes <= default_shared_limit ||
@@ -218,6 +234,19 @@ static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work
            check(cudaLaunchKernel(kernel, (dim3){grid.x, grid.y, grid.z}, (dim3){GF_BLOCK, 1, 1}, arguments,
                                   (size_t)what->shared_bytes, stream->handle),
                  "start a kernel", error);
+}
+
+static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work, gf_error *error) {
+    return start_kernel(stream, kernel_address(what->kernel), what, gf_grid_of(what), work, error);
+}
+
+static bool launch_layers(gf_stream *stream, const gf_launch *what, const gf_layers *layers, int count,
+                          gf_error *error) {
+    const void *address;
+    memcpy(&address, &shared_stubs[what->kernel], sizeof address);
+    return start_kernel(stream, address, what,
+                        (gf_grid){(unsigned)what->blocks_x, (unsigned)what->blocks_y, (unsigned)count},
+                        layers, error);
 }
 
 static bool mark(gf_stream *stream, gf_mark which, gf_error *error) {
@@ -262,7 +291,9 @@ const gf_device_api gf_cuda = {.start_seconds = 0.5,
                                .unpin = unpin,
                                .stream_new = stream_new,
                                .stream_free = stream_free,
-                               .is_pinned = is_pinned,
+                               .locate = locate,
+                               .redirect = redirect,
+                               .launch_layers = launch_layers,
                                .copy = copy,
                                .launch = launch,
                                .mark = mark,

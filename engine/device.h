@@ -6,6 +6,7 @@
 typedef struct gf_device gf_device;
 typedef struct gf_stream gf_stream;
 
+// The other side is pinned, or is a caller's image on the device.
 typedef struct {
     bool to_device;
     void *to;
@@ -14,6 +15,8 @@ typedef struct {
     size_t from_pitch;
     size_t row_bytes, rows;
 } gf_copy;
+
+typedef enum { GF_PAGEABLE, GF_PINNED, GF_ON_DEVICE, GF_ON_ANOTHER_DEVICE } gf_place;
 
 // Timestamps that each stream can hold.
 typedef enum { GF_MARK_START, GF_MARK_UPLOADED, GF_MARK_FILTERED, GF_MARK_END, GF_MARK_COUNT } gf_mark;
@@ -35,11 +38,15 @@ typedef struct {
     void (*unpin)(void *device, void *memory);
     void *(*stream_new)(void *device, size_t bytes, gf_error *error);
     void (*stream_free)(void *device, void *stream);
-    bool (*is_pinned)(gf_device *device, const void *memory);
+    gf_place (*locate)(gf_device *device, const void *memory);
+    // Makes the stream stand for a caller's cudaStream_t, until it is called with NULL.
+    void (*redirect)(gf_stream *stream, void *const *handle);
 
     // These only queue work. Host memory must be pinned.
     bool (*copy)(gf_stream *stream, const gf_copy *copy, gf_error *error);
     bool (*launch)(gf_stream *stream, const gf_launch *launch, const gf_work *work, gf_error *error);
+    bool (*launch_layers)(gf_stream *stream, const gf_launch *launch, const gf_layers *layers, int count,
+                          gf_error *error);
     bool (*mark)(gf_stream *stream, gf_mark mark, gf_error *error);
 
     // Sleeps until the stream is idle.

@@ -8,7 +8,11 @@
 static const size_t SHARED_BYTES = (size_t)2500 << 20;
 
 void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, int index, double timeout) {
-    *gpu = (gf_gpu){.api = api, .index = index, .timeout = timeout, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *gpu = (gf_gpu){.api = api,
+                    .index = index,
+                    .timeout = timeout,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .sharing = PTHREAD_MUTEX_INITIALIZER};
     gf_pool_init(&gpu->memory, (gf_allocator){api->allocate, api->release, NULL}, 0);
     gf_pool_init(&gpu->pinned, (gf_allocator){api->pin, api->unpin, NULL}, (size_t)512 << 20);
     gf_pool_init(&gpu->streams, (gf_allocator){api->stream_new, api->stream_free, NULL}, SIZE_MAX);

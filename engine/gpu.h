@@ -21,6 +21,10 @@ typedef struct {
     gf_pool memory, pinned, streams;
     size_t spare_bytes; // the most that one run may take
     gf_budget budget;   // what runs may take together
+
+    pthread_mutex_t sharing; // guards these two
+    struct gf_queue *waiting;
+    int leaders;
 } gf_gpu;
 
 void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, int index, double timeout);

@@ -12,7 +12,7 @@ enum { GF_MAX_CODEC_FRAME = 256 << 20 };
 
 typedef struct {
     const gf_job *job;
-    gf_stream *stream;
+    gf_queue *queue;
     gf_strip frame;
     void *scratch, *pinned;
 } gf_codec_site;

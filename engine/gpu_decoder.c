@@ -60,7 +60,6 @@ static bool read_scan(const gf_gpu_decoder *gpu, const gf_codec_site *site) {
 
 static bool launch_all(const gf_codec_site *site, gf_work *work, bool first, gf_error *error) {
     const gf_decode_params *params = &work->decode;
-    const gf_device_api *api = site->job->context->gpu.api;
     int blocks = params->units * gf_jpeg_unit_blocks(work->to, params->across, params->down),
         stretches = stretch_blocks(params);
     gf_launch count = {GF_KERNEL_jpeg_count_bytes,
@@ -70,9 +69,9 @@ static bool launch_all(const gf_codec_site *site, gf_work *work, bool first, gf_
                              GF_SCAN_SHARED + GF_JPEG_DECODE_SHARED};
     *params->report = (gf_decode_report){0};
     work->decode.guess = first;
-    if (!api->launch(site->stream, &count, work, error) ||
-        !api->launch(site->stream, &unstuff, work, error) ||
-        !api->launch(site->stream, &synchronise, work, error))
+    if (!gf_queue_launch(site->queue, &count, work, error) ||
+        !gf_queue_launch(site->queue, &unstuff, work, error) ||
+        !gf_queue_launch(site->queue, &synchronise, work, error))
         return false;
     work->decode.guess = false;
     gf_launch rest[RETRY_ROUNDS + 3];

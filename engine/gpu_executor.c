@@ -3,44 +3,43 @@
 #include "engine/ring.h"
 
 typedef struct {
-    const gf_device_api *api;
-    gf_stream *stream;
+    gf_queue *queue;
     bool timed;
     gf_error *error;
-} queue;
+} outlet;
 
-static bool mark(const queue *to, gf_mark which) {
-    return !to->timed || to->api->mark(to->stream, which, to->error);
+static bool mark(const outlet *to, gf_mark which) {
+    return !to->timed || to->queue->gpu->api->mark(to->queue->stream, which, to->error);
 }
 
 static bool launch_stage(void *user, const gf_primitive *primitive, const gf_work *work) {
-    const queue *to = user;
+    const outlet *to = user;
     gf_launch launches[GF_MAX_LAUNCHES];
     int count = primitive->launches(work, launches);
     for (int i = 0; i < count; i++)
-        if (!to->api->launch(to->stream, &launches[i], work, to->error))
+        if (!gf_queue_launch(to->queue, &launches[i], work, to->error))
             return false;
     return true;
 }
 
 // A slot's own buffers may be copied padding and all, in one piece. A caller's frame may not.
-static bool copy_rows(const queue *on, bool to_device, gf_strip to, gf_strip from, gf_shape shape,
+static bool copy_rows(const outlet *on, bool to_device, gf_strip to, gf_strip from, gf_shape shape,
                       bool padded) {
     size_t row_bytes = padded ? to.pitch : (size_t)gf_row_bytes(shape);
     gf_copy copy = {to_device, to.data, to.pitch, from.data, from.pitch, row_bytes, (size_t)gf_rows(to.span)};
-    return on->api->copy(on->stream, &copy, on->error);
+    return gf_queue_copy(on->queue, &copy, on->error);
 }
 
-static bool upload_tables(const queue *on, const gf_slot *slot) {
+static bool upload_tables(const outlet *on, const gf_slot *slot) {
     size_t bytes = gf_pass_pack_tables(slot->ring->pass, NULL);
     gf_copy copy = {true, slot->buffers.tables, bytes, slot->ring->pinned_tables, bytes, bytes, 1};
-    return !bytes || on->api->copy(on->stream, &copy, on->error);
+    return !bytes || gf_queue_copy(on->queue, &copy, on->error);
 }
 
 static bool start(gf_slot *slot, gf_error *error) {
     const gf_ring *ring = slot->ring;
     const gf_pass *pass = ring->pass;
-    queue on = {ring->job->context->gpu.api, slot->stream, ring->job->options.on_span != NULL, error};
+    outlet on = {&slot->queue, ring->job->options.on_span != NULL, error};
     bool upload = !ring->source.on_device, download = !ring->sink.on_device;
     gf_tile *tile = &slot->buffers;
     tile->in = upload ? gf_strip_at(slot->device_in, pass->from, slot->in.span) : slot->in;
@@ -59,7 +58,7 @@ static bool report_times(const gf_slot *slot, gf_error *error) {
     const gf_job *job = ring->job;
     double times[GF_MARK_COUNT];
     for (int i = 0; i < GF_MARK_COUNT; i++)
-        if (!job->context->gpu.api->mark_time(slot->stream, (gf_mark)i, &times[i], error))
+        if (!job->context->gpu.api->mark_time(slot->queue.stream, (gf_mark)i, &times[i], error))
             return false;
     int stream = (int)(slot - ring->slots);
     if (!ring->source.on_device)
@@ -76,7 +75,7 @@ static bool finish(gf_slot *slot, gf_error *error) {
     // With one stream and nothing on the host, what follows can simply be queued behind this.
     ring->left_queued = ring->slot_count == 1 && ring->source.on_device && ring->sink.on_device && !timed;
     return ring->left_queued ||
-           (gf_job_wait(ring->job, slot->stream, error) && (!timed || report_times(slot, error)));
+           (gf_job_wait(ring->job, &slot->queue, error) && (!timed || report_times(slot, error)));
 }
 
 const gf_executor gf_gpu_executor = {start, finish};

@@ -57,7 +57,8 @@ bool gf_reference_run(const gf_job *job, const gf_program *program, gf_port sour
     else if (ok)
         gf_copy_rows(frame.pixels, source.frame, frame.pixels.span, frame.shape);
     for (int i = 0; ok && i < program->count; i++)
-        ok = gf_job_check_cancelled(job, error) && apply(job, &program->stages[i], &side, &frame, error);
+        ok = gf_job_progress(job, (double)i / program->count, error) &&
+             apply(job, &program->stages[i], &side, &frame, error);
     gf_frame_free(&side);
     if (ok && sink.transfer)
         ok = sink.transfer(sink.user, frame.pixels, error);

@@ -89,7 +89,11 @@ static void start_all(gf_ring *ring, bool has_deliverer) {
         }
         pthread_mutex_unlock(&ring->lock);
         gf_error error;
-        bool filled = gf_job_check_cancelled(ring->job, &error) && fill(ring, tile, &error);
+        bool filled =
+            gf_job_progress(ring->job,
+                            (ring->passes_done + (double)tile / ring->pass->tiles) / ring->pass_count,
+                            &error) &&
+            fill(ring, tile, &error);
         bool ok = filled && ring->executor->start(slot_of(ring, tile), &error);
         pthread_mutex_lock(&ring->lock);
         ring->started += filled;
@@ -118,6 +122,7 @@ bool gf_ring_run(gf_ring *ring, const gf_pass *pass, gf_port source, gf_port sin
     else
         deliver_all(ring);
 
+    ring->passes_done++;
     *error = ring->failure;
     return !error->status && (!source.transfer || skip_to(ring, pass->from.height, ring->slots[0].in, error));
 }

@@ -13,7 +13,7 @@ typedef struct {
     void *host_in, *host_out;
     void *device_in, *device_out;
     gf_tile buffers;
-    gf_stream *stream;
+    gf_queue queue;
 } gf_slot;
 
 // Where tiles are filtered. `finish` is called after each `start`, even a failed one, in the same order, and
@@ -35,6 +35,7 @@ struct gf_ring {
     bool unsettled;   // a slot could not be finished, so the device may still be using its memory
 
     const gf_pass *pass;
+    int passes_done, pass_count;
     gf_port source, sink;
     int next_row; // of the source
 

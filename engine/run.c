@@ -20,7 +20,8 @@ static bool equip_slot(gf_slot *slot, const gf_schedule *schedule, holdings *hel
               gf_lease_take(&held->working, sizes->scratch, &slot->buffers.scratch, error) &&
               gf_lease_take(&held->working, sizes->tables, &slot->buffers.tables, error) &&
               gf_lease_take(&held->streams, schedule->backend == GPUFILTER_BACKEND_GPU, &stream, error);
-    slot->stream = stream;
+    slot->queue = (gf_queue){
+        .gpu = &slot->ring->job->context->gpu, .stream = stream, .shares = schedule->shares_launches};
     for (int i = 0; ok && i < GF_STEP_BUFFERS; i++)
         ok = gf_lease_take(&held->working, sizes->steps[i], &slot->buffers.steps[i], error);
     return ok;
@@ -53,7 +54,7 @@ static bool run_survey(gf_ring *ring, const gf_pass *pass, gf_port source, gf_er
 
 static bool run_codec(gf_ring *ring, gf_gpu_codec *codec, gf_strip frame, const holdings *held,
                       gf_error *error) {
-    gf_codec_site site = {ring->job, ring->slots->stream, frame, held->codec_scratch, held->codec_pinned};
+    gf_codec_site site = {ring->job, &ring->slots->queue, frame, held->codec_scratch, held->codec_pinned};
     ring->left_queued = !codec->run(codec, &site, error);
     return !ring->left_queued;
 }
@@ -95,14 +96,20 @@ static bool run_tiled(const gf_schedule *schedule, const gf_job *job, gf_error *
     gf_ring ring = {.job = job,
                     .executor = gpu ? &gf_gpu_executor : &gf_cpu_executor,
                     .slot_count = schedule->slots,
+                    .pass_count = schedule->pass_count,
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .changed = PTHREAD_COND_INITIALIZER};
-    bool ok = equip(&ring, schedule, &held, error) && run_passes(&ring, schedule, &held, error);
+    bool ok = equip(&ring, schedule, &held, error), redirected = ok && job->stream;
+    if (redirected)
+        context->gpu.api->redirect(ring.slots->queue.stream, job->stream);
+    ok = ok && run_passes(&ring, schedule, &held, error);
     gf_error later;
-    if (ring.left_queued && !gf_job_wait(job, ring.slots->stream, ok ? error : &later)) {
+    if (ring.left_queued && !gf_job_wait(job, &ring.slots->queue, ok ? error : &later)) {
         ring.unsettled = true;
         ok = false;
     }
+    if (redirected)
+        context->gpu.api->redirect(ring.slots->queue.stream, NULL);
     void (*let_go)(gf_lease *) = ring.unsettled ? gf_lease_strand : gf_lease_end;
     let_go(&held.streams);
     let_go(&held.working);

@@ -11,6 +11,7 @@ enum {
     CODEC_TILE_BYTES = 2 << 20,      // the codecs set the pace, and pinning is slow
     STREAM_TILE_BYTES = 8 << 20,     // fills the bus
     RESIDENT_TILE_BYTES = 256 << 20, // with no copies to overlap, fewer launches are better
+    SMALL_FRAME_BYTES = 8 << 20,     // cannot fill a card by itself
     RING_BYTES = 96 << 20,           // more slots than fit here gain little
 };
 
@@ -87,7 +88,7 @@ static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_li
     if (gpu) {
         // Pinned frames need a deep queue to keep the bus busy both ways. Codecs only need the next tile.
         slots = streams ? streams : !host_slot ? 8 : threads > 1 ? 4 : 2;
-        if (schedule->source.on_device && schedule->sink.on_device)
+        if (job->stream || (schedule->source.on_device && schedule->sink.on_device))
             slots = 1;
         slots = slots_within(slots, working, job->context->gpu.budget.total, frames);
     } else {
@@ -120,6 +121,17 @@ static size_t tile_bytes(const gf_schedule *schedule, int pass) {
     return STREAM_TILE_BYTES;
 }
 
+// A shared launch cannot be timed for one image, and nothing but its encoder's window comes back.
+static bool can_share_launches(const gf_schedule *schedule, const gf_job *job) {
+    bool surveys = false;
+    for (int i = 0; i < schedule->pass_count; i++)
+        surveys |= schedule->passes[i].stages->builds_next_table != NULL;
+    return schedule->source.codec && schedule->sink.codec && job->options.batch_size > 1 &&
+           !job->options.on_span && !surveys &&
+           GF_MAX(schedule->frames[0], schedule->frames[1]) <= SMALL_FRAME_BYTES &&
+           schedule->pinned_tables <= SMALL_FRAME_BYTES;
+}
+
 bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backend backend,
                       const gf_program *program, gf_port source, gf_port sink, size_t host_limit,
                       gf_error *error) {
@@ -145,6 +157,7 @@ bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backen
         measure(schedule, i, &frames_made);
     }
     count_slots(schedule, job, host_limit);
+    schedule->shares_launches = can_share_launches(schedule, job);
     return true;
 }
 

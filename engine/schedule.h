@@ -24,7 +24,8 @@ typedef struct {
     int pass_count;
     size_t frames[2]; // passes hand over through these in turn
 
-    int slots;          // tiles in flight
+    int slots; // tiles in flight
+    bool shares_launches;
     gf_tile_sizes tile; // a slot's buffers where the stages run
     size_t host_in, host_out;
     size_t pinned_tables; // of all passes

@@ -176,6 +176,8 @@ typedef struct gpufilter_options {
     /* Both may be called from any thread, and from several at once. */
     void (*on_warning)(void *user, const char *message);
     void (*on_span)(void *user, const gpufilter_span *span);
+    /* Called on the run's own thread, with a share from 0 towards 1. Return false to cancel that run. */
+    bool (*on_progress)(void *user, double share);
     void *user;
 
     size_t batch_size; /* how many images the caller is running in all: guides AUTO and the use of threads */
@@ -212,7 +214,7 @@ gpufilter_status gpufilter_run_file(gpufilter_context *context, const gpufilter_
                                     const char *input, const char *output, const gpufilter_options *options,
                                     gpufilter_result *result, gpufilter_error *error);
 
-/* Interleaved gray, gray+alpha, RGB or RGBA (1 to 4 channels) in host memory. Samples are 8 bits, or 16 in
+/* Interleaved gray, gray+alpha, RGB or RGBA (1 to 4 channels). Samples are 8 bits, or 16 in
  * the machine's byte order at even addresses. Alpha is not premultiplied. */
 typedef struct gpufilter_image {
     void *pixels;
@@ -221,11 +223,26 @@ typedef struct gpufilter_image {
     int channels, depth;
 } gpufilter_image;
 
-/* Filters pixels. `output` must have the size and type that the chain gives, and not overlap `input`. */
+/* Sets the size and type that the chain makes of `input`, and a stride with no padding. No pixels are
+ * touched. */
+gpufilter_status gpufilter_output_shape(const gpufilter_chain *chain, const gpufilter_image *input,
+                                        gpufilter_image *output, const gpufilter_options *options,
+                                        gpufilter_error *error);
+
+/* Filters pixels in host memory. `output` must have that size and type, and not overlap `input`. */
 gpufilter_status gpufilter_run_pixels(gpufilter_context *context, const gpufilter_chain *chain,
                                       const gpufilter_image *input, const gpufilter_image *output,
                                       const gpufilter_options *options, gpufilter_result *result,
                                       gpufilter_error *error);
+
+/* The same for images in the memory of the context's GPU, whatever its backend. The work is queued on
+ * `stream`, a cudaStream_t or NULL for the default one, and has finished on return. It is quickest when
+ * addresses and strides are multiples of 16, and the rows' bytes too; other images are copied on the device
+ * first. */
+gpufilter_status gpufilter_run_device(gpufilter_context *context, const gpufilter_chain *chain,
+                                      const gpufilter_image *input, const gpufilter_image *output,
+                                      void *stream, const gpufilter_options *options,
+                                      gpufilter_result *result, gpufilter_error *error);
 
 /* An image file's contents. */
 typedef struct gpufilter_bytes {

@@ -80,7 +80,7 @@ GF_DEVICE void filter_rows(const gf_work &work, int top, int left, const uint4 *
 }
 
 // A warp takes 16 rows by 32 columns at a time, in each pass.
-GF_KERNEL(blur_fused) {
+GF_SHARED_KERNEL(blur_fused) {
     static_assert(GF_TILE_ROWS == 32, "two groups of rows");
     int halo = gf_halo_bytes(work.from, work.separable.radius), left = block_x() * GF_BLUR_TILE_BYTES;
     int chunks = GF_MIN(GF_CEIL_DIV(gf_row_bytes(work.to) - left, 32), (int)CHUNKS),

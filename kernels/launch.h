@@ -2,12 +2,31 @@
 #pragma once
 #include "kernels/work.h"
 
+// Those that batches of small images use can also serve several images in one launch.
+#define GF_SHARED_KERNELS(X) \
+    X(copy)                  \
+    X(convert)               \
+    X(gray_rgb8)             \
+    X(blur_fused)            \
+    X(remap)                 \
+    X(detail)                \
+    X(resample_rows8)        \
+    X(resample_columns8)     \
+    X(png_encode)            \
+    X(png_send)              \
+    X(jpeg_encode)           \
+    X(jpeg_measure)          \
+    X(jpeg_send)             \
+    X(jpeg_count_bytes)      \
+    X(jpeg_unstuff)          \
+    X(jpeg_synchronise)      \
+    X(jpeg_coefficients)     \
+    X(jpeg_invert)           \
+    X(jpeg_colour)
+
 #define GF_KERNELS(X)    \
-    X(copy)              \
-    X(convert)           \
-    X(gray_rgb8)         \
+    GF_SHARED_KERNELS(X) \
     X(gray_rgba8)        \
-    X(blur_fused)        \
     X(blur_columns)      \
     X(blur_rows)         \
     X(box_columns)       \
@@ -15,13 +34,11 @@
     X(convolve_int8)     \
     X(convolve_int16)    \
     X(convolve_any)      \
-    X(remap)             \
     X(lookup8)           \
     X(lookup16)          \
     X(colour_rgb8)       \
     X(colour_rgba8)      \
     X(colour16)          \
-    X(detail)            \
     X(histogram)         \
     X(sobel8)            \
     X(sobel16)           \
@@ -32,23 +49,12 @@
     X(extreme_columns)   \
     X(extreme_rows)      \
     X(bilateral)         \
-    X(resample_rows8)    \
-    X(resample_columns8) \
-    X(resample_any)      \
-    X(png_encode)        \
-    X(png_send)          \
-    X(jpeg_encode)       \
-    X(jpeg_measure)      \
-    X(jpeg_send)         \
-    X(jpeg_count_bytes)  \
-    X(jpeg_unstuff)      \
-    X(jpeg_synchronise)  \
-    X(jpeg_coefficients) \
-    X(jpeg_invert)       \
-    X(jpeg_colour)
+    X(resample_any)
 
 #define GF_KERNEL_ID(name) GF_KERNEL_##name,
 typedef enum { GF_KERNELS(GF_KERNEL_ID) GF_KERNEL_COUNT } gf_kernel;
+#define GF_SHARED_KERNEL_ID(name) GF_SHARED_KERNEL_##name,
+enum { GF_SHARED_KERNELS(GF_SHARED_KERNEL_ID) GF_SHARED_KERNEL_COUNT };
 
 // A 2D grid of blocks of GF_BLOCK threads.
 typedef struct {
@@ -56,6 +62,18 @@ typedef struct {
     int blocks_x, blocks_y;
     int shared_bytes;
 } gf_launch;
+
+// The argument of a shared launch, whose grid is as large as any layer's. It may have 4 KiB.
+typedef struct {
+    gf_work work;
+    int blocks_x, blocks_y;
+} gf_layer;
+
+enum { GF_MAX_LAYERS = 4096 / sizeof(gf_layer) };
+
+typedef struct {
+    gf_layer each[GF_MAX_LAYERS];
+} gf_layers;
 
 enum {
     GF_BLOCK = 256,

@@ -9,6 +9,23 @@
 
 #define GF_KERNEL(name) \
     extern "C" __global__ void __launch_bounds__(GF_BLOCK) gf_kernel_##name(const gf_work work)
+#if __CUDA_ARCH__ >= 700
+#define GF_LEFT_IN_PLACE __grid_constant__
+#else
+#define GF_LEFT_IN_PLACE
+#endif
+#define GF_SHARED_KERNEL(name)                                                    \
+    GF_DEVICE void run_##name(const gf_work &work);                               \
+    GF_KERNEL(name) {                                                             \
+        run_##name(work);                                                         \
+    }                                                                             \
+    extern "C" __global__ void __launch_bounds__(GF_BLOCK)                        \
+        gf_shared_##name(const GF_LEFT_IN_PLACE gf_layers layers) {               \
+        const gf_layer &layer = layers.each[blockIdx.z];                          \
+        if ((int)blockIdx.x < layer.blocks_x && (int)blockIdx.y < layer.blocks_y) \
+            run_##name(layer.work);                                               \
+    }                                                                             \
+    GF_DEVICE void run_##name(const gf_work &work)
 #define GF_DEVICE static __device__ __forceinline__
 #define GF_UNROLL _Pragma("unroll")
 #define GF_UNROLL_FOUR _Pragma("unroll 4")

@@ -35,7 +35,7 @@ cli-test: all
 
 # The tests in which threads meet.
 thread-test: $(UNIT_TESTS) all
-	for suite in core scheduler faults; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
+	for suite in core scheduler faults library; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
 	$(PYTEST) tests/cli/test_batches.py
 
 gpu-test: $(UNIT_TESTS) all

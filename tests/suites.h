@@ -1,10 +1,11 @@
 #pragma once
 #include <check.h>
 
-#define SUITES(X) \
-    X(core)       \
-    X(reference)  \
-    X(definitions) X(backends) X(scheduler) X(faults) X(files) X(codecs) X(gpu_decoder) X(kernel_text)
+#define SUITES(X)  \
+    X(core)        \
+    X(reference)   \
+    X(definitions) \
+    X(backends) X(scheduler) X(faults) X(files) X(library) X(codecs) X(gpu_decoder) X(kernel_text)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(Suite *suite);
 SUITES(DECLARE_SUITE)

@@ -100,13 +100,13 @@ static void run_block(bool reverse) {
         }
 }
 
-void sim_run_grid(const gf_launch *launch, const gf_work *work, bool flip) {
+void sim_run_grid(const gf_launch *launch, const gf_work *work, int layer, bool flip) {
     launched = launch;
     argument = work;
     sim_grid = gf_grid_of(launch);
     // Exactly the size asked for, so that AddressSanitizer sees any overrun.
     sim_shared = launch->shared_bytes ? __real_calloc(1, (size_t)launch->shared_bytes) : NULL;
-    for (sim_block.z = 0; sim_block.z < sim_grid.z; sim_block.z++)
+    for (sim_block.z = (unsigned)layer; sim_block.z < (unsigned)layer + sim_grid.z; sim_block.z++)
         for (sim_block.y = 0; sim_block.y < sim_grid.y; sim_block.y++)
             for (sim_block.x = 0; sim_block.x < sim_grid.x; sim_block.x++) {
                 if (sim_shared)

@@ -10,7 +10,7 @@ extern uint8_t *sim_shared;
 void sim_barrier(int line);
 
 // Not reentrant. Threads run in forward and reverse order in alternate blocks, starting as `flip` says.
-void sim_run_grid(const gf_launch *launch, const gf_work *work, bool flip);
+void sim_run_grid(const gf_launch *launch, const gf_work *work, int layer, bool flip);
 
 // The simulator's own memory is kept out of the tests' allocation faults.
 void *__real_calloc(size_t count, size_t size);

@@ -21,6 +21,7 @@ typedef struct operation {
     gf_copy copy;
     gf_launch launch;
     gf_work work;
+    int layer;
     gf_mark mark;
 } operation;
 
@@ -244,13 +245,28 @@ static void stream_free(void *device, void *stream) {
     give_back(STREAM, stream);
 }
 
-static bool is_pinned(gf_device *device, const void *memory) {
+static gf_place locate(gf_device *device, const void *memory) {
     (void)device;
     pthread_mutex_lock(&lock);
-    return unlock_with(is_inside(PINNED_MEMORY, memory, 1));
+    gf_place place = is_inside(PINNED_MEMORY, memory, 1)   ? GF_PINNED
+                     : is_inside(DEVICE_MEMORY, memory, 1) ? GF_ON_DEVICE
+                                                           : GF_PAGEABLE;
+    pthread_mutex_unlock(&lock);
+    return place;
 }
 
-static bool enqueue(gf_stream *stream, operation queued) {
+// A caller's stream is one of the simulator's. Its queued work moves to the head of this one.
+static void redirect(gf_stream *stream, void *const *handle) {
+    gf_stream *callers = handle ? *handle : NULL;
+    pthread_mutex_lock(&lock);
+    if (callers) {
+        *stream = *callers;
+        callers->first = NULL;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void append(gf_stream *stream, operation queued) {
     operation *added = __real_calloc(1, sizeof *added);
     *added = queued;
     *(stream->first ? &stream->last->next : &stream->first) = added;
@@ -259,37 +275,67 @@ static bool enqueue(gf_stream *stream, operation queued) {
     for (const block *area = sim.blocks; area; area = area->next)
         busy += area->kind == STREAM && ((const gf_stream *)area->memory)->first;
     sim.report.most_busy_streams = GF_MAX(sim.report.most_busy_streams, busy);
+}
+
+static bool enqueue(gf_stream *stream, operation queued) {
+    append(stream, queued);
     return unlock_with(true);
 }
 
 static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
     if (!enter(stream, GPUFILTER_GPU_FAILED, error))
         return unlock_with(false);
-    if (!is_inside(rows->to_device ? DEVICE_MEMORY : PINNED_MEMORY, rows->to,
-                   (rows->rows - 1) * rows->to_pitch + rows->row_bytes) ||
-        !is_inside(rows->to_device ? PINNED_MEMORY : DEVICE_MEMORY, rows->from,
-                   (rows->rows - 1) * rows->from_pitch + rows->row_bytes))
-        sim_abort("a copy is not between pinned and device memory, or overruns either");
+    size_t to_bytes = (rows->rows - 1) * rows->to_pitch + rows->row_bytes,
+           from_bytes = (rows->rows - 1) * rows->from_pitch + rows->row_bytes;
+    if (!(is_inside(DEVICE_MEMORY, rows->to, to_bytes) ||
+          (!rows->to_device && is_inside(PINNED_MEMORY, rows->to, to_bytes))) ||
+        !(is_inside(DEVICE_MEMORY, rows->from, from_bytes) ||
+          (rows->to_device && is_inside(PINNED_MEMORY, rows->from, from_bytes))))
+        sim_abort("a copy touches pageable memory, or overruns either side");
     ++*(rows->to_device ? &sim.report.uploads : &sim.report.downloads);
     return enqueue(stream, (operation){.kind = COPY, .copy = *rows});
 }
 
-static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work, gf_error *error) {
-    if (!enter(stream, GPUFILTER_GPU_FAILED, error))
-        return unlock_with(false);
+static void add_launch(gf_stream *stream, const gf_launch *what, const gf_work *work, int layer) {
     gf_grid grid = gf_grid_of(what);
     if (!grid.x || grid.y > 65535 || grid.z > 65535 || what->shared_bytes > GF_MAX_SHARED)
         sim_abort("a launch is outside the device's limits");
-    const void *pointers[] = {work->in.data, work->out.data, work->side.data, work->scratch, work->table};
-    for (size_t i = 0; i < GF_COUNT(pointers); i++)
+    const void *pointers[] = {work->in.data, work->out.data, work->side.data,
+                              work->scratch, work->table,    work->finish};
+    for (size_t i = what->kernel == GF_KERNEL_copy && is_inside(PINNED_MEMORY, pointers[0], 1);
+         i < GF_COUNT(pointers); i++)
         if (pointers[i] && !is_inside(DEVICE_MEMORY, pointers[i], 1))
             sim_abort("a kernel was given host memory");
     bool encodes = what->kernel >= GF_KERNEL_png_encode && what->kernel <= GF_KERNEL_jpeg_send;
     if (encodes &&
         !is_inside(PINNED_MEMORY, work->encode.window, sizeof(gf_totals) + work->encode.window_bytes))
         sim_abort("an encoder's window is not in pinned memory");
+    append(stream, (operation){.kind = LAUNCH, .launch = *what, .work = *work, .layer = layer});
+}
+
+static bool launch(gf_stream *stream, const gf_launch *what, const gf_work *work, gf_error *error) {
+    if (!enter(stream, GPUFILTER_GPU_FAILED, error))
+        return unlock_with(false);
     sim.report.launches++;
-    return enqueue(stream, (operation){.kind = LAUNCH, .launch = *what, .work = *work});
+    add_launch(stream, what, work, 0);
+    return unlock_with(true);
+}
+
+static bool launch_layers(gf_stream *stream, const gf_launch *what, const gf_layers *layers, int count,
+                          gf_error *error) {
+    if (!enter(stream, GPUFILTER_GPU_FAILED, error))
+        return unlock_with(false);
+    sim.report.launches++;
+    sim.report.shared_launches++;
+    for (int i = 0; i < count; i++) {
+        const gf_layer *layer = &layers->each[i];
+        if (layer->blocks_x > what->blocks_x || layer->blocks_y > what->blocks_y ||
+            what->kernel >= (int)GF_SHARED_KERNEL_COUNT)
+            sim_abort("a shared launch does not cover a layer");
+        add_launch(stream, &(gf_launch){what->kernel, layer->blocks_x, layer->blocks_y, what->shared_bytes},
+                   &layer->work, i);
+    }
+    return unlock_with(true);
 }
 
 static bool mark(gf_stream *stream, gf_mark which, gf_error *error) {
@@ -305,7 +351,7 @@ static void run_first(gf_stream *stream) {
         memcpy((uint8_t *)next->copy.to + row * next->copy.to_pitch,
                (const uint8_t *)next->copy.from + row * next->copy.from_pitch, next->copy.row_bytes);
     if (next->kind == LAUNCH)
-        sim_run_grid(&next->launch, &next->work, rand_r(&sim.settings.seed) & 1);
+        sim_run_grid(&next->launch, &next->work, next->layer, rand_r(&sim.settings.seed) & 1);
     if (next->kind == MARK)
         stream->marks[next->mark] = gf_now();
     free(next);
@@ -349,7 +395,9 @@ const gf_device_api sim_device = {.count = count,
                                   .unpin = unpin,
                                   .stream_new = stream_new,
                                   .stream_free = stream_free,
-                                  .is_pinned = is_pinned,
+                                  .locate = locate,
+                                  .redirect = redirect,
+                                  .launch_layers = launch_layers,
                                   .copy = copy,
                                   .launch = launch,
                                   .mark = mark,

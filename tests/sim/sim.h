@@ -16,7 +16,7 @@ typedef struct {
 } sim_settings;
 
 typedef struct {
-    int calls, launches, allocations, uploads, downloads;
+    int calls, launches, shared_launches, allocations, uploads, downloads;
     int most_busy_streams; // with work queued at once
     int opened_index;      // -1 if none
     bool fault_injected;
