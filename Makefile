@@ -26,7 +26,7 @@ SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link
 SANITIZER := $(SANITIZER_$(SANITIZE))
 PREPROCESS := -I. -Iinclude -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(CUDA_CFLAGS) $(CPPFLAGS)
 # Weights are computed in floating point, and must not depend on whether the compiler fuses operations.
-COMPILE = $(CC) -std=c11 -pthread -ffp-contract=off -fno-math-errno $(PREPROCESS) $(WARNINGS) $(SANITIZER) $(CFLAGS) $(TUNING) -MMD -MP -c
+COMPILE = $(CC) -std=c11 -pthread -fPIC -fno-semantic-interposition -ffp-contract=off -fno-math-errno $(PREPROCESS) $(WARNINGS) $(SANITIZER) $(CFLAGS) $(TUNING) -MMD -MP -c
 LINK = $(CC) -pthread $(SANITIZER) $(LDFLAGS)
 LIBS := $(LIBRARY_LIBS) $(CUDA_LIBS) -lm
 
@@ -37,7 +37,7 @@ ISA_avx512 := $(ISA_avx2) -DGF_AVX512 $(addprefix -mavx512,f bw vl dq vbmi vnni)
 HAS_AVX2 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
 LIBRARY_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/%.o) $(KERNEL_OBJECTS) $(if $(HAS_AVX2),$(foreach isa,avx2 avx512,$(CPU_SOURCES:%.c=$(BUILD)/%.$(isa).o)))
 APP_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
-LIBRARY := $(BUILD)/libgpufilter.a
+LIBRARY := $(BUILD)/libinternal.a
 PROGRAM := $(BUILD)/gpufilter
 
 # Everything is rebuilt when a setting changes or a library appears.
@@ -92,4 +92,5 @@ clean:
 
 include make/checks.mk
 include make/bench.mk
+include make/install.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -104,11 +104,9 @@ static bool read_decode(const option_spec *option, const char *text, command *in
     return ok;
 }
 
-static bool read_border(const option_spec *option, const char *text, command *into) {
-    int index;
-    bool ok = choose(option, text, into, &index);
-    gpufilter_chain_set_border(into->chain, (gpufilter_border)index);
-    return ok;
+static bool read_for_chain(const option_spec *option, const char *text, command *into) {
+    gpufilter_error error;
+    return !gpufilter_chain_add(into->chain, option->name, text, &error) || refuse(into, "%s", error.message);
 }
 
 static bool read_listed_number(const option_spec *option, const char *text, command *into) {
@@ -152,35 +150,6 @@ static bool scan_list(const char *text, char separator, int count, int *values) 
     return true;
 }
 
-static bool scan_colour(const char *text, int rgb[3]) {
-    static const char *const names[][2] = {{"white", "ffffff"}, {"black", "000000"}, {"gray", "808080"},
-                                           {"grey", "808080"},  {"red", "ff0000"},   {"green", "008000"},
-                                           {"blue", "0000ff"},  {"yellow", "ffff00"}};
-    if (scan_list(text, ',', 3, rgb))
-        return rgb[0] < 256 && rgb[1] < 256 && rgb[2] < 256;
-    const char *hex = text + (*text == '#');
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (!strcasecmp(text, names[i][0]))
-            hex = names[i][1];
-    size_t digits = strlen(hex);
-    // Without its #, "128" would more likely mean a level.
-    if (strspn(hex, "0123456789abcdefABCDEF") != digits || (digits != 6 && (digits != 3 || *text != '#')))
-        return false;
-    long value = strtol(hex, NULL, 16);
-    for (int c = 0; c < 3; c++)
-        rgb[c] = (int)(digits == 6 ? value >> (16 - 8 * c) & 255 : 17 * (value >> (8 - 4 * c) & 15));
-    return true;
-}
-
-static bool read_background(const option_spec *option, const char *text, command *into) {
-    int rgb[3];
-    if (!scan_colour(text, rgb))
-        return refuse(into, "--%s '%.60s': expected a colour such as black, '#ffcc00' or 255,204,0",
-                      option->name, text);
-    gpufilter_chain_set_background(into->chain, (uint8_t)rgb[0], (uint8_t)rgb[1], (uint8_t)rgb[2]);
-    return true;
-}
-
 static bool read_shard(const option_spec *option, const char *text, command *into) {
     int parts[2];
     if (!scan_list(text, '/', 2, parts) || parts[0] < 1 || parts[0] > parts[1])
@@ -208,8 +177,8 @@ static bool read_version(const option_spec *option, const char *text, command *i
 
 static const option_spec options[] = {
     {.help = "Edges and colour"},
-    {"border", "clamp|mirror|zero", "what lies beyond the edge (clamp)", read_border},
-    {"background", "COLOUR", "what shows where alpha is removed (white)", read_background},
+    {"border", "clamp|mirror|zero", "what lies beyond the edge (clamp)", read_for_chain},
+    {"background", "COLOUR", "what shows where alpha is removed (white)", read_for_chain},
     {.help = "Output"},
     {"format", "NAME", "jpeg, png, webp, tiff, bmp, tga, pgm, ppm or pam", read_format},
     {"quality", "N", "JPEG and WebP, 1 to 100 (90)", read_integer, FIELD(options.quality), 1, 100},

@@ -155,7 +155,7 @@ def huge_images(program: Path, gpu: bool) -> None:
 
 
 def main() -> None:
-    parts = ["kernels", "sweep", "core", "streaming", "huge"]
+    parts = ["kernels", "sweep", "core", "streaming", "calls", "huge"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the gpufilter command")
     parser.add_argument("programs", type=Path, help="the folder of benchmark programs")
@@ -175,6 +175,8 @@ def main() -> None:
         one_core(arguments.programs)
     if gpu and "streaming" in arguments.only:
         streaming(arguments.programs)
+    if gpu and "calls" in arguments.only:
+        print_table("Library calls on the GPU", ["Call", "Figure"], rows_of([arguments.programs / "calls"]))
     if "huge" in arguments.only:
         huge_images(arguments.program, gpu)
 

@@ -49,6 +49,7 @@ bool gf_context_new(const gpufilter_config *callers, const gf_device_api *api, g
     gf_pool_init(&context->heap, gf_heap, GF_MIN(config.max_memory / 8, (size_t)512 << 20));
     gf_budget_init(&context->budget, config.max_memory);
     gf_gpu_init(&context->gpu, api, config.use_gpu_index ? config.gpu_index : -1, config.gpu_timeout);
+    pthread_mutex_init(&context->axes.lock, NULL);
     gf_outputs_init(&context->outputs);
     if (config.backend == GPUFILTER_BACKEND_GPU && !gf_gpu_start(&context->gpu, error)) {
         gpufilter_context_free(context);
@@ -70,6 +71,7 @@ void gpufilter_context_free(gpufilter_context *context) {
     gf_workers_destroy(&context->workers);
     gf_gpu_destroy(&context->gpu);
     gf_pool_destroy(&context->heap, true);
+    gf_axis_cache_free(&context->axes);
     free(context);
 }
 

@@ -3,6 +3,7 @@
 #include "core/machine.h"
 #include "core/workers.h"
 #include "engine/queue.h"
+#include "filters/resample_weights.h"
 #include "io/output.h"
 #include <stdatomic.h>
 
@@ -14,6 +15,7 @@ struct gpufilter_context {
     gf_budget budget;
     gf_gpu gpu;
     gf_outputs outputs;
+    gf_axis_cache axes;
     atomic_bool cancelled, warned_of_gpu;
 };
 

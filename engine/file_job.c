@@ -224,6 +224,7 @@ static bool lower(gf_file_job *file, gf_program *program, gpufilter_backend back
     const gf_writer_ops *format =
         file->new_pixels ? &gf_pam_writer : gf_format_info(job->result.format)->writer;
     *program = gf_chain_start(job->chain, file->decoder.shape, &job->context->config);
+    program->axes = &job->context->axes;
     if (!gf_lower_orientation(program, orientation, error) || !gf_chain_lower(job->chain, program, error) ||
         !gf_lower_forced_type(job, program, error))
         return false;

@@ -78,8 +78,9 @@ static bool run_on_device(gf_job *job, pixels_job *pixels, gf_error *error) {
            attempt(job, GPUFILTER_BACKEND_GPU, pixels, error);
 }
 
-static bool lower(gf_job *job, gf_program *program, gf_shape input, gf_error *error) {
+static bool lower(gf_job *job, gf_program *program, gf_shape input, gf_axis_cache *axes, gf_error *error) {
     *program = gf_chain_start(job->chain, input, &job->context->config);
+    program->axes = axes;
     return gf_chain_lower(job->chain, program, error) && gf_lower_forced_type(job, program, error) &&
            gf_seal_program(job, program, job->context->config.backend, error);
 }
@@ -90,7 +91,7 @@ static bool run(gf_job *job, pixels_job *pixels, gf_error *error) {
         (uintptr_t)output->pixels.data < (uintptr_t)end_of(input))
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the input and the output overlap");
     gf_program *program = &pixels->program;
-    if (!lower(job, program, input->shape, error))
+    if (!lower(job, program, input->shape, &job->context->axes, error))
         return false;
     gf_shape shape = program->shape;
     if (!gf_same_shape(shape, output->shape))
@@ -145,7 +146,7 @@ gpufilter_status gpufilter_output_shape(const gpufilter_chain *chain, const gpuf
     bool ok = gf_job_init(&job, &limits, chain, options, &failure) &&
               gf_frame_of(&described, "input", &frame, &failure) &&
               (output || gf_fail(&failure, GPUFILTER_BAD_ARGUMENT, "the output is NULL")) &&
-              lower(&job, &program, frame.shape, &failure);
+              lower(&job, &program, frame.shape, NULL, &failure);
     gf_shape shape = program.shape;
     if (ok)
         *output = (gpufilter_image){output->pixels, (size_t)gf_row_bytes(shape),

@@ -49,6 +49,10 @@ bool gf_parse_parameters(const char *argument, gf_step *step, gf_error *error) {
 static bool add(gpufilter_chain *chain, const char *name, const char *argument, gf_error *error) {
     if (!chain || !name)
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the chain or the filter's name is NULL");
+    if (!strcmp(name, "border"))
+        return gf_chain_read_border(chain, argument, error);
+    if (!strcmp(name, "background"))
+        return gf_chain_read_background(chain, argument, error);
     const gf_filter *filter;
     for (size_t i = 0; (filter = gf_filter_at(i)) && strcmp(filter->info.name, name) != 0;)
         i++;

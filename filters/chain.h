@@ -14,3 +14,6 @@ struct gpufilter_chain {
 // An empty program for an image of this shape.
 gf_program gf_chain_start(const gpufilter_chain *chain, gf_shape input, const gpufilter_config *limits);
 bool gf_chain_lower(const gpufilter_chain *chain, gf_program *program, gf_error *error);
+
+bool gf_chain_read_border(gpufilter_chain *chain, const char *text, gf_error *error);
+bool gf_chain_read_background(gpufilter_chain *chain, const char *text, gf_error *error);

@@ -21,9 +21,10 @@ typedef struct {
     gpufilter_border border;
     uint8_t background[3];
     uint64_t max_pixels;
-    size_t max_table_bytes; // 0 for no limit
-    bool bilevel;           // opaque 8-bit gray, with only black and white
-    bool transposed;        // the input's rows have become columns
+    size_t max_table_bytes;     // 0 for no limit
+    struct gf_axis_cache *axes; // or NULL
+    bool bilevel;               // opaque 8-bit gray, with only black and white
+    bool transposed;            // the input's rows have become columns
 } gf_program;
 
 // Appends a stage whose input is the program's shape so far. The pointer holds until the next one is added.

@@ -117,7 +117,12 @@ static bool add_axis(gf_program *program, bool vertical, int size, gf_resize_met
     stage->work.resample =
         (gf_resample_params){vertical, gf_has_alpha(to) && method != GF_NEAREST, taps, pitch};
     int32_t *weights = (int32_t *)stage->work.table;
-    return gf_axis_weights(axis, taps, pitch, weights, weights + (size_t)size * (size_t)pitch, error);
+    if (gf_axis_cache_fetch(program->axes, axis, weights, stage->table_bytes))
+        return true;
+    if (!gf_axis_weights(axis, taps, pitch, weights, weights + (size_t)size * (size_t)pitch, error))
+        return false;
+    gf_axis_cache_keep(program->axes, axis, weights, stage->table_bytes);
+    return true;
 }
 
 bool gf_lower_resize(gf_program *program, int width, int height, gf_resize_method method, gf_error *error) {

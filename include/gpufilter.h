@@ -2,8 +2,7 @@
  *
  * Build a chain of filters, make a context, and run files or pixels through them:
  *
- *     gpufilter_chain *chain = gpufilter_chain_new();
- *     gpufilter_chain_add(chain, "blur", "2", &error);
+ *     gpufilter_chain_parse("--gray --blur 2", &chain, &error);
  *     gpufilter_context_new(NULL, &context, &error);
  *     gpufilter_run_file(context, chain, "in.jpg", "out.png", NULL, NULL, &error);
  *
@@ -72,11 +71,14 @@ typedef enum gpufilter_border {
 
 typedef struct gpufilter_chain gpufilter_chain;
 
+/* Makes a chain from filters, --border and --background as the command line has them. Spaces separate words,
+ * except within quotes. An argument that starts with @ names a file to read, so check text from strangers. */
+gpufilter_status gpufilter_chain_parse(const char *text, gpufilter_chain **chain, gpufilter_error *error);
 /* Returns an empty chain, which only converts, or NULL when out of memory. */
 gpufilter_chain *gpufilter_chain_new(void);
 void gpufilter_chain_free(gpufilter_chain *chain);
 
-/* Appends a filter. `argument` is the command line's text, or NULL. One that starts with @ names a file. */
+/* Appends one filter, named without its dashes. `argument` may be NULL. */
 gpufilter_status gpufilter_chain_add(gpufilter_chain *chain, const char *name, const char *argument,
                                      gpufilter_error *error);
 
@@ -115,7 +117,8 @@ typedef struct gpufilter_config {
     double gpu_timeout;  /* seconds; default 60 */
 } gpufilter_config;
 
-/* Owns the threads, the GPU and their memory. CUDA starts when first needed: at once for BACKEND_GPU. */
+/* Owns the threads, the GPU and their memory. CUDA starts when first needed: at once for BACKEND_GPU. A call
+ * that uses the GPU leaves it as the thread's current CUDA device. A context does not survive fork(). */
 typedef struct gpufilter_context gpufilter_context;
 
 gpufilter_status gpufilter_context_new(const gpufilter_config *config, gpufilter_context **context,

@@ -1,7 +1,7 @@
 # Benchmarks. docs/performance.md has their figures.
 
 .PHONY: bench bench-programs bench-batch bench-jobs
-BENCH_PROGRAMS := $(BUILD)/bench/kernels $(BUILD)/bench/streaming $(BUILD)/bench/codecs
+BENCH_PROGRAMS := $(BUILD)/bench/kernels $(BUILD)/bench/streaming $(BUILD)/bench/codecs $(BUILD)/bench/calls
 HAS_NPP := $(and $(KERNEL_OBJECTS),$(wildcard $(CUDA_HOME)/include/npp.h))
 HAS_NVJPEG := $(and $(KERNEL_OBJECTS),$(wildcard $(CUDA_HOME)/include/nvjpeg.h))
 

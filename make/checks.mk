@@ -1,6 +1,6 @@
 # Tests, fuzzers and linters.
 
-.PHONY: test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test mutation-test fuzz lint format
+.PHONY: test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test install-test mutation-test fuzz lint format
 
 # The first Python that has what the command's tests import.
 PYTHON ?= $(or $(shell for python in python3 /usr/bin/python3; do \
@@ -48,6 +48,9 @@ gpu-sanitize: $(UNIT_TESTS)
 peer-test: all
 	$(PYTEST) tests/peers
 
+install-test: deb
+	+$(PYTEST) tests/install
+
 mutation-test: $(UNIT_TESTS)
 	+$(PYTHON) -B tests/mutations.py
 
@@ -68,6 +71,7 @@ fuzz-%: $(BUILD)/fuzzers/%
 	    || { tail -n 60 $<.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $<.log)"
 
+JNI_CFLAGS = $(addprefix -isystem $(dir $(realpath $(shell command -v javac)))../,include include/linux)
 sources = $(shell git ls-files --cached --others --exclude-standard $1)
 C_FILES = $(call sources,'*.c' '*.h' '*.cu' '*.cuh')
 TIDIED = $(filter-out $(OMITTED_SOURCES) io/stb.c,$(call sources,'*.c'))
@@ -77,10 +81,10 @@ lint:
 	ruff check -q .
 	ruff format -q --check .
 	mypy $(filter-out tests/%,$(call sources,'*.py'))
-	shellcheck .ci/run $(shell grep -l '^\#!.*bash' $(call sources,scripts samples))
+	shellcheck .ci/run $(shell grep -l '^\#!.*bash' $(call sources,scripts samples packaging tests))
 	@$(MAKE) $(TIDIED:%=$(BUILD)/tidy/%.ok) $(CPU_SOURCES:%=$(BUILD)/tidy/%.avx512.ok)
 
-TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $1 >$@ 2>&1 || { cat $@; exit 1; }
+TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $(JNI_CFLAGS) $1 >$@ 2>&1 || { cat $@; exit 1; }
 $(BUILD)/tidy/%.avx512.ok: % .clang-tidy
 	$(call TIDY,$(ISA_avx512))
 $(BUILD)/tidy/%.ok: % .clang-tidy

@@ -10,7 +10,7 @@ ifneq ($(if $(filter cuda,$(WITHOUT)),,$(NVCC)),)
 CUDA_HOME ?= $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
 # Machine code for one member of each family runs on the rest of it, and the last one's PTX on later cards.
 CUDA_ARCHS ?= $(filter 61 70 75 80 90 100 120,$(shell $(NVCC) --list-gpu-code | tr -dc '0-9\n' | sort -n))
-NVCC_FLAGS := -std=c++17 -O3 -lineinfo -Xfatbin -compress-all -I. -Iinclude -Xcompiler -fno-exceptions,-fno-threadsafe-statics \
+NVCC_FLAGS := -std=c++17 -O3 -lineinfo -Xfatbin -compress-all -I. -Iinclude -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics \
     $(if $(WERROR),-Werror all-warnings) -Wno-deprecated-gpu-targets \
     $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))

@@ -1,7 +1,9 @@
 // The public interface as a service uses it.
+#include "filters/chain.h"
 #include "tests/suites.h"
 #include "tests/support.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -275,11 +277,61 @@ START_TEST(structs_are_read_and_written_by_their_size) {
 }
 END_TEST
 
+START_TEST(chains_are_read_as_the_command_line_is) {
+    gpufilter_chain *chain;
+    gf_error error;
+    ck_assert_ok(
+        gpufilter_chain_parse(
+            " --gray --brightness -5\n--convolve '1 2 1' --resize=\"9x9>\" --border zero --background 1,2,3 ",
+            &chain, &error),
+        error);
+    ck_assert(chain->count == 4 && chain->steps[1].values[0] == -5 && chain->steps[2].matrix->width == 3 &&
+              chain->steps[3].geometry.rule == '>');
+    ck_assert(chain->border == GPUFILTER_BORDER_ZERO && chain->background[2] == 3);
+    gpufilter_chain_free(chain);
+    static const char *const wrong[] = {"gray",      "--gray 2",   "--blur", "--blur '2",
+                                        "--blurr 2", "--blur 2 3", "'"};
+    for (size_t i = 0; i < GF_COUNT(wrong); i++)
+        ck_assert_msg(gpufilter_chain_parse(wrong[i], &chain, &error) == GPUFILTER_BAD_ARGUMENT && !chain,
+                      "%s", wrong[i]);
+}
+END_TEST
+
+// Sizes vary, and some calls fail.
+START_TEST(memory_is_flat_over_100000_calls) {
+    gpufilter_context *context;
+    ck_assert(!gpufilter_context_new(
+        &(gpufilter_config){sizeof(gpufilter_config), GPUFILTER_BACKEND_CPU, .threads = 1}, &context, NULL));
+    gpufilter_chain *chain = make_chain("blur 1 | resize 50% | crop 2x2", GPUFILTER_BORDER_CLAMP);
+    uint8_t samples[40 * 8 * 3] = {0}, result[12];
+    size_t settled = 0;
+    for (int call = 0; call < 100000; call++) {
+        gpufilter_image in = {samples, 120, 1 + call % 40, 8, 3, 8}, out = {result, 6, 2, 2, 3, 8};
+        gpufilter_bytes png = {0};
+        gpufilter_status status = call % 7
+                                      ? gpufilter_run_pixels(context, chain, &in, &out, NULL, NULL, NULL)
+                                      : gpufilter_save_bytes(context, chain, &in, &png, NULL, NULL, NULL);
+        if (status != (in.width < 3 ? GPUFILTER_BAD_ARGUMENT : GPUFILTER_OK))
+            ck_abort_msg("call %d: status %d", call, status);
+        gpufilter_free(png.data);
+        settled = call == 1000 ? mallinfo2().uordblks : settled;
+    }
+    ck_assert_uint_lt(mallinfo2().uordblks, settled + 65536);
+    gpufilter_chain_free(chain);
+    gpufilter_context_free(context);
+}
+END_TEST
+
 void add_library_tests(Suite *suite) {
     add_test(suite, sixteen_threads_share_a_context, 6);
     add_test(suite, waiting_runs_share_one_launch, 1);
     add_test(suite, images_on_the_device, 2 * GF_COUNT(chains));
     add_test(suite, progress_rises_and_can_cancel_one_run, 3);
+    add_test(suite, chains_are_read_as_the_command_line_is, 1);
+    if (mallinfo2().uordblks)
+        add_test(suite, memory_is_flat_over_100000_calls, 1);
+    else
+        skip_test(memory_is_flat_over_100000_calls, "a sanitizer has replaced malloc");
     add_test(suite, failures_have_their_own_status, 1);
     add_test(suite, structs_are_read_and_written_by_their_size, 1);
 }

@@ -1,0 +1,113 @@
+"""The package, `make install`, and the C and Java samples against what they install."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from tool import ROOT, pillow_samples, run
+
+PHOTO = ROOT / "samples/harbour.jpg"
+
+
+def shell(line, **environment):
+    done = subprocess.run(["bash", "-c", line], env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def needs(program):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")
+
+
+def expect_the_main_job(program):
+    shell(f"'{program}' --gray '{PHOTO}' out.png")
+    assert (pillow_samples("out.png") == pillow_samples(Image.open(PHOTO).convert("L"))).all()
+
+
+@pytest.fixture
+def installed(package_root, library_folder, monkeypatch):
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(library_folder / "pkgconfig"))
+    monkeypatch.setenv("CPATH", str(package_root / "usr/include"))
+    monkeypatch.setenv("LIBRARY_PATH", str(library_folder))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(library_folder))
+
+
+def test_the_package_runs_and_names_what_it_needs(package_root):
+    expect_the_main_job(package_root / "usr/bin/gpufilter")
+    assert re.search("^Depends: .*libjpeg.*libpng", (package_root / "DEBIAN/control").read_text(), re.MULTILINE)
+    assert "Independent JPEG Group" in (package_root / "usr/share/doc/gpufilter/copyright").read_text()
+
+
+def test_a_clone_installs_runs_and_uninstalls():
+    if not (ROOT / ".git").exists():
+        pytest.skip("needs a git checkout")
+    prefix = Path("prefix").resolve()
+    # Unoptimised and with no kernels, to be quick: the package has both.
+    shell(
+        f"git clone -q 'file://{ROOT}' clone && make -C clone -j4 install PREFIX='{prefix}' WITHOUT=cuda CFLAGS=-O0",
+        MAKEFLAGS="",
+    )
+    Path("clone").rename("moved")
+    expect_the_main_job(prefix / "bin/gpufilter")
+    shell(
+        f"cc '{ROOT}/samples/c/thumbnail.c' $(pkg-config --cflags --libs gpufilter)",
+        PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig",
+    )
+    shell(f"make -C moved uninstall PREFIX='{prefix}' WITHOUT=cuda CFLAGS=-O0", MAKEFLAGS="")
+    assert [path for path in prefix.rglob("*") if not path.is_dir()] == []
+
+
+def test_only_the_headers_functions_are_exported(package_root, library_folder):
+    declared = set(re.findall(r"\b(gpufilter_\w+)\(", (package_root / "usr/include/gpufilter.h").read_text()))
+    shared = shell(f"nm -D --defined-only -j {library_folder}/libgpufilter.so").split()
+    assert set(shared) - {"GPUFILTER_1"} == {f"{name}@@GPUFILTER_1" for name in declared}
+    assert set(shell(f"nm -g --defined-only -j {library_folder}/libgpufilter.a").split()) - {"gpufilter.o:"} == declared
+    assert "libgpufilter.so.1" in shell(f"objdump -p {library_folder}/libgpufilter.so | grep SONAME")
+    used = set(shell(f"nm -u -j {library_folder}/libgpufilter.a").split())
+    assert not used & {"printf", "puts", "stdout", "stderr", "exit", "_exit", "abort", "signal", "sigaction"}
+
+
+def test_the_c_sample_links_both_ways_and_the_header_is_c99_and_cpp(installed):
+    strict = "-Wall -Wextra -pedantic -Werror"
+    shell(f"echo '#include <gpufilter.h>' | c++ -std=c++11 {strict} -x c++ -fsyntax-only -")
+    build = f"cc -std=c99 {strict} '{ROOT}/samples/c/thumbnail.c' -o thumbnail"
+    for libraries in [
+        "$(pkg-config --libs gpufilter)",
+        "$(pkg-config --static --libs gpufilter | sed s/-lgpufilter/-l:libgpufilter.a/)",
+    ]:
+        assert shell(f"{build} {libraries} && ./thumbnail '{PHOTO}' small.jpg").startswith("320x")
+        assert Image.open("small.jpg").width == 320
+
+
+def test_the_java_binding_and_its_demo(installed):
+    needs("javac")
+    assert "same pixels" in shell(f"make -s -C '{ROOT}/samples/java' OUT=\"$PWD\" demo", MAKEFLAGS="")
+    shell(f"javac -Xlint:all -Werror -cp . -d . '{ROOT}/tests/install/BindingTest.java'")
+    assert (
+        shell(f"java -ea -Xcheck:jni -Djava.library.path=. BindingTest '{PHOTO}'", CUDA_VISIBLE_DEVICES="")
+        == "passed\n"
+    )
+
+
+def test_the_manual_and_completions_know_every_filter_and_option(package_root):
+    needs("man")
+    needs("zsh")
+    names = set(re.findall(r"^  (?:-., )?(--[a-z-]+)", run("--help").stdout.decode(), re.MULTILINE))
+    share = package_root / "usr/share"
+    manual = shell(f"man --warnings -l {share}/man/man1/gpufilter.1.gz 2>&1", MANWIDTH="200", LC_ALL="C")
+    assert names <= set(re.findall(r"--[a-z-]+", manual)) and "warning:" not in manual
+
+    def completed(*words):
+        setup = f"source {share}/bash-completion/completions/gpufilter; COMP_WORDS=(gpufilter {' '.join(words)})"
+        call = f"COMP_CWORD={len(words)}; _gpufilter gpufilter {words[-1]} {('gpufilter', *words)[-2]}"
+        return set(shell(f'{setup}; {call}; echo "${{COMPREPLY[@]}}"').split())
+
+    assert completed("--") == names
+    assert completed("--border", "m") == {"mirror"} and completed("diff", "--to") == {"--tolerance"}
+    offered = shell(f"zsh -c '_arguments() {{ print -rl -- $@ }}; source {share}/zsh/vendor-completions/_gpufilter'")
+    assert set(re.findall(r"^\*(--[a-z-]+)", offered, re.MULTILINE)) == names
