@@ -42,8 +42,9 @@ static int launches(const gf_work *work, gf_launch *launch) {
     else
         *launch =
             gf_cover(work, params.weight_bytes == 1 ? GF_KERNEL_convolve_int8 : GF_KERNEL_convolve_int16,
-                     gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS,
-                     gf_convolve_pitch(work->from, params.radius_x) * (GF_TILE_ROWS + 2 * params.radius_y));
+                     gf_row_bytes(work->to), GF_TILE_BYTES, gf_convolve_rows(params.radius_y),
+                     gf_convolve_pitch(work->from, params.radius_x) *
+                         (gf_convolve_rows(params.radius_y) + 2 * params.radius_y));
     return 1;
 }
 
@@ -128,8 +129,9 @@ static int narrowest_weight_bytes(const gf_convolve_params *params, const int32_
 
 bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *error) {
     int depth = program->shape.depth, taps = matrix->width * matrix->height;
-    int bytes = 4 * (gf_bands_offset(taps) +
-                     2 * matrix->height * gf_band_words(gf_steps_across(program->shape, matrix->width / 2)));
+    int bytes =
+        4 * (gf_bands_offset(taps) +
+             2 * matrix->height * gf_band_words_across(gf_steps_across(program->shape, matrix->width / 2)));
     gf_stage *stage = gf_program_add(program, &convolve, program->shape, (size_t)bytes, error);
     if (!stage)
         return false;
@@ -144,6 +146,10 @@ bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *e
     if (params->weight_bytes == 4)
         return true;
     params->divider = gf_divider_for((uint32_t)params->divisor);
+    int64_t multiplier = GF_CEIL_DIV(1 << 24, params->divisor);
+    params->multiplier = (multiplier * params->divisor - (1 << 24)) * 255 * params->divisor < 1 << 24
+                             ? (uint32_t)multiplier
+                             : 0;
     int32_t *bands = weights + gf_bands_offset(taps);
     for (int y = 0; y < matrix->height; y++)
         bands = gf_pack_band_across(bands, weights + y * matrix->width, program->shape, params->radius_x,

@@ -118,9 +118,9 @@ bool gf_lower_gaussian(gf_program *program, double sigma, gf_error *error) {
     if (shape.depth == 16 || gf_has_alpha(shape) || radius > GF_NARROW_RADIUS)
         params = (gf_separable_params){radius, 30, shape.depth == 16 && gf_has_alpha(shape) ? 0 : 15, false};
 
-    int bands = params.narrow
-                    ? gf_band_words(gf_steps_down(radius)) + gf_band_words(gf_steps_across(shape, radius))
-                    : 0;
+    int bands = params.narrow ? gf_band_words_down(gf_steps_down(radius)) +
+                                    gf_band_words_across(gf_steps_across(shape, radius))
+                              : 0;
     int bytes = 4 * (gf_bands_offset(taps) + 2 * bands);
     gf_stage *stage = gf_program_add(program, &separable, shape, (size_t)bytes, error);
     if (!stage)

@@ -49,49 +49,80 @@ template <bool signed_right> GF_DEVICE void multiply_add(int (&sums)[4], uint4 l
         int sum = i % 4, member = i / 4 % 4, half = i / 16;
         uint32_t samples = all.from(4 * quad_index() + member, 2 * half + sum / 2);
         uint32_t weights = all.from(4 * (2 * quad_member() + sum % 2) + member, 4 + half);
-        sums[sum] = signed_right ? dot_int8(samples, weights, sums[sum])
-                                 : (int)__dp4a(samples, weights, (uint32_t)sums[sum]);
+        sums[sum] = (int)((uint32_t)sums[sum] +
+                          (signed_right ? dot_int8(samples, weights, 0) : __dp4a(samples, weights, 0U)));
     }
 #endif
 #endif
 }
 
-// Along a row, the samples are the left matrix: a thread holds eight in a row, from column 8m. Product j
-// makes every fourth output column from j on, so that the thread ends up with eight in a row too.
+// A left matrix from rows of bytes in shared memory, given this thread's `matrix_offset` into them.
+GF_DEVICE uint4 load_matrix(const uint8_t *mine, int pitch) {
+#if __CUDA_ARCH__ >= 750
+    uint4 words;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"((uint32_t)__cvta_generic_to_shared(mine))
+                 : "memory");
+    return words;
+#else
+    const uint32_t *upper = (const uint32_t *)mine, *lower = (const uint32_t *)(mine + 8 * pitch);
+    return uint4{upper[0], lower[0], upper[4], lower[4]};
+#endif
+}
+
+GF_DEVICE int matrix_offset(int pitch) {
+#if __CUDA_ARCH__ >= 750
+    return thread_index() % 16 * pitch + thread_index() % 32 / 16 * 16;
+#else
+    return quad_index() * pitch + 4 * quad_member();
+#endif
+}
+
+// Along a row, the samples are the left matrix. Product j makes every fourth output column from j on, so that
+// a thread ends up with eight in a row.
 struct band_step {
     uint4 first, second;
 };
 
-GF_DEVICE band_step load_band(const uint32_t *band) {
-    const uint4 *mine = (const uint4 *)band + 7 + 2 * quad_member() - quad_index();
+GF_DEVICE const uint4 *my_part_of(const uint32_t *band) {
+    return (const uint4 *)band + 2 * (7 + quad_member() - quad_index());
+}
+
+// The next step's is 16 further on.
+GF_DEVICE band_step load_band(const uint4 *mine) {
     return {__ldg(mine), __ldg(mine + 1)};
 }
 
 template <bool signed_weights> GF_DEVICE void add_band(int (&sums)[4][4], uint4 samples, band_step band) {
-    multiply_add<signed_weights>(sums[0], samples, uint2{band.first.w, band.second.w});
-    multiply_add<signed_weights>(sums[1], samples, uint2{band.first.z, band.second.z});
-    multiply_add<signed_weights>(sums[2], samples, uint2{band.first.y, band.second.y});
-    multiply_add<signed_weights>(sums[3], samples, uint2{band.first.x, band.second.x});
+    multiply_add<signed_weights>(sums[0], samples, uint2{band.second.z, band.second.w});
+    multiply_add<signed_weights>(sums[1], samples, uint2{band.second.x, band.second.y});
+    multiply_add<signed_weights>(sums[2], samples, uint2{band.first.z, band.first.w});
+    multiply_add<signed_weights>(sums[3], samples, uint2{band.first.x, band.first.y});
 }
 
-// Stores 16 rows by 32 columns. `sample(j, i)` is for sum i of product j. The bytes of `keep` come from the
-// input.
+// Stores 16 rows by 32 columns. The top byte of `sample(j, i)` is the result for sum i of product j. The
+// bytes of `keep` come from the input.
 template <typename Sample>
 GF_DEVICE void store_products(const gf_work &work, int top, int left, uint32_t keep, Sample sample) {
-    int offset = left + 8 * quad_member();
-    auto word = [&](int i) {
-        return finished(work, gather_bytes(sample(0, i), sample(1, i), sample(2, i), sample(3, i), 0));
-    };
+    int offset = left + 8 * quad_member(), y = top + quad_index();
+    int rows = offset < gf_row_bytes(work.to) ? work.out.span.bottom - y : 0;
+    uint32_t words[4];
     GF_UNROLL
-    for (int half = 0; half < 2; half++) {
-        int y = top + 8 * half + quad_index();
-        if (y >= work.out.span.bottom || offset >= gf_row_bytes(work.to))
-            return;
-        uint2 words = {word(2 * half), word(2 * half + 1)};
-        if (keep) {
-            uint2 kept = __ldg((const uint2 *)(gf_row(work.in, y) + offset));
-            words = uint2{blend(words.x, kept.x, keep), blend(words.y, kept.y, keep)};
-        }
-        *(uint2 *)(gf_row(work.out, y) + offset) = words;
+    for (int i = 0; i < 4; i++)
+        words[i] = gather_bytes(sample(0, i), sample(1, i), sample(2, i), sample(3, i), 3);
+    if (work.finish || keep) {
+        GF_UNROLL
+        for (int i = 0; i < 4; i++)
+            words[i] =
+                keep && i / 2 * 8 < rows
+                    ? blend(words[i],
+                            __ldg((const uint32_t *)(gf_row(work.in, y + i / 2 * 8) + offset) + i % 2), keep)
+                    : finished(work, words[i]);
     }
+    uint8_t *out = work.out.data + (size_t)(uint32_t)(y - work.out.span.top) * work.out.pitch + offset;
+    if (rows > 0)
+        *(uint2 *)out = uint2{words[0], words[1]};
+    if (rows > 8)
+        *(uint2 *)(out + 8 * work.out.pitch) = uint2{words[2], words[3]};
 }

@@ -6,7 +6,7 @@ GF_DEVICE uint32_t mix(const gf_work &work, uint32_t pixel, int c) {
     const int32_t *weights = work.colour.weights[c];
     int sum = dot_int16(pixel, __byte_perm(weights[0], weights[1], 0x5410), weights[2] & 0xFFFF,
                         (int)work.colour.bias[c]);
-    return GF_CLAMP(sum >> work.colour.bits, 0, 255);
+    return clamp_from_zero(sum >> work.colour.bits, 255);
 }
 
 GF_DEVICE void mix_four(const gf_work &work, uint32_t &a, uint32_t &b, uint32_t &c) {

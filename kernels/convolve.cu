@@ -1,33 +1,27 @@
 // 2D convolution: a band matrix for each row of weights for 8-bit images, and 64-bit sums for the rest.
 #include "kernels/bands.cuh"
 
-// A warp makes 32 columns of the tile. The weights' top byte is signed. The host chose this kernel because a
-// whole sum fits an int; the parts by byte are below 63^2 * 2^16.
-template <int bytes> GF_DEVICE void convolve_bands(const gf_work &work) {
-    static_assert(GF_TILE_ROWS == 32 && GF_TILE_BYTES == GF_BLOCK, "two groups of rows for each warp");
+// A warp makes 32 rows by 32 columns. The weights' top byte is signed. The host chose this kernel because a
+// whole sum fits an int; the low bytes' part may wrap.
+template <int bytes>
+GF_DEVICE void convolve_square(const gf_work &work, const uint8_t *row, int pitch, int top, int left) {
     gf_convolve_params params = work.convolve;
-    int pitch = gf_convolve_pitch(work.from, params.radius_x),
-        steps = gf_steps_across(work.from, params.radius_x);
-    int top = block_top(work, GF_TILE_ROWS), left = block_x() * GF_TILE_BYTES,
-        mine = thread_index() / 32 * 32;
-    stage_rows(work, shared_memory(), left - gf_halo_bytes(work.from, params.radius_x), top - params.radius_y,
-               pitch, GF_TILE_ROWS + 2 * params.radius_y);
-    if (left + mine >= gf_row_bytes(work.to))
-        return;
-    const uint32_t *band =
-        (const uint32_t *)work.table + gf_bands_offset((2 * params.radius_x + 1) * (2 * params.radius_y + 1));
-    const uint8_t *row = shared_memory() + quad_index() * pitch + mine + 8 * quad_member();
+    int steps = gf_steps_across(work.from, params.radius_x), band_chunks = gf_band_words_across(steps) / 4;
+    const uint4 *band = my_part_of((const uint32_t *)work.table +
+                                   gf_bands_offset((2 * params.radius_x + 1) * (2 * params.radius_y + 1)));
     int sums[2][bytes][4][4] = {};
-    for (int dy = 0; dy <= 2 * params.radius_y; dy++, row += pitch, band += bytes * gf_band_words(steps)) {
+    GF_UNROLL
+    for (int i = 0; i < 32; i++)
+        sums[i / 16][0][i / 4 % 4][i % 4] = (int)params.bias;
+    GF_NO_UNROLL
+    for (int step = 0; step < steps; step++, band += 16, row += 32) {
         GF_NO_UNROLL
-        for (int step = 0; step < steps; step++) {
-            band_step low = load_band(band + 32 * step),
-                      high = load_band(band + 32 * step + (bytes - 1) * gf_band_words(steps));
+        for (int dy = 0; dy <= 2 * params.radius_y; dy++) {
+            band_step low = load_band(band + dy * bytes * band_chunks),
+                      high = load_band(band + (dy * bytes + bytes - 1) * band_chunks);
             GF_UNROLL
             for (int group = 0; group < 2; group++) {
-                uint2 upper = *(const uint2 *)(row + 16 * group * pitch + 32 * step),
-                      lower = *(const uint2 *)(row + (16 * group + 8) * pitch + 32 * step);
-                uint4 samples = {upper.x, lower.x, upper.y, lower.y};
+                uint4 samples = load_matrix(row + (dy + 16 * group) * pitch, pitch);
                 if (bytes == 2)
                     add_band<false>(sums[group][0], samples, low);
                 add_band<true>(sums[group][bytes - 1], samples, high);
@@ -35,12 +29,33 @@ template <int bytes> GF_DEVICE void convolve_bands(const gf_work &work) {
         }
     }
     GF_UNROLL
-    for (int group = 0; group < 2; group++)
-        store_products(work, top + 16 * group, left + mine, alpha_mask(work.from), [&](int j, int i) {
-            int sum = (int)((uint32_t)params.bias + sums[group][0][j][i] +
-                            (bytes == 2 ? 256U * sums[group][bytes - 1][j][i] : 0));
-            return gf_divide(GF_CLAMP(sum, 0, 255 * (int)params.divisor), params.divider);
-        });
+    for (int group = 0; group < 2; group++) {
+        auto clamped = [&](int j, int i) {
+            int sum = (int)(sums[group][0][j][i] + (bytes == 2 ? 256U * sums[group][bytes - 1][j][i] : 0));
+            return (uint32_t)clamp_from_zero(sum, 255 * (int)params.divisor);
+        };
+        if (params.multiplier)
+            store_products(work, top + 16 * group, left, alpha_mask(work.from),
+                           [&](int j, int i) { return clamped(j, i) * params.multiplier; });
+        else
+            store_products(work, top + 16 * group, left, alpha_mask(work.from),
+                           [&](int j, int i) { return gf_divide(clamped(j, i), params.divider) << 24; });
+    }
+}
+
+template <int bytes> GF_DEVICE void convolve_bands(const gf_work &work) {
+    static_assert(GF_TILE_BYTES == GF_BLOCK, "32 columns for each warp");
+    int radius_x = work.convolve.radius_x, radius_y = work.convolve.radius_y,
+        rows = gf_convolve_rows(radius_y);
+    int pitch = gf_convolve_pitch(work.from, radius_x), top = block_top(work, rows),
+        left = block_x() * GF_TILE_BYTES, mine = thread_index() / 32 * 32;
+    stage_rows(work, shared_memory(), left - gf_halo_bytes(work.from, radius_x), top - radius_y, pitch,
+               pitch - 16, rows + 2 * radius_y);
+    GF_NO_UNROLL
+    for (int y = 0; y < rows && top + y < work.out.span.bottom && left + mine < gf_row_bytes(work.to);
+         y += 32)
+        convolve_square<bytes>(work, shared_memory() + y * pitch + mine + matrix_offset(pitch), pitch,
+                               top + y, left + mine);
 }
 
 GF_KERNEL(convolve_int8) {

@@ -28,14 +28,12 @@ GF_DEVICE void slide_down(const gf_work &work, int index, int top, int depth) {
     };
     const uint4 none = {~0U, ~0U, ~0U, ~0U};
     uint4 running = none;
-    GF_UNROLL_FOUR
     for (int y = top + 2 * radius; y >= top; y--) {
         running = least(running, input(y - radius), depth);
         if (y < bottom)
             ((uint4 *)gf_row(columns, y))[index] = y == top ? flipped(running, mask) : running;
     }
     running = none;
-    GF_UNROLL_FOUR
     for (int y = top + 1; y < bottom; y++) {
         uint4 *result = (uint4 *)gf_row(columns, y) + index;
         running = least(running, input(y + radius), depth);

@@ -67,7 +67,7 @@ GF_DEVICE bool invert_block(const int16_t *coefficients, int dc_start, const uin
 }
 
 GF_DEVICE uint32_t clamped(int value) {
-    return GF_CLAMP(value, 0, 255);
+    return clamp_from_zero(value, 255);
 }
 
 GF_DEVICE uint32_t four_samples(const uint32_t *v) {

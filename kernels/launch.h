@@ -125,9 +125,15 @@ GF_INLINE int gf_steps_down(int radius) {
     return GF_CEIL_DIV(16 + 2 * radius, 32);
 }
 
-// A band is stored as words that each hold one byte of four weights, and start one place after the last.
-GF_INLINE int gf_band_words(int steps) {
-    return 32 * steps + 32;
+// A band has an entry for each place. An entry is words that each hold one byte of four weights: from that
+// place and from 16 on, as a right matrix takes them,
+GF_INLINE int gf_band_words_across(int steps) {
+    return 2 * (32 * steps + 16);
+}
+
+// or as a left one does, each followed by that from 8 places before.
+GF_INLINE int gf_band_words_down(int steps) {
+    return 4 * 32 * steps;
 }
 
 // Where a table's bands start, in words, after `taps` plain weights.
@@ -135,9 +141,14 @@ GF_INLINE int gf_bands_offset(int taps) {
     return GF_ROUND_UP(taps, 4);
 }
 
-// An odd multiple of 32 bytes, so that four rows fill the banks.
+// An odd number of chunks, so that eight rows fill the banks.
 GF_INLINE int gf_convolve_pitch(gf_shape shape, int radius) {
-    return (GF_TILE_BYTES + 2 * gf_halo_bytes(shape, radius)) | 32;
+    return GF_TILE_BYTES + 2 * gf_halo_bytes(shape, radius) + 16;
+}
+
+// As many as shared memory has room for.
+GF_INLINE int gf_convolve_rows(int radius) {
+    return radius <= 15 ? 2 * GF_TILE_ROWS : GF_TILE_ROWS;
 }
 
 // Rows that one thread slides a median's histogram over.

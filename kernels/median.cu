@@ -79,23 +79,30 @@ template <int count_bits> GF_DEVICE void slide_median(const gf_work &work) {
     uint32_t *counts = (uint32_t *)shared_memory() + thread_index();
     for (int i = 0; i < 256 / per_word; i++)
         counts[i * threads] = 0;
-    int x = index / channels, half = 2 * radius * (radius + 1),
-        below = 0; // in the window, less than the median
-    uint32_t median = 0;
+    int x = index / channels, half = 2 * radius * (radius + 1);
+    int group = 0, below = 0; // the word that holds the median's count, and the total of those before it
     bool inside = x >= radius && x + radius < work.from.width,
          is_alpha = index % channels == gf_colours(work.from);
-    auto count_of = [&](uint32_t value) {
-        return (int)(counts[value / per_word * threads] >> value % per_word * count_bits &
-                     ((1 << count_bits) - 1));
+    auto total_of = [&](int word) {
+        return (int)(counts[word * threads] * (count_bits == 8 ? 0x01010101 : 0x00010001) >>
+                     (32 - count_bits));
     };
     auto add = [&](uint32_t value, int change) {
         atomicAdd(counts + value / per_word * threads, (uint32_t)change << value % per_word * count_bits);
-        below += value < median ? change : 0;
+        below += (int)value / per_word < group ? change : 0;
     };
     auto add_row = [&](int y, int change) {
         const uint8_t *row = gf_input_row(&work, y);
-        for (int dx = -radius; row && inside && dx <= radius; dx++)
-            add(__ldg(row + index + dx * channels), change);
+        // Eight loads are in flight at a time.
+        for (int first = -radius; row && inside && first <= radius; first += 8) {
+            uint32_t values[8];
+            GF_UNROLL
+            for (int i = 0; i < 8; i++)
+                values[i] = __ldg(row + index + GF_MIN(first + i, radius) * channels);
+            GF_UNROLL
+            for (int i = 0; i < 8; i++)
+                add(values[i], first + i <= radius ? change : 0);
+        }
         for (int dx = -radius; !(row && inside) && dx <= radius; dx++) {
             int source = gf_border_index(x + dx, work.from.width, work.border);
             add(row && source != GF_OUTSIDE ? row[index + (source - x) * channels] : 0, change);
@@ -106,9 +113,14 @@ template <int count_bits> GF_DEVICE void slide_median(const gf_work &work) {
     for (int y = top; y < bottom; y++) {
         add_row(y + radius, 1);
         while (below > half)
-            below -= count_of(--median);
-        for (int count; below + (count = count_of(median)) <= half; median++)
-            below += count;
+            below -= total_of(--group);
+        for (int total; below + (total = total_of(group)) <= half; group++)
+            below += total;
+        int median = group * per_word;
+        GF_UNROLL
+        for (int i = 0, reached = below; i < per_word - 1; i++)
+            median += (reached +=
+                       (int)(counts[group * threads] >> i * count_bits & ((1 << count_bits) - 1))) <= half;
         gf_row(work.out, y)[index] = is_alpha ? gf_row(work.in, y)[index] : (uint8_t)median;
         add_row(y - radius, -1);
     }

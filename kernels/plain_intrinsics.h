@@ -6,7 +6,6 @@
 #define GF_SHARED_KERNEL GF_KERNEL
 #define GF_DEVICE static inline
 #define GF_UNROLL
-#define GF_UNROLL_FOUR
 #define GF_NO_UNROLL
 
 struct alignas(8) uint2 {

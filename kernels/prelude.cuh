@@ -28,7 +28,6 @@
     GF_DEVICE void run_##name(const gf_work &work)
 #define GF_DEVICE static __device__ __forceinline__
 #define GF_UNROLL _Pragma("unroll")
-#define GF_UNROLL_FOUR _Pragma("unroll 4")
 #define GF_NO_UNROLL _Pragma("unroll 1")
 
 GF_DEVICE uint8_t *shared_memory() {
@@ -167,4 +166,13 @@ GF_DEVICE uint32_t finished(const gf_work &work, uint32_t word) {
     return table ? gather_bytes(__ldg(table + byte_of(word, 0)), __ldg(table + byte_of(word, 1)),
                                 __ldg(table + byte_of(word, 2)), __ldg(table + (word >> 24)), 0)
                  : word;
+}
+
+// One instruction on Hopper.
+GF_DEVICE int clamp_from_zero(int value, int limit) {
+#if __CUDA_ARCH__ >= 900
+    return __vimin_s32_relu(value, limit);
+#else
+    return GF_CLAMP(value, 0, limit);
+#endif
 }

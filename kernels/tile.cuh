@@ -2,20 +2,34 @@
 #pragma once
 #include "kernels/prelude.cuh"
 
-// Four bytes that straddle or lie beyond a row's end, a byte at a time.
-GF_DEVICE uint32_t load_edge_word(const gf_work &work, const uint8_t *row, int offset) {
+// For a word that straddles or lies beyond a row's end: where each of its bytes comes from, or GF_OUTSIDE.
+struct edge_word {
+    int sources[4];
+};
+
+GF_DEVICE edge_word find_edge_word(const gf_work &work, int offset) {
     int pixel_bytes = gf_pixel_bytes(work.from);
     int x = (offset < 0 ? offset - pixel_bytes + 1 : offset) / pixel_bytes, within = offset - x * pixel_bytes;
-    uint32_t word = 0;
+    edge_word edge = {};
     GF_NO_UNROLL
-    for (int shift = 0; shift < 32; shift += 8) {
+    for (int i = 0; i < 4; i++) {
         int source = gf_border_index(x, work.from.width, work.border);
-        if (source != GF_OUTSIDE)
-            word |= (work.gray_input ? gf_luma(row[3 * source], row[3 * source + 1], row[3 * source + 2])
-                                     : row[source * pixel_bytes + within])
-                    << shift;
+        edge = {{edge.sources[1], edge.sources[2], edge.sources[3],
+                 source == GF_OUTSIDE ? source : source * pixel_bytes + within}};
         x += within + 1 == pixel_bytes;
         within = within + 1 == pixel_bytes ? 0 : within + 1;
+    }
+    return edge;
+}
+
+GF_DEVICE uint32_t load_edge_word(const gf_work &work, const uint8_t *row, edge_word edge) {
+    uint32_t word = 0;
+    GF_UNROLL
+    for (int i = 0; i < 4; i++) {
+        int at = edge.sources[i];
+        if (row && at != GF_OUTSIDE)
+            word |= (work.gray_input ? gf_luma(row[3 * at], row[3 * at + 1], row[3 * at + 2]) : row[at])
+                    << 8 * i;
     }
     return word;
 }
@@ -29,15 +43,7 @@ GF_DEVICE uint32_t load_inner_word(const uint8_t *row, int offset, bool gray_inp
     return gray_input ? four_lumas(__ldg(words), __ldg(words + 1), __ldg(words + 2)) : __ldg(words);
 }
 
-// The four bytes of row `y` at `offset`, a multiple of 4; either may be outside the image.
-GF_DEVICE uint32_t load_word(const gf_work &work, int y, int offset) {
-    const uint8_t *row = gf_input_row(&work, y);
-    return !row                             ? 0
-           : is_inside_row(work, offset, 4) ? load_inner_word(row, offset, work.gray_input)
-                                            : load_edge_word(work, row, offset);
-}
-
-// The same for 16.
+// The 16 bytes of row `y` at `offset`, a multiple of 16; either may be outside the image.
 GF_DEVICE uint4 load_chunk(const gf_work &work, int y, int offset) {
     const uint8_t *row = gf_input_row(&work, y);
     if (row && is_inside_row(work, offset, 16))
@@ -45,24 +51,28 @@ GF_DEVICE uint4 load_chunk(const gf_work &work, int y, int offset) {
                                : __ldg((const uint4 *)(row + offset));
     uint4 chunk = {0, 0, 0, 0};
     GF_NO_UNROLL
-    for (int word = 0; word < 4; word++)
-        chunk = uint4{chunk.y, chunk.z, chunk.w, load_word(work, y, offset + 4 * word)};
+    for (int word = 0; row && word < 4; word++)
+        chunk = uint4{chunk.y, chunk.z, chunk.w,
+                      load_edge_word(work, row, find_edge_word(work, offset + 4 * word))};
     return chunk;
 }
 
-// Rows of `pitch` bytes, as in the image. Consecutive threads store consecutive chunks, and each keeps to a
-// column.
-GF_DEVICE void stage_rows(const gf_work &work, uint8_t *tile, int left, int top, int pitch, int rows) {
-    int chunks = pitch / 16, step = GF_BLOCK / chunks, first = thread_index() / chunks,
-        offset = left + 16 * (thread_index() - first * chunks);
-    bool plain = !work.gray_input && is_inside_row(work, offset, 16);
-    uint4 *to = (uint4 *)tile + thread_index();
-    for (int y = top + first; first < step && y < top + rows; y += step, to += step * chunks) {
-        if (plain && y >= work.in.span.top && y < work.in.span.bottom)
-            copy_to_shared(to, (const uint4 *)(gf_row(work.in, y) + offset));
-        else
-            *to = load_chunk(work, y, offset);
+// Rows of `bytes`, `pitch` apart. Consecutive threads store consecutive chunks, and each keeps to a column.
+GF_DEVICE void stage_rows(const gf_work &work, uint8_t *tile, int left, int top, int pitch, int bytes,
+                          int rows) {
+    int chunks = bytes / 16, step = GF_BLOCK / chunks, first = thread_index() / chunks,
+        column = 16 * (thread_index() - first * chunks);
+    int y = top + first, bottom = first < step ? top + rows : y, offset = left + column;
+    uint8_t *to = tile + first * pitch + column;
+    if (!work.gray_input && is_inside_row(work, offset, 16) && y >= work.in.span.top) {
+        size_t from = (size_t)(y - work.in.span.top) * work.in.pitch + offset;
+        GF_NO_UNROLL
+        for (int end = GF_MIN(bottom, work.in.span.bottom); y < end;
+             y += step, to += step * pitch, from += step * work.in.pitch)
+            copy_to_shared((uint4 *)to, (const uint4 *)(work.in.data + from));
     }
+    for (; y < bottom; y += step, to += step * pitch)
+        *(uint4 *)to = load_chunk(work, y, offset);
     await_copies();
     __syncthreads();
 }
@@ -81,7 +91,7 @@ GF_DEVICE pixel_tile stage_pixels(const gf_work &work, int radius_x, int radius_
     int column = thread_index() % GF_PIXEL_TILE_WIDTH, row = thread_index() / GF_PIXEL_TILE_WIDTH;
     int pitch = gf_pixel_tile_pitch(work.from, radius_x);
     uint8_t *tile = shared_memory();
-    stage_rows(work, tile, left * pixel_bytes - halo, top - radius_y, pitch,
+    stage_rows(work, tile, left * pixel_bytes - halo, top - radius_y, pitch, pitch,
                GF_PIXEL_TILE_ROWS + 2 * radius_y);
     return {left + column, top + row, left + column < work.to.width && top + row < work.out.span.bottom,
             tile + (row + radius_y) * pitch + halo + column * pixel_bytes, pitch};
@@ -122,7 +132,7 @@ GF_DEVICE void store_words(const gf_work &work, const uint32_t (&words)[THREAD_R
 enum { WORD_TILE_PITCH = TILE_WORDS + 8 };
 GF_DEVICE const uint32_t *stage_words(const gf_work &work, int radius) {
     stage_rows(work, shared_memory(), block_x() * GF_TILE_BYTES - 16, block_top(work, GF_TILE_ROWS) - radius,
-               4 * WORD_TILE_PITCH, GF_TILE_ROWS + 2 * radius);
+               4 * WORD_TILE_PITCH, 4 * WORD_TILE_PITCH, GF_TILE_ROWS + 2 * radius);
     return (const uint32_t *)shared_memory() + thread_index() / TILE_WORDS * THREAD_ROWS * WORD_TILE_PITCH +
            4 + thread_index() % TILE_WORDS;
 }

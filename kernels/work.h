@@ -50,6 +50,7 @@ typedef struct {
     int64_t bias, divisor;
     int weight_bytes; // 1 or 2 when the image is 8-bit, the weights fit that, and sums fit an int32; else 4
     gf_divider divider;
+    uint32_t multiplier; // puts any clamped sum's quotient in the top byte; 0 if none does
 } gf_convolve_params;
 
 // Output (x, y) is input (x, y), or (y, x) if transposed, counted from `origin` in the direction of `step`.

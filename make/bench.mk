@@ -1,7 +1,8 @@
 # Benchmarks. docs/performance.md has their figures.
 
 .PHONY: bench bench-programs bench-batch bench-jobs
-BENCH_PROGRAMS := $(BUILD)/bench/kernels $(BUILD)/bench/streaming $(BUILD)/bench/codecs $(BUILD)/bench/calls
+BENCH_PROGRAMS := $(BUILD)/bench/kernels $(BUILD)/bench/streaming $(BUILD)/bench/codecs $(BUILD)/bench/calls \
+    $(BUILD)/bench/png_sizes
 HAS_NPP := $(and $(KERNEL_OBJECTS),$(wildcard $(CUDA_HOME)/include/npp.h))
 HAS_NVJPEG := $(and $(KERNEL_OBJECTS),$(wildcard $(CUDA_HOME)/include/nvjpeg.h))
 

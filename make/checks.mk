@@ -8,7 +8,8 @@ PYTHON ?= $(or $(shell for python in python3 /usr/bin/python3; do \
 PYTEST = GPUFILTER=$(abspath $(PROGRAM)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider
 
 UNIT_TESTS := $(BUILD)/unit-tests
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/sim/*.c)) $(KERNEL_SOURCES:%.cu=$(BUILD)/%.sim.o)
+SIMULATED_KERNELS := $(KERNEL_SOURCES:%.cu=$(BUILD)/%.sim.o)
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/sim/*.c)) $(SIMULATED_KERNELS)
 WRAPPED := malloc calloc realloc posix_memalign fdopen fwrite fflush fsync rename linkat pthread_create
 
 $(BUILD)/tests/sim/block.o: SANITIZER :=
@@ -38,9 +39,10 @@ thread-test: $(UNIT_TESTS) all
 	for suite in core scheduler faults library; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
 	$(PYTEST) tests/cli/test_batches.py
 
-gpu-test: $(UNIT_TESTS) all
+gpu-test: $(UNIT_TESTS) all libraries
 	$(UNIT_TESTS) --gpu
 	GPUFILTER_BACKEND=gpu $(PYTEST) tests/cli
+	GPUFILTER_LIBRARY=$(abspath $(BUILD)/$(SONAME)) $(PYTEST) tests/install/test_python.py
 
 gpu-sanitize: $(UNIT_TESTS)
 	scripts/gpu-sanitize $(UNIT_TESTS)
@@ -56,15 +58,25 @@ mutation-test: $(UNIT_TESTS)
 
 # A short seeded run of each target, or FUZZ_SECONDS of each. FUZZ_TARGETS picks some.
 FUZZ_TARGETS ?= $(notdir $(basename $(wildcard tests/fuzz/*.c)))
-FUZZ_LIMIT := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=20000)
+FUZZ_RUNS := 20000
+FUZZ_LIMIT = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS))
 
 fuzz: all
 	$(PYTHON) -B tests/fuzz/seeds.py $(PROGRAM) build/fuzz/inputs
-	@$(MAKE) SANITIZE=fuzz CC=clang WITHOUT=cuda CFLAGS='-O1 -g' $(FUZZ_TARGETS:%=fuzz-%)
+	@$(MAKE) SANITIZE=fuzz CC=clang CXX=clang++ WITHOUT=cuda CFLAGS='-O1 -g' CXXFLAGS='-O1 -g' $(FUZZ_TARGETS:%=fuzz-%)
 
 $(BUILD)/fuzzers/%: $(BUILD)/tests/fuzz/%.o $(filter-out %/main.o,$(APP_OBJECTS)) $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+# This one runs the JPEG kernels on the simulated device, which is slow. Other kernels' coverage would not guide it.
+$(BUILD)/fuzzers/gpu_jpeg: $(addprefix $(BUILD)/tests/,fuzz/gpu_jpeg.o sim/device.o sim/block.o) $(SIMULATED_KERNELS) $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) -fsanitize=fuzzer -Wl,--defsym=__real_calloc=calloc $^ $(LIBS) -o $@
+fuzz-gpu_jpeg: FUZZ_RUNS := 1500
+ifeq ($(SANITIZE),fuzz)
+$(filter-out $(BUILD)/kernels/jpeg_%,$(SIMULATED_KERNELS)): SANITIZER :=
+endif
 
 fuzz-%: $(BUILD)/fuzzers/%
 	@$< $(FUZZ_LIMIT) -max_len=4096 -timeout=10 -close_fd_mask=2 -artifact_prefix=$<- $(BUILD)/inputs/$* 2>$<.log \

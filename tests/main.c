@@ -20,6 +20,17 @@ void skip_test(const TTest *test, const char *why) {
     skipped++;
 }
 
+bool runs_large_cases(void) {
+    return device_under_test != &sim_device && !getenv("GPUFILTER_BRIEF");
+}
+
+void add_large_test(Suite *suite, const TTest *test, int times) {
+    if (runs_large_cases())
+        add_test(suite, test, times);
+    else
+        skip_test(test, "needs a real GPU at full speed (make gpu-test)");
+}
+
 int main(int argc, char **argv) {
     SRunner *runner = srunner_create(NULL);
     if (argc > 1 && !strcmp(argv[1], "--gpu")) {

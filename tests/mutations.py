@@ -12,7 +12,7 @@ CASE = "every_type_border_tile_height_and_stream_count"
 MUTATIONS = {
     "no barrier after staging a tile": ("kernels/tile.cuh", "await_copies();\n    __syncthreads();", ""),
     "no barrier between a blur's passes": ("kernels/blur.cu", "__syncthreads();", ""),
-    "a halo's last rows not loaded": ("kernels/tile.cuh", "y < top + rows;", "y < top + rows - 1;"),
+    "a halo's last rows not loaded": ("kernels/tile.cuh", "? top + rows :", "? top + rows - 1 :"),
     "no wait for a stream": ("engine/gpu_executor.c", " && gpu->api->wait(slot->stream, gpu->timeout, error)", ""),
 }
 

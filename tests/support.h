@@ -11,6 +11,9 @@ extern const gf_device_api *device_under_test;
 
 // Adds a test to a suite as a case of its own, run `times` times.
 void add_test(Suite *suite, const TTest *test, int times);
+// Only on a real GPU, and not under its checkers.
+bool runs_large_cases(void);
+void add_large_test(Suite *suite, const TTest *test, int times);
 void skip_test(const TTest *test, const char *why);
 
 uint32_t next_random(uint32_t *seed);

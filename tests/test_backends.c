@@ -332,10 +332,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
     add_test(suite, tall_tiles_fold_the_grid, 1);
-    if (device_under_test == &sim_device)
-        skip_test(large_and_extreme_shapes, "needs a real GPU (make gpu-test)");
-    else
-        add_test(suite, large_and_extreme_shapes, filter_count());
+    add_large_test(suite, large_and_extreme_shapes, filter_count());
     if (gf_best_isa() < GF_ISA_AVX2)
         skip_test(&(TTest){.name = "AVX2 routes"}, "this processor has no AVX2");
     if (gf_best_isa() < GF_ISA_AVX512)

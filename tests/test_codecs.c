@@ -195,8 +195,5 @@ void add_codecs_tests(Suite *suite) {
     add_test(suite, png_codes_keep_to_the_length_limit, 1);
     add_test(suite, png_of_noise_stays_within_its_bound_over_several_windows, 1);
     add_test(suite, jpeg_equals_libjpeg_at_every_quality_and_edge, 4);
-    if (device_under_test == &sim_device)
-        skip_test(photo_sized_images_encode_alike, "needs a real GPU (make gpu-test)");
-    else
-        add_test(suite, photo_sized_images_encode_alike, PATTERNS);
+    add_large_test(suite, photo_sized_images_encode_alike, PATTERNS);
 }

@@ -154,7 +154,7 @@ static void mutate(gpufilter_bytes *jpeg, uint32_t *seed) {
 START_TEST(mutated_files_have_the_same_outcome) {
     open_decoders();
     uint32_t seed = (uint32_t)_i << 20;
-    int count = device_under_test == &sim_device || getenv("GPUFILTER_FEW_MUTATIONS") ? 60 : 1000, on_gpu = 0;
+    int count = runs_large_cases() ? 1000 : 60, on_gpu = 0;
     for (int i = 0; i < count; i++) {
         gpufilter_bytes jpeg =
             make_jpeg((recipe){30 + i % 40, 20 + i % 23, _i % LAYOUTS, i % 3 ? SMOOTH : NOISE, 60 + i % 41,
@@ -183,8 +183,5 @@ void add_gpu_decoder_tests(Suite *suite) {
     add_test(suite, streams_that_are_slow_to_fall_into_step, LAYOUTS);
     add_test(suite, other_files_go_to_the_cpu, 1);
     add_test(suite, mutated_files_have_the_same_outcome, 10);
-    if (device_under_test == &sim_device)
-        skip_test(photo_sized_images_decode_alike, "needs a real GPU (make gpu-test)");
-    else
-        add_test(suite, photo_sized_images_decode_alike, LAYOUTS);
+    add_large_test(suite, photo_sized_images_decode_alike, LAYOUTS);
 }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from tool import (
+    BACKEND,
     assert_near,
     filtered,
     noise,
@@ -219,3 +220,16 @@ def test_png_damage_matters_only_in_the_pixels():
     for harmful in [whole[:60] + bytes([whole[60] ^ 1]) + whole[61:], raw_png(8, 8, 8, 0, rows[:7]), wrong_adler]:
         Path("in.png").write_bytes(harmful)
         refused("in.png", "out.png", status=1, saying="damaged")
+
+
+def test_every_route_writes_the_same_bytes():
+    save("in.jpg", picture(700, 500))
+    for output in ["out.png", "out.jpg"]:
+        run("--sharpen", 1, "in.jpg", output, backend="reference")
+        expected = Path(output).read_bytes()
+        for options in ["--threads 1", "--threads 5 --tile-rows 7", "--decode cpu"]:
+            message = run("--sharpen", 1, "--stats", *options.split(), "in.jpg", output).message
+            assert Path(output).read_bytes() == expected
+            on_gpu = int(BACKEND == "gpu" and "decode" not in options)
+            assert f"decoded        {on_gpu} on the GPU, {1 - on_gpu} on the CPU" in message
+    refused("--decode", "gpu", "in.jpg", "new.png", status=2, saying="--decode gpu needs", backend="cpu")

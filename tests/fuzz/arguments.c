@@ -22,6 +22,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         expect(*parsed.problem);
     }
     free_command(&parsed);
+    gpufilter_chain *chain;
+    free(text);
+    text = terminated(data, size);
+    expect(!gpufilter_chain_parse(text, &chain, NULL) == (chain != NULL));
+    gpufilter_chain_free(chain);
     free(text);
     return 0;
 }

@@ -26,6 +26,10 @@ def encoded(mode, kind, **how):
     return file.getvalue()
 
 
+def with_restarts(jpeg):
+    return subprocess.check_output(["jpegtran", "-optimize", "-restart", "1B"], input=jpeg)
+
+
 def command_lines(program):
     """Every option and filter that the help names, with its example or a plausible value."""
     for name, value in re.findall(r"--([a-z-]+) ?(\S*)", subprocess.check_output([program, "--help"], text=True)):
@@ -54,6 +58,11 @@ def seeds(program):
             b"P2\n# note\n2 1 1000 0 999",
             b"P3 1 1 255 1 2 3",
             b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\nabcd",
+        ],
+        "gpu_jpeg": [
+            encoded("L", "JPEG", optimize=True),
+            *(encoded("RGB", "JPEG", subsampling=layout, optimize=layout > 0) for layout in range(3)),
+            *(with_restarts(encoded("RGB", "JPEG", subsampling=layout)) for layout in range(3)),
         ],
         "containers": [
             encoded("RGB", "JPEG", comment=b"note", **tagged),
