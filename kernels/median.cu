@@ -101,7 +101,8 @@ template <int count_bits> GF_DEVICE void slide_median(const gf_work &work) {
                 values[i] = __ldg(row + index + GF_MIN(first + i, radius) * channels);
             GF_UNROLL
             for (int i = 0; i < 8; i++)
-                add(values[i], first + i <= radius ? change : 0);
+                if (first + i <= radius)
+                    add(values[i], change);
         }
         for (int dx = -radius; !(row && inside) && dx <= radius; dx++) {
             int source = gf_border_index(x + dx, work.from.width, work.border);

@@ -24,6 +24,11 @@ bool runs_large_cases(void) {
     return device_under_test != &sim_device && !getenv("GPUFILTER_BRIEF");
 }
 
+bool thinned_out(void) {
+    static unsigned calls;
+    return getenv("GPUFILTER_BRIEF") && calls++ % 5;
+}
+
 void add_large_test(Suite *suite, const TTest *test, int times) {
     if (runs_large_cases())
         add_test(suite, test, times);

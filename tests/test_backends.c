@@ -71,7 +71,7 @@ typedef struct {
     int border, tile_rows, streams;
 } setting;
 
-static void compare_backends(backends *all, const char *text, setting with) {
+static void compare_always(backends *all, const char *text, setting with) {
     uint32_t seed = next_random(&all->seed);
     pattern kind = seed % 8 < PATTERNS ? (pattern)(seed % 8) : NOISE;
     gpufilter_chain *chain = make_chain(text, (gpufilter_border)with.border);
@@ -96,6 +96,11 @@ static void compare_backends(backends *all, const char *text, setting with) {
     gf_frame_free(&input);
     gf_frame_free(&expected);
     gpufilter_chain_free(chain);
+}
+
+static void compare_backends(backends *all, const char *text, setting with) {
+    if (!thinned_out())
+        compare_always(all, text, with);
 }
 
 static setting random_setting(backends *all, int type, int width, int height) {
@@ -263,7 +268,7 @@ START_TEST(fused_steps) {
     backends all = open_backends(370);
     for (size_t i = 0; i < GF_COUNT(cases); i++) {
         int before = sim_status().launches;
-        compare_backends(&all, cases[i].chain, (setting){{301, 45, 3, 8}, (int)i % BORDERS, 0, 1});
+        compare_always(&all, cases[i].chain, (setting){{301, 45, 3, 8}, (int)i % BORDERS, 0, 1});
         if (device_under_test == &sim_device)
             ck_assert_msg(sim_status().launches - before == cases[i].launches, "%s", cases[i].chain);
         for (int type = 0; type < PIXEL_TYPES + 8; type++)
@@ -307,7 +312,7 @@ END_TEST
 // More rows in one tile than a grid has in y, for the kernels whose blocks make one row.
 START_TEST(tall_tiles_fold_the_grid) {
     backends all = open_backends(500);
-    compare_backends(&all, "gray", (setting){{1, 66001, 3, 16}, GPUFILTER_BORDER_CLAMP, 70000, 1});
+    compare_always(&all, "gray", (setting){{1, 66001, 3, 16}, GPUFILTER_BORDER_CLAMP, 70000, 1});
     close_backends(&all);
 }
 END_TEST

@@ -112,7 +112,8 @@ START_TEST(png_around_every_boundary) {
     for (size_t i = 0; i < GF_COUNT(edges); i++)
         for (int count = edges[i] - 2; count <= edges[i] + 5; count++) {
             mix_residues(residues, count, seed++);
-            expect_same_png(both, frame_of_residues(residues, count));
+            if (!thinned_out())
+                expect_same_png(both, frame_of_residues(residues, count));
         }
     close_encoders(both);
 }
@@ -169,7 +170,9 @@ static void expect_same_jpeg(encoders both, int layout, int width, int height, p
 START_TEST(jpeg_equals_libjpeg_at_every_quality_and_edge) {
     encoders both = open_encoders();
     for (int quality = 1; quality <= 100; quality++)
-        expect_same_jpeg(both, _i, 1 + quality % 35, 1 + quality * 7 % 34, (pattern)(quality % 4), quality);
+        if (!thinned_out())
+            expect_same_jpeg(both, _i, 1 + quality % 35, 1 + quality * 7 % 34, (pattern)(quality % 4),
+                             quality);
     // Several pieces, with a last one of a single unit; and several windows.
     for (int kind = 0; kind < 4; kind++) {
         expect_same_jpeg(both, _i, (int[]){511 * 8, 83 * 16, 127 * 16, 169 * 8}[_i], 3, (pattern)kind, 100);

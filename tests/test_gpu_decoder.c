@@ -105,8 +105,9 @@ static void expect_on_gpu(recipe how) {
 START_TEST(every_edge_quality_and_restart_interval) {
     open_decoders();
     for (int i = 0; i < 100; i++)
-        expect_on_gpu((recipe){5 + i % 37, 1 + i * 7 % 36, _i, (pattern)(i % 4), 100 - i, (unsigned)i % 7 / 2,
-                               i % 3 == 0});
+        if (!thinned_out())
+            expect_on_gpu((recipe){5 + i % 37, 1 + i * 7 % 36, _i, (pattern)(i % 4), 100 - i,
+                                   (unsigned)i % 7 / 2, i % 3 == 0});
     close_decoders();
 }
 END_TEST
