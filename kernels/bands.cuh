@@ -101,11 +101,11 @@ template <bool signed_weights> GF_DEVICE void add_band(int (&sums)[4][4], uint4 
     multiply_add<signed_weights>(sums[3], samples, uint2{band.first.x, band.first.y});
 }
 
-// Stores 16 rows by 32 columns. The top byte of `sample(j, i)` is the result for sum i of product j. The
-// bytes of `keep` come from the input.
-template <typename Sample>
+// Stores 16 rows, `apart` from each other, by 32 columns. The top byte of `sample(j, i)` is the result for
+// sum i of product j. The bytes of `keep` come from the input.
+template <int apart, typename Sample>
 GF_DEVICE void store_products(const gf_work &work, int top, int left, uint32_t keep, Sample sample) {
-    int offset = left + 8 * quad_member(), y = top + quad_index();
+    int offset = left + 8 * quad_member(), y = top + apart * quad_index();
     int rows = offset < gf_row_bytes(work.to) ? work.out.span.bottom - y : 0;
     uint32_t words[4];
     GF_UNROLL
@@ -114,15 +114,16 @@ GF_DEVICE void store_products(const gf_work &work, int top, int left, uint32_t k
     if (work.finish || keep) {
         GF_UNROLL
         for (int i = 0; i < 4; i++)
-            words[i] =
-                keep && i / 2 * 8 < rows
-                    ? blend(words[i],
-                            __ldg((const uint32_t *)(gf_row(work.in, y + i / 2 * 8) + offset) + i % 2), keep)
-                    : finished(work, words[i]);
+            words[i] = keep && i / 2 * 8 * apart < rows
+                           ? blend(words[i],
+                                   __ldg((const uint32_t *)(gf_row(work.in, y + i / 2 * 8 * apart) + offset) +
+                                         i % 2),
+                                   keep)
+                           : finished(work, words[i]);
     }
     uint8_t *out = work.out.data + (size_t)(uint32_t)(y - work.out.span.top) * work.out.pitch + offset;
     if (rows > 0)
         *(uint2 *)out = uint2{words[0], words[1]};
-    if (rows > 8)
-        *(uint2 *)(out + 8 * work.out.pitch) = uint2{words[2], words[3]};
+    if (rows > 8 * apart)
+        *(uint2 *)(out + 8 * apart * work.out.pitch) = uint2{words[2], words[3]};
 }

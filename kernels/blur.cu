@@ -97,7 +97,7 @@ GF_DEVICE void filter_rows(const gf_work &work, int top, int left, const uint4 *
         }
     });
     const int scale = 24 - GF_NARROW_WEIGHT_BITS - GF_NARROW_FRACTION_BITS;
-    store_products(work, top, left, 0, [&](int j, int i) {
+    store_products<1>(work, top, left, 0, [&](int j, int i) {
         return ((uint32_t)(256 * (256 * sums[2][j][i] + sums[1][j][i]) + sums[0][j][i]) << scale) + (1 << 23);
     });
 }

@@ -1,45 +1,56 @@
 // 2D convolution: a band matrix for each row of weights for 8-bit images, and 64-bit sums for the rest.
 #include "kernels/bands.cuh"
 
-// A warp makes 32 rows by 32 columns. The weights' top byte is signed. The host chose this kernel because a
-// whole sum fits an int; the low bytes' part may wrap.
+enum { GROUPS = GF_WARP_ROWS / 16 };
+
+// A warp makes 32 columns of three matrices, whose rows interleave: one's input for a row of weights is then
+// the next one's for the row above, and is loaded once. The weights' top byte is signed. The host chose this
+// kernel because a whole sum fits an int; the low bytes' part may wrap.
 template <int bytes>
-GF_DEVICE void convolve_square(const gf_work &work, const uint8_t *row, int pitch, int top, int left) {
+GF_DEVICE void convolve_part(const gf_work &work, const uint8_t *row, int pitch, int top, int left) {
     gf_convolve_params params = work.convolve;
     int steps = gf_steps_across(work.from, params.radius_x), band_chunks = gf_band_words_across(steps) / 4;
     const uint4 *band = my_part_of((const uint32_t *)work.table +
                                    gf_bands_offset((2 * params.radius_x + 1) * (2 * params.radius_y + 1)));
-    int sums[2][bytes][4][4] = {};
+    int sums[GROUPS][bytes][4][4] = {};
     GF_UNROLL
-    for (int i = 0; i < 32; i++)
+    for (int i = 0; i < 16 * GROUPS; i++)
         sums[i / 16][0][i / 4 % 4][i % 4] = (int)params.bias;
     GF_NO_UNROLL
     for (int step = 0; step < steps; step++, band += 16, row += 32) {
+        uint4 samples[GROUPS] = {load_matrix(row, GROUPS * pitch), load_matrix(row + pitch, GROUPS * pitch)};
         GF_NO_UNROLL
-        for (int dy = 0; dy <= 2 * params.radius_y; dy++) {
-            band_step low = load_band(band + dy * bytes * band_chunks),
-                      high = load_band(band + (dy * bytes + bytes - 1) * band_chunks);
+        for (int first = 0; first <= 2 * params.radius_y; first += GROUPS) {
             GF_UNROLL
-            for (int group = 0; group < 2; group++) {
-                uint4 samples = load_matrix(row + (dy + 16 * group) * pitch, pitch);
-                if (bytes == 2)
-                    add_band<false>(sums[group][0], samples, low);
-                add_band<true>(sums[group][bytes - 1], samples, high);
+            for (int turn = 0; turn < GROUPS; turn++) {
+                int dy = first + turn;
+                if (dy > 2 * params.radius_y)
+                    break;
+                band_step low = load_band(band + dy * bytes * band_chunks),
+                          high = load_band(band + (dy * bytes + bytes - 1) * band_chunks);
+                samples[(turn + 2) % GROUPS] = load_matrix(row + (dy + 2) * pitch, GROUPS * pitch);
+                GF_UNROLL
+                for (int group = 0; group < GROUPS; group++) {
+                    if (bytes == 2)
+                        add_band<false>(sums[group][0], samples[(turn + group) % GROUPS], low);
+                    add_band<true>(sums[group][bytes - 1], samples[(turn + group) % GROUPS], high);
+                }
             }
         }
     }
     GF_UNROLL
-    for (int group = 0; group < 2; group++) {
+    for (int group = 0; group < GROUPS; group++) {
         auto clamped = [&](int j, int i) {
             int sum = (int)(sums[group][0][j][i] + (bytes == 2 ? 256U * sums[group][bytes - 1][j][i] : 0));
             return (uint32_t)clamp_from_zero(sum, 255 * (int)params.divisor);
         };
         if (params.multiplier)
-            store_products(work, top + 16 * group, left, alpha_mask(work.from),
-                           [&](int j, int i) { return clamped(j, i) * params.multiplier; });
+            store_products<GROUPS>(work, top + group, left, alpha_mask(work.from),
+                                   [&](int j, int i) { return clamped(j, i) * params.multiplier; });
         else
-            store_products(work, top + 16 * group, left, alpha_mask(work.from),
-                           [&](int j, int i) { return gf_divide(clamped(j, i), params.divider) << 24; });
+            store_products<GROUPS>(work, top + group, left, alpha_mask(work.from), [&](int j, int i) {
+                return gf_divide(clamped(j, i), params.divider) << 24;
+            });
     }
 }
 
@@ -53,9 +64,9 @@ template <int bytes> GF_DEVICE void convolve_bands(const gf_work &work) {
                pitch - 16, rows + 2 * radius_y);
     GF_NO_UNROLL
     for (int y = 0; y < rows && top + y < work.out.span.bottom && left + mine < gf_row_bytes(work.to);
-         y += 32)
-        convolve_square<bytes>(work, shared_memory() + y * pitch + mine + matrix_offset(pitch), pitch,
-                               top + y, left + mine);
+         y += GF_WARP_ROWS)
+        convolve_part<bytes>(work, shared_memory() + y * pitch + mine + matrix_offset(GROUPS * pitch), pitch,
+                             top + y, left + mine);
 }
 
 GF_KERNEL(convolve_int8) {

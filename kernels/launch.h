@@ -87,6 +87,7 @@ enum {
     GF_TILE_BYTES = 256, // a stencil block's output: this many bytes of
     GF_TILE_ROWS = 32,   // this many rows
 
+    GF_WARP_ROWS = 48,        // that a convolution's warp makes at once
     GF_BLUR_TILE_BYTES = 512, // wider, since its halo is filtered too
 
     GF_PIXEL_TILE_WIDTH = 32, // the output of a block with one pixel per thread
@@ -148,7 +149,7 @@ GF_INLINE int gf_convolve_pitch(gf_shape shape, int radius) {
 
 // As many as shared memory has room for.
 GF_INLINE int gf_convolve_rows(int radius) {
-    return radius <= 15 ? 2 * GF_TILE_ROWS : GF_TILE_ROWS;
+    return radius <= 7 ? 2 * GF_WARP_ROWS : GF_WARP_ROWS;
 }
 
 // Rows that one thread slides a median's histogram over.

@@ -20,13 +20,17 @@ void skip_test(const TTest *test, const char *why) {
     skipped++;
 }
 
+bool is_brief(void) {
+    return getenv("GPUFILTER_BRIEF") != NULL;
+}
+
 bool runs_large_cases(void) {
-    return device_under_test != &sim_device && !getenv("GPUFILTER_BRIEF");
+    return device_under_test != &sim_device && !is_brief();
 }
 
 bool thinned_out(void) {
     static unsigned calls;
-    return getenv("GPUFILTER_BRIEF") && calls++ % 5;
+    return is_brief() && calls++ % 9;
 }
 
 void add_large_test(Suite *suite, const TTest *test, int times) {

@@ -13,7 +13,8 @@ extern const gf_device_api *device_under_test;
 void add_test(Suite *suite, const TTest *test, int times);
 // Only on a real GPU, and not under its checkers.
 bool runs_large_cases(void);
-// Under the checkers, which are slow, true for all but one call in five.
+// Under the checkers, which are slow, the first is true, and the second for all but one call in nine.
+bool is_brief(void);
 bool thinned_out(void);
 void add_large_test(Suite *suite, const TTest *test, int times);
 void skip_test(const TTest *test, const char *why);

@@ -99,6 +99,8 @@ static void compare_always(backends *all, const char *text, setting with) {
 }
 
 static void compare_backends(backends *all, const char *text, setting with) {
+    if (is_brief() && with.tile_rows) // fewer launches
+        with.tile_rows = GF_MAX(with.tile_rows, 20);
     if (!thinned_out())
         compare_always(all, text, with);
 }
@@ -170,6 +172,9 @@ START_TEST(sizes_around_every_block_edge) {
         }
         compare_example(&all, _i, random_setting(&all, type, 1023 + type % 3, type < 4 ? 21 : 3));
         compare_example(&all, _i, random_setting(&all, type, 4700, 1));
+        compare_example(
+            &all, _i,
+            (setting){shape_of_type(type, 9, (int[]){47, 49, 97, 130}[type % 4]), type % BORDERS, 0, 1});
     }
     close_backends(&all);
 }
@@ -336,7 +341,8 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, postponed_turns, 1);
     add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
-    add_test(suite, tall_tiles_fold_the_grid, 1);
+    if (!is_brief())
+        add_test(suite, tall_tiles_fold_the_grid, 1);
     add_large_test(suite, large_and_extreme_shapes, filter_count());
     if (gf_best_isa() < GF_ISA_AVX2)
         skip_test(&(TTest){.name = "AVX2 routes"}, "this processor has no AVX2");

@@ -181,8 +181,8 @@ END_TEST
 
 void add_gpu_decoder_tests(Suite *suite) {
     add_test(suite, every_edge_quality_and_restart_interval, LAYOUTS);
-    add_test(suite, streams_that_are_slow_to_fall_into_step, LAYOUTS);
+    add_test(suite, streams_that_are_slow_to_fall_into_step, is_brief() ? 1 : LAYOUTS);
     add_test(suite, other_files_go_to_the_cpu, 1);
-    add_test(suite, mutated_files_have_the_same_outcome, 10);
+    add_test(suite, mutated_files_have_the_same_outcome, is_brief() ? 2 : 10);
     add_large_test(suite, photo_sized_images_decode_alike, LAYOUTS);
 }
