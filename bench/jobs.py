@@ -148,7 +148,7 @@ def codecs_alone(bench: Bench, programs: Path, gpu: bool) -> None:
 def crossover(bench: Bench) -> None:
     rows = []
     for job in ["gray-png", "thumb"]:
-        for count in [1, 16, 32, 64, 128, 256]:
+        for count in [1, 16, 32, 64, 128]:
             times = [
                 min(measure(bench.command(job, route, count)).seconds for _ in range(2))
                 for route in ["CPU", "GPU", "auto"]

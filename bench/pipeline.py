@@ -54,7 +54,8 @@ def kernels_beside_npp(programs: Path, results: Path | None) -> None:
             notes += "antialiases." if npp["antialiases"] else "does not antialias."
             with contextlib.suppress(ImportError):
                 peer = peers.torchvision_resize_seconds(SIDE)
-                notes += f" torchvision's bicubic one does, in {1e3 * peer:.2f} ms: {peer / ours['resize 25%'][0]:.1f} times ours."
+                ratio = peer / ours["resize 25%"][0]
+                notes += f" torchvision's antialiased bicubic takes {1e3 * peer:.2f} ms, {ratio:.1f} times ours."
             if results:
                 results.write_text(json.dumps({name: npp[name] / ours[name][0] for name in ours if name in npp}))
     header = ["Filter", "RGB ms", "Times NPP", "Of copy rate", "Gray ms", "Times NPP", "RGBA ms", "Times NPP"]
@@ -75,7 +76,7 @@ def one_core(programs: Path) -> None:
 
 def sweep(programs: Path) -> None:
     """For finding cliffs: each argument beside its neighbour, and odd widths beside a round one."""
-    series = {
+    series: dict[str, list[float]] = {
         "blur {}": [0.3, 0.6, 1, 1.3, 2, 2.6, 3, 4, 5, 5.3, 5.6, 8, 9, 11, 13, 16, 20, 21, 30],
         "box {}": [1, 2, 3, 5, 10, 20, 50, 90, 91, 200],
         "erode {}": [1, 2, 3, 5, 10, 20, 50, 100],

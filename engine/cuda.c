@@ -279,7 +279,7 @@ static bool mark_time(gf_stream *stream, gf_mark which, double *seconds, gf_erro
     return true;
 }
 
-const gf_device_api gf_cuda = {.start_seconds = 0.5,
+const gf_device_api gf_cuda = {.start_seconds = 0.4,
                                .image_seconds = 0.3e-3,
                                .count = count,
                                .describe = describe,

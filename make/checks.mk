@@ -37,7 +37,7 @@ cli-test: all
 # The tests in which threads meet.
 thread-test: $(UNIT_TESTS) all
 	for suite in core scheduler faults library; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
-	$(PYTEST) tests/cli/test_batches.py
+	TSAN_OPTIONS=atexit_sleep_ms=0 $(PYTEST) tests/cli/test_batches.py
 
 gpu-test: $(UNIT_TESTS) all libraries
 	$(UNIT_TESTS) --gpu

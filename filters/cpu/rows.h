@@ -67,7 +67,7 @@ GF_INLINE __m256i channel_pairs(int step, unsigned low, unsigned high) {
     }
 
 // Before a loop whose output may be its input, but never a shifted one.
-#ifdef __clang__
+#if defined __clang__ || defined __SANITIZE_ADDRESS__
 #define INDEPENDENT_STEPS
 #else
 #define INDEPENDENT_STEPS _Pragma("GCC ivdep")

@@ -189,7 +189,7 @@ def test_a_signal_leaves_only_whole_outputs(number):
     with subprocess.Popen(
         command("--blur", 3, "in", "out"), preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
     ) as batch:
-        while batch.poll() is None and not Path("out/3.png").exists():
+        while batch.poll() is None and not Path("out/10.png").exists():
             time.sleep(0.002)
         batch.send_signal(number)
     assert batch.returncode == -number
