@@ -53,15 +53,26 @@ static bool refuse_unknown(const char *argument, const char *name, command *into
                   argument);
 }
 
-// `option` is NULL for a filter.
-static bool check_use(const option_spec *option, const char *name, command *into) {
-    bool comparing = into->action == COMPARE_IMAGES;
-    if ((option ? option->use : FOR_FILTERS) != (comparing ? FOR_FILTERS : FOR_DIFF))
-        return true;
-    return refuse(into,
-                  comparing ? "diff does not take --%s; see gpufilter diff --help"
-                            : "--%s belongs to `gpufilter diff A B`",
-                  name);
+// `option` is NULL for a filter. Which command it is may not be known yet.
+static void note_use(const option_spec *option, const char *name, command *into) {
+    const char **first =
+        !option || option->use == FOR_FILTERS ? &into->first_for_filters : &into->first_for_diff;
+    if (!*first && !(option && option->use == FOR_BOTH))
+        *first = name;
+}
+
+static bool check_combination(command *into) {
+    if (into->action == COMPARE_IMAGES && into->first_for_filters)
+        return refuse(
+            into,
+            "diff does not take --%s; see gpufilter diff --help, or write ./diff for a file of that name",
+            into->first_for_filters);
+    if (into->action == FILTER_IMAGES && into->first_for_diff)
+        return refuse(into, "--%s belongs to `gpufilter diff A B`", into->first_for_diff);
+    if (into->config.decode == GPUFILTER_DECODE_GPU && into->config.backend >= GPUFILTER_BACKEND_CPU)
+        return refuse(into, "--decode gpu needs --backend gpu or auto");
+    return into->action != LIST_DEVICES || !into->operand_count ||
+           refuse(into, "`gpufilter devices` takes no files; write ./devices for a file of that name");
 }
 
 static bool read_letters(const char *argument, command *into) {
@@ -69,8 +80,7 @@ static bool read_letters(const char *argument, command *into) {
         const option_spec *found = find_option(NULL, *letter);
         if (!found)
             return refuse_unknown(argument, argument + 1, into);
-        if (!check_use(found, found->name, into))
-            return false;
+        note_use(found, found->name, into);
         found->read(found, NULL, into);
     }
     return true;
@@ -85,8 +95,7 @@ static bool read_long_option(const char *argument, const char *next, bool *used_
     const gpufilter_filter_info *filter = filter_named(name);
     if (!found && !filter)
         return refuse_unknown(argument, name, into);
-    if (!check_use(found, name, into))
-        return false;
+    note_use(found, found ? found->name : filter->name, into);
     const char *wanted = found ? found->value : *filter->arguments ? filter->arguments : NULL;
     const char *value = equals ? equals + 1 : wanted ? next : NULL;
     *used_next = wanted && !equals;
@@ -111,10 +120,11 @@ bool parse_arguments(int count, const char *const *arguments, command *into) {
     bool options_ended = false;
     for (int i = 0; i < count && into->action != SHOW_HELP && into->action != SHOW_VERSION; i++) {
         const char *argument = arguments[i];
-        bool used_next = false;
-        if (i == 0 && !strcmp(argument, "devices"))
+        bool used_next = false,
+             first = !options_ended && !into->operand_count && into->action == FILTER_IMAGES;
+        if (first && !strcmp(argument, "devices"))
             into->action = LIST_DEVICES;
-        else if (i == 0 && !strcmp(argument, "diff"))
+        else if (first && !strcmp(argument, "diff"))
             into->action = COMPARE_IMAGES;
         else if (options_ended || argument[0] != '-' || !argument[1])
             into->operands[into->operand_count++] = argument;
@@ -126,10 +136,7 @@ bool parse_arguments(int count, const char *const *arguments, command *into) {
             return false;
         i += used_next;
     }
-    if (into->config.decode == GPUFILTER_DECODE_GPU && into->config.backend >= GPUFILTER_BACKEND_CPU)
-        return refuse(into, "--decode gpu needs --backend gpu or auto");
-    return into->action != LIST_DEVICES || !into->operand_count ||
-           refuse(into, "`gpufilter devices` takes no files; write ./devices for a file of that name");
+    return check_combination(into);
 }
 
 void free_command(command *parsed) {

@@ -24,7 +24,8 @@ typedef struct {
     bool verbose, quiet, stats;
     const char *trace;
 
-    char problem[1024]; // why parsing failed
+    const char *first_for_filters, *first_for_diff; // options that only one of them takes
+    char problem[1024];                             // why parsing failed
 } command;
 
 typedef struct option_spec {

@@ -29,14 +29,20 @@ bool load_pair(const comparison *all, const image_pair *pair, gpufilter_image *i
     options.batch_size = all->count;
     options.on_warning = on_warning;
     options.user = &file;
-    images[0] = images[1] = (gpufilter_image){0};
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < 2; side++)
+        images[side] = all->kept[side];
+    for (int side = 0; side < 2 && !images[side].pixels; side++) {
         file.path = pair->paths[side];
         if (file.path &&
             gpufilter_load_file(all->context, NULL, file.path, &images[side], &options, NULL, error))
             return false;
     }
     return true;
+}
+
+void release_pair(const comparison *all, const gpufilter_image *images) {
+    for (int side = 0; side < 2 && all->trees; side++)
+        gpufilter_free(images[side].pixels);
 }
 
 static char *heatmap_path(const comparison *all, const image_pair *pair) {
@@ -66,7 +72,7 @@ static bool sizes_differ(const image_pair *pair) {
 
 static int compare_pair(void *user, size_t index, int worker) {
     (void)worker;
-    const comparison *all = user;
+    comparison *all = user;
     const command *parsed = all->parsed;
     image_pair *pair = &all->pairs[index];
     if (pair->problem || !pair->paths[0] || !pair->paths[1]) {
@@ -87,8 +93,9 @@ static int compare_pair(void *user, size_t index, int worker) {
     if (!pair->problem && parsed->heatmap && (different || !all->trees))
         write_heatmap(all, pair, images);
     pair->verdict = pair->problem ? TROUBLE : different ? DIFFERENT : SAME;
-    gpufilter_free(images[0].pixels);
-    gpufilter_free(images[1].pixels);
+    if (!all->trees)
+        memcpy(all->kept, images, sizeof images);
+    release_pair(all, images);
     return 0;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     size_t count;
     file_id *inputs; // sorted
     size_t input_count;
+    gpufilter_image kept[2]; // a single pair stays loaded, since a pipe cannot be read again
 } comparison;
 
 // Returns the exit status.
@@ -35,9 +36,10 @@ void free_pairs(comparison *all);
 // False, having said why, if `path` is one of the images.
 bool check_spares_inputs(const comparison *all, const char *path);
 
-// Loads the sides that exist. Free both images either way.
+// Loads the sides that exist. Release them either way.
 bool load_pair(const comparison *all, const image_pair *pair, gpufilter_image *images,
                gpufilter_error *error);
+void release_pair(const comparison *all, const gpufilter_image *images);
 void print_pair_json(FILE *to, const image_pair *pair);
 // On failure it has said why.
 bool write_page(const comparison *all);

@@ -85,8 +85,9 @@ static int draw_preview(void *user, size_t index, int worker) {
     for (int i = 0; i < PICTURES; i++) {
         if (images[i].pixels)
             made->pictures[i] = encode(report->all, &images[i], i < 2 ? made->shrink : 1);
-        gpufilter_free(images[i].pixels);
     }
+    release_pair(report->all, images);
+    gpufilter_free(images[2].pixels);
     return 0;
 }
 

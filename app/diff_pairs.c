@@ -96,4 +96,6 @@ void free_pairs(comparison *all) {
     }
     free(all->pairs);
     free(all->inputs);
+    gpufilter_free(all->kept[0].pixels);
+    gpufilter_free(all->kept[1].pixels);
 }

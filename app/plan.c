@@ -78,6 +78,10 @@ static bool plan_one_image(planner *state, const char *input, const char *output
     gpufilter_format format = gpufilter_format_of_path(output);
     if (!parsed->options.format && format && gpufilter_format_check(format, true, &error))
         return complain("%s: %s", output, error.message);
+    if (!parsed->options.format && !format && strchr(base_name(output), '.') && !parsed->quiet &&
+        is_regular_file(input))
+        say("%s: warning: that extension names no format, so the input's is kept; --format picks another",
+            output);
     if (!strcmp(output, "-") && (parsed->json || (isatty(STDOUT_FILENO) && !parsed->dry_run)))
         return complain(parsed->json ? "--json and the image cannot both use standard output"
                                      : "standard output is a terminal; redirect it, or name an output file");

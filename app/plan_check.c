@@ -1,5 +1,6 @@
 // Every shard checks the whole plan, so that all of them agree on whether it is safe.
 #include "app/plan.h"
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,7 +84,7 @@ static bool check_replacements(const command *parsed, plan *made, const file_id 
                             job->input, job->output);
         } else {
             job->done = parsed->skip_existing && status.st_size > 0;
-            overwriter = job;
+            overwriter = job->done ? overwriter : job;
         }
     }
     // `--in-place *.jpg` on two photos must not write the first over the second.
@@ -93,6 +94,17 @@ static bool check_replacements(const command *parsed, plan *made, const file_id 
             "%s would be written over %s, which is not in place; drop --in-place to do that, or give one "
             "input at a time to change each",
             overwriter->input, overwriter->output);
+    if (parsed->options.in_place && !names_destination && overwriter)
+        return complain(
+            "%s would be written over %s, which is another file; move that away, or add --keep-extension",
+            overwriter->input, overwriter->output);
+    if (parsed->options.in_place && names_destination && !replaces_an_input && !parsed->quiet)
+        say("warning: --in-place changes nothing here, since the last name is where the outputs go");
+    // `gpufilter compare a b` must not convert one folder over the other.
+    if (overwriter && made->folder && made->tasks->failure == ENOENT && !strpbrk(made->tasks->input, "./"))
+        return complain(
+            "'%s' is neither a file nor a command, and %s would be replaced; see gpufilter --help",
+            made->tasks->input, overwriter->output);
     return true;
 }
 

@@ -274,6 +274,8 @@ static bool open_output(gf_file_job *file, gf_error *error) {
     if (file->output.precious && more_images)
         return gf_fail(error, GPUFILTER_UNSUPPORTED,
                        "it has more frames or pages, which replacing it would lose; write to another file");
+    if (file->output.precious && file->decoder.reader.attachments && !job->options.strip)
+        gf_job_warn(job, "its HDR gain map or large preview is not kept");
     if (more_images)
         gf_job_warn(job, "it has more frames or pages; only the first is used");
     return true;

@@ -80,7 +80,7 @@ static double sum_channel(band *part, const gf_frame *a, const gf_frame *b, int 
 
 bool gf_ssim(const gf_frame *a, const gf_frame *b, double *ssim, gf_error *error) {
     int width = GF_MIN(a->shape.width, b->shape.width), height = GF_MIN(a->shape.height, b->shape.height);
-    band *part = malloc(sizeof *part);
+    band *part = calloc(1, sizeof *part);
     if (!part)
         return gf_fail_memory(error);
     int radius = part->radius = GF_MIN(RADIUS, (GF_MIN(width, height) - 1) / 2);

@@ -14,6 +14,7 @@ typedef struct {
     gf_shape shape;
     bool cmyk;            // four channels of ink, 0 for none
     bool more_images;     // frames or pages that are not read
+    bool attachments;     // gain maps or previews, likewise
     bool whole;           // `read` wants one strip that covers the image
     size_t working_bytes; // what `read` will allocate
     gf_metadata metadata;

@@ -52,8 +52,10 @@ static bool read_marker(const struct jpeg_marker_struct *marker, gf_reader *read
                gf_bytes_append(&metadata->xmp, data + sizeof xmp_prefix, size - sizeof xmp_prefix, error);
     if (marker->marker == APP1)
         return gf_metadata_set_exif(metadata, data, size, error);
-    if (marker->marker == APP2 && gf_starts_with(data, size, "MPF", 4))
+    if (marker->marker == APP2 && gf_starts_with(data, size, "MPF", 4)) {
+        reader->attachments = true;
         reader->more_images |= gf_picture_index_has_frames((gf_bytes){data + 4, size - 4});
+    }
     if (marker->marker == APP13 && gf_starts_with(data, size, photoshop_prefix, sizeof photoshop_prefix))
         return keep_captions(metadata, data, size, error);
     return true;

@@ -83,7 +83,7 @@ static void compress_portion(gf_task *task) {
 static bool next_portion(gf_writer *writer, gf_error *error) {
     png_writer *state = writer->state;
     portion *part = &state->portions[state->current = (state->current + 1) % state->count];
-    if (!part->pending)
+    if (!part->pending) // NOLINT(clang-analyzer-core.uninitialized.Branch): `start` clears each one
         return true;
     if (state->count > 1)
         gf_workers_wait(writer->workers, &part->task);
@@ -138,6 +138,7 @@ static bool add_line(gf_writer *writer, gf_error *error) {
     png_writer *state = writer->state;
     for (size_t done = 0, size = line_bytes(writer); done < size;) {
         portion *part = &state->portions[state->current];
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `start` clears each one
         size_t step = GF_MIN(size - done, PORTION_BYTES - part->size);
         memcpy(part->data + SLACK + part->size, state->line + done, step);
         done += step;

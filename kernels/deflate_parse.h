@@ -126,7 +126,7 @@ GF_INLINE uint8_t gf_paeth(uint8_t left, uint8_t above, uint8_t corner) {
     uint8_t to_above = (uint8_t)(GF_MAX(left, corner) - GF_MIN(left, corner));
     uint8_t nearer = GF_MIN(to_left, to_above), to_corner = (uint8_t)(GF_MAX(to_left, to_above) - nearer);
     uint8_t neighbour = to_left <= to_above ? left : above;
-    return ((left >= corner) != (above >= corner)) & (to_corner < nearer) ? corner : neighbour;
+    return (((left >= corner) != (above >= corner)) & (to_corner < nearer)) ? corner : neighbour;
 }
 
 // Byte `index` of a row of black and white, at one bit to a pixel.

@@ -26,6 +26,7 @@ GF_DEVICE uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
     return result;
 }
 template <typename Weight, typename Sum> GF_DEVICE Sum dot(uint32_t samples, uint64_t weights, Sum sum) {
+#pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
         sum += (Sum)(uint8_t)(samples >> 8 * i) * (Weight)(weights >> 8 * sizeof(Weight) * i);
     return sum;

@@ -96,7 +96,9 @@ lint:
 	shellcheck .ci/run $(shell grep -l '^\#!.*bash' $(call sources,scripts samples packaging tests))
 	@$(MAKE) $(TIDIED:%=$(BUILD)/tidy/%.ok) $(CPU_SOURCES:%=$(BUILD)/tidy/%.avx512.ok)
 
-TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $(JNI_CFLAGS) $1 >$@ 2>&1 || { cat $@; exit 1; }
+# A fifth of the usual depth of search, which keeps CI short.
+ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=45000
+TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $(JNI_CFLAGS) $(ANALYSIS) $1 >$@ 2>&1 || { cat $@; exit 1; }
 $(BUILD)/tidy/%.avx512.ok: % .clang-tidy
 	$(call TIDY,$(ISA_avx512))
 $(BUILD)/tidy/%.ok: % .clang-tidy

@@ -94,6 +94,15 @@ START_TEST(the_gpu_with_most_free_memory_is_chosen) {
     gpufilter_context *context;
     gf_error error;
     ck_assert(!gf_context_new(&config, &sim_device, &context, &error) && strstr(error.message, "no GPU 3"));
+    config.backend = GPUFILTER_BACKEND_AUTO;
+    context = make_context(config, &sim_device);
+    gpufilter_chain *chain = make_chain("blur 5", GPUFILTER_BORDER_CLAMP);
+    gf_frame input = make_frame(photo, NOISE, 3),
+             output = run_chain(context, chain, &input); // on the CPU instead
+    gf_frame_free(&input);
+    gf_frame_free(&output);
+    gpufilter_chain_free(chain);
+    gpufilter_context_free(context);
 }
 END_TEST
 

@@ -58,10 +58,10 @@ static void filter_row(const pair_window *window, const int32_t *weights, int st
 
 static void filter_narrow(const gf_work *work) {
     int radius = work->separable.radius, bottom = work->out.span.bottom;
-    pair_weights down[MAX_PAIRS];
-    int32_t across[MAX_PAIRS];
+    pair_weights down[MAX_PAIRS] = {0};
+    int32_t across[MAX_PAIRS] = {0};
     _Alignas(64) uint16_t columns[2][BAND_WORDS] = {0};
-    int32_t taps[2 * GF_NARROW_RADIUS + 1];
+    int32_t taps[2 * GF_NARROW_RADIUS + 1] = {0};
     // A centre of 2^15 would not fit a signed half. The rest are then zero, and one less rounds to the same.
     for (int tap = 0; tap <= 2 * radius; tap++)
         taps[tap] = GF_MIN(((const int32_t *)work->table)[tap], INT16_MAX);

@@ -96,13 +96,19 @@ class _Handle(c_void_p):
     """Calls hold one, so a context that is closed meanwhile is freed after them."""
 
 
+def _free(context: c_void_p, process: int) -> None:
+    if os.getpid() == process:
+        _library.gpufilter_context_free(context)
+
+
 class Context:
     """Owns the threads, the GPU and their memory. Keep one, and call it from any number of threads."""
 
     def __init__(self, backend: Literal["auto", "gpu", "cpu", "reference"] = "auto") -> None:
         handle = _Handle()
         _call("context_new", byref(_Config(ctypes.sizeof(_Config), _BACKENDS.index(backend))), byref(handle))
-        weakref.finalize(handle, _library.gpufilter_context_free, c_void_p(handle.value)).atexit = False
+        self._process = os.getpid()
+        weakref.finalize(handle, _free, c_void_p(handle.value), self._process).atexit = False
         self._handle: _Handle | None = handle
 
     def close(self) -> None:
@@ -119,6 +125,10 @@ class Context:
         handle, parsed, shape = self._handle, c_void_p(), _Image()
         if handle is None:
             raise ValueError("the context is closed")
+        if os.getpid() != self._process:
+            raise ValueError("a context does not survive a fork; make one in each worker process")
+        if not isinstance(image, np.ndarray) and not _on_device(image):
+            raise TypeError("an image is a NumPy array, or an array on the GPU; try numpy.asarray")
         source = _describe(image)
         _call("chain_parse", chain.encode(), byref(parsed))
         try:

@@ -112,3 +112,17 @@ def test_trouble_is_status_2_and_costs_no_file():
         refused("diff", *arguments.split(), status=2, saying=saying)
     refused("--tolerance", 1, "a", "c", status=2, saying="gpufilter diff")
     assert b"--allow-pixels" in run("diff", "--help").stdout
+
+
+def test_options_may_come_first_and_a_misspelt_command_overwrites_nothing():
+    save("a/x.png")
+    before = save("b/x.png", picture(seed=1)).read_bytes()
+    run("-q", "--tolerance", 1, "diff", "a", "b", status=1, backend="auto")
+    assert Path("b/x.png").read_bytes() == before
+    refused("--blur", 1, "diff", "a", "b", status=2, saying="does not take --blur", backend="auto")
+    refused("compare", "a", "b", status=2, saying="neither a file nor a command")
+
+
+def test_a_report_shows_an_image_from_a_pipe():
+    run("diff", "--report", "r.html", "-", save("b.png", picture(seed=1)), input=save("a.png").read_bytes(), status=1)
+    assert Path("r.html").read_text().count("data:image/") == 3

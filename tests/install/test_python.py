@@ -30,6 +30,8 @@ def test_numpy_arrays_and_views(gpufilter):
         for wrong in [view[:, ::2], view[::-1], view[..., ::-1], view.astype(float), view[0, 0]]:
             with pytest.raises(ValueError, match="image"):
                 context.run("", wrong)
+        with pytest.raises(TypeError, match="asarray"):
+            context.run("", Image.fromarray(view))
         with pytest.raises(gpufilter.Error, match="SIGMA"):
             context.run("--blur x", view)
     with pytest.raises(ValueError, match="closed"):
@@ -54,3 +56,10 @@ def test_cupy_views(gpufilter):
     samples = noise(640, 480, 4, 16)
     result = gpufilter.Context().run(CHAIN, cupy.asarray(samples)[5:, 3:600])
     assert (result.get() == gpufilter.Context("reference").run(CHAIN, samples[5:, 3:600])).all()
+
+
+def test_a_forked_child_gets_an_error(gpufilter, monkeypatch):
+    context = gpufilter.Context("cpu")
+    monkeypatch.setattr(os, "getpid", lambda: 0)
+    with pytest.raises(ValueError, match="fork"):
+        context.run("", noise())
