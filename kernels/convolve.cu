@@ -69,7 +69,7 @@ template <int bytes> GF_DEVICE void convolve_bands(const gf_work &work) {
                              top + y, left + mine);
 }
 
-GF_KERNEL(convolve_int8) {
+GF_DENSE_KERNEL(convolve_int8, 3) {
     convolve_bands<1>(work);
 }
 

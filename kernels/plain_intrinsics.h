@@ -4,6 +4,7 @@
 // The simulator supplies threadIdx, blockIdx, gridDim, __syncthreads and shared_memory.
 #define GF_KERNEL(name) extern "C" void gf_simulated_##name(const gf_work work)
 #define GF_SHARED_KERNEL GF_KERNEL
+#define GF_DENSE_KERNEL(name, blocks) GF_KERNEL(name)
 #define GF_DEVICE static inline
 #define GF_UNROLL
 #define GF_NO_UNROLL

@@ -9,6 +9,9 @@
 
 #define GF_KERNEL(name) \
     extern "C" __global__ void __launch_bounds__(GF_BLOCK) gf_kernel_##name(const gf_work work)
+// Keeps to few enough registers for so many blocks to share a multiprocessor.
+#define GF_DENSE_KERNEL(name, blocks) \
+    extern "C" __global__ void __launch_bounds__(GF_BLOCK, blocks) gf_kernel_##name(const gf_work work)
 #if __CUDA_ARCH__ >= 700
 #define GF_LEFT_IN_PLACE __grid_constant__
 #else

@@ -25,7 +25,7 @@ def tests_pass(copy):
 
 def copy_tree(copy):
     """With the objects and their times, so that only what is mutated builds again. nvcc's are never run."""
-    others = shutil.ignore_patterns(".*", "address", "thread", "fuzz", "tidy", "minimal")
+    others = shutil.ignore_patterns(".*", "address", "thread", "fuzz", "tidy", "minimal", "linters", "deb")
     shutil.copytree(ROOT, copy, ignore=others, dirs_exist_ok=True)
     with (copy / "Makefile").open("a") as makefile:
         makefile.write("$(KERNEL_OBJECTS): NVCC := true\n")
