@@ -75,7 +75,7 @@ class Bench:
         return [self.program, *ROUTES[route].split(), *JOBS[job].split(), self.inputs(job, count), self.out]
 
     def ours(self, job: str, route: str) -> tuple[int, float, float, float]:
-        count = self.scaled(20000 if job == "small" else {"CPU": 256, "GPU, CPU decoding": 1000}.get(route, 2000))
+        count = self.scaled(20000 if job == "small" else {"CPU": 512, "GPU, CPU decoding": 1000}.get(route, 2000))
         usage = measure(self.command(job, route, count))
         return count, count / usage.seconds, self.mean_megabytes(count), usage.peak_mb
 
@@ -148,7 +148,7 @@ def codecs_alone(bench: Bench, programs: Path, gpu: bool) -> None:
 def crossover(bench: Bench) -> None:
     rows = []
     for job in ["gray-png", "thumb"]:
-        for count in [1, 16, 32, 64, 128]:
+        for count in [1, 16, 32, 48, 64, 128]:
             times = [
                 min(measure(bench.command(job, route, count)).seconds for _ in range(2))
                 for route in ["CPU", "GPU", "auto"]

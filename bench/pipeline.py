@@ -15,7 +15,20 @@ from measure import Command, Usage, describe_machine, measure, print_table, rows
 SIDE = 8192
 KERNELS = [
     *["gray", "convolve 3x3", "convolve 5x5", "convolve 7x7", "convolve 15x15", "blur 2", "blur 5", "median 1"],
-    *["median 2", "gamma 2.2", "sepia", "flip", "flop", "rotate 90", "resize 25%", "box 5", "erode 5", "sobel"],
+    *[
+        "median 2",
+        "gamma 2.2",
+        "sepia",
+        "flip",
+        "flop",
+        "rotate 90",
+        "resize 25%",
+        "box 5",
+        "box 50",
+        "erode 5",
+        "erode 50",
+        "sobel",
+    ],
     *["sharpen 1", "bilateral 2,60", "equalize", "gray|blur 2|threshold 128"],
 ]
 
@@ -71,6 +84,8 @@ def one_core(programs: Path) -> None:
         [name, f"{1e3 * ours[name][0]:.2f}", peer, f"{1e3 * seconds:.2f}", f"{seconds / ours[name][0]:.2f}"]
         for name, (peer, seconds) in peer_times.items()
     ]
+    radii = time_steps(programs, "cpu", side, 3, ["box 5", "box 50", "erode 5", "erode 50"])
+    rows += [[name, f"{1e3 * seconds:.2f}", "", "", ""] for name, (seconds, _) in radii.items()]
     print_table(f"One core, {side}x{side} RGB in memory", ["Filter", "ms", "Peer", "Peer ms", "Times peer"], rows)
 
 

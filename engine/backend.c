@@ -22,7 +22,8 @@ static double gpu_saving(const gf_job *job, const gf_program *program, gf_codec_
            (double)moved * GPU_SECONDS_PER_BYTE;
 }
 
-// Both backends write the same bytes, so the CPU may get on with a batch while the GPU starts.
+// Both backends write the same bytes, so the CPU may get on with a batch while the GPU starts. That slows the
+// start, so it pays only where the CPU has to decode anyway.
 static bool gpu_should_win(gf_job *job, const gf_program *program, gf_codec_share codecs) {
     gf_gpu *gpu = &job->context->gpu;
     int threads = job->context->config.threads;
@@ -37,7 +38,7 @@ static bool gpu_should_win(gf_job *job, const gf_program *program, gf_codec_shar
              threads, threads == 1 ? "" : "s", start);
     if (overall <= start)
         return false;
-    if (saving / gf_job_threads(job) > start || !gf_gpu_prompt(gpu))
+    if (codecs.decoding || saving / gf_job_threads(job) > start || !gf_gpu_prompt(gpu))
         return true;
     snprintf(reason, sizeof job->result.reason, "the GPU was still starting");
     return false;

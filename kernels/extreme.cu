@@ -24,20 +24,37 @@ GF_DEVICE void slide_down(const gf_work &work, int index, int top, int depth) {
     uint32_t mask = complement_mask(work);
     auto input = [&](int y) {
         const uint8_t *row = gf_input_row(&work, y);
-        return flipped(row ? __ldg((const uint4 *)row + index) : uint4{0, 0, 0, 0}, mask);
+        return row ? __ldg((const uint4 *)row + index) : uint4{0, 0, 0, 0};
     };
     const uint4 none = {~0U, ~0U, ~0U, ~0U};
-    uint4 running = none;
-    for (int y = top + 2 * radius; y >= top; y--) {
-        running = least(running, input(y - radius), depth);
-        if (y < bottom)
-            ((uint4 *)gf_row(columns, y))[index] = y == top ? flipped(running, mask) : running;
+    auto result = [&](int y) -> uint4 & { return ((uint4 *)gf_row(columns, y))[index]; };
+    // A long window leaves few threads, so each keeps several loads in flight.
+    const int batch = 4;
+    uint4 running = none, inputs[batch], upwards[batch];
+    for (int first = top + 2 * radius; first >= top; first -= batch) {
+        GF_UNROLL
+        for (int i = 0; i < batch; i++)
+            inputs[i] = input(GF_MAX(first - i, top) - radius);
+        GF_UNROLL
+        for (int i = 0; i < batch; i++) {
+            running = least(running, flipped(inputs[i], mask), depth);
+            if (first - i >= top && first - i < bottom)
+                result(first - i) = first - i == top ? flipped(running, mask) : running;
+        }
     }
     running = none;
-    for (int y = top + 1; y < bottom; y++) {
-        uint4 *result = (uint4 *)gf_row(columns, y) + index;
-        running = least(running, input(y + radius), depth);
-        *result = flipped(least(running, *result, depth), mask);
+    for (int first = top + 1; first < bottom; first += batch) {
+        GF_UNROLL
+        for (int i = 0; i < batch; i++) {
+            inputs[i] = input(GF_MIN(first + i, bottom - 1) + radius);
+            upwards[i] = result(GF_MIN(first + i, bottom - 1));
+        }
+        GF_UNROLL
+        for (int i = 0; i < batch; i++) {
+            running = least(running, flipped(inputs[i], mask), depth);
+            if (first + i < bottom)
+                result(first + i) = flipped(least(running, upwards[i], depth), mask);
+        }
     }
 }
 

@@ -99,9 +99,9 @@ lint:
 # A fifth of the usual depth of search, which keeps CI short.
 ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=45000
 TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $(JNI_CFLAGS) $(ANALYSIS) $1 >$@ 2>&1 || { cat $@; exit 1; }
-$(BUILD)/tidy/%.avx512.ok: % .clang-tidy
+$(BUILD)/tidy/%.avx512.ok: % .clang-tidy $(wildcard */*.h */*/*.h)
 	$(call TIDY,$(ISA_avx512))
-$(BUILD)/tidy/%.ok: % .clang-tidy
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard */*.h */*/*.h)
 	$(call TIDY)
 
 format:

@@ -28,7 +28,7 @@ GF_INLINE void network_rows(uint8_t *const *rows, int radius, gf_shape shape, ui
     const uint8_t *in[6];
     memcpy(in, rows, sizeof in);
     for (int i = 0, count = gf_row_samples(shape); i < count; i += (int)sizeof(gf_lanes)) {
-        gf_lanes a[5], b[5], pairs[2][10], six[6], outer[5];
+        gf_lanes a[5] = {0}, b[5] = {0}, pairs[2][10], six[6] = {0}, outer[5] = {0};
         sorted_row(in[1] + i, radius, shape.channels, a);
         sorted_row(in[2] + i, radius, shape.channels, b);
         if (radius == 2) {
