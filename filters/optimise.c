@@ -5,7 +5,8 @@
 
 // Turning a photo upright needs a whole frame, so it waits until after the steps that make the photo smaller.
 static void postpone_turns(gf_program *program) {
-    for (gf_stage *stage = program->stages; stage + 1 < program->stages + program->count; stage++) {
+    for (int i = 0; i + 1 < program->count; i++) {
+        gf_stage *stage = &program->stages[i];
         gf_stage turn = stage[0], next = stage[1];
         gf_shape from = next.work.from, to = next.work.to;
         bool shrinks = gf_pixel_count(to) * (uint64_t)gf_pixel_bytes(to) <

@@ -13,7 +13,7 @@ MUTATIONS = {
     "no barrier after staging a tile": ("kernels/tile.cuh", "await_copies();\n    __syncthreads();", ""),
     "no barrier between a blur's passes": ("kernels/blur.cu", "__syncthreads();", ""),
     "a halo's last rows not loaded": ("kernels/tile.cuh", "? top + rows :", "? top + rows - 1 :"),
-    "no wait for a stream": ("engine/gpu_executor.c", " && gpu->api->wait(slot->stream, gpu->timeout, error)", ""),
+    "no wait for a stream": ("engine/queue.c", " && gpu->api->wait(queue->stream, gpu->timeout, error)", ""),
 }
 
 

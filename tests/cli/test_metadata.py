@@ -127,6 +127,7 @@ def test_strip_leaves_srgb_samples_and_alpha_alone():
 
 def test_a_format_with_no_profile_warns_only_when_that_shows():
     assert "--strip" in run(camera_photo("wide.jpg"), "out.bmp").message
+    run("--strip", "wide.jpg", "out.bmp")  # skips the rest in a build that cannot read profiles
     assert run(save("srgb.jpg", icc_profile=SRGB), "out.bmp").message == ""
 
 
