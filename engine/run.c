@@ -20,6 +20,8 @@ static bool equip_slot(gf_slot *slot, const gf_schedule *schedule, holdings *hel
               gf_lease_take(&held->working, sizes->scratch, &slot->buffers.scratch, error) &&
               gf_lease_take(&held->working, sizes->tables, &slot->buffers.tables, error) &&
               gf_lease_take(&held->streams, schedule->backend == GPUFILTER_BACKEND_GPU, &stream, error);
+    if (slot->host_in)
+        slot->host_in = (uint8_t *)slot->host_in + schedule->host_in_skew;
     slot->queue = (gf_queue){
         .gpu = &slot->ring->job->context->gpu, .stream = stream, .shares = schedule->shares_launches};
     for (int i = 0; ok && i < GF_STEP_BUFFERS; i++)

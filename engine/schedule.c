@@ -15,6 +15,9 @@ enum {
     RING_BYTES = 96 << 20,           // more slots than fit here gain little
 };
 
+// libjpeg-turbo writes aligned rows past the cache. That suits the bus, but not a filter about to read them.
+enum { DECODER_SKEW = 16 };
+
 static bool split(gf_schedule *schedule, gf_error *error) {
     const gf_program *program = schedule->program;
     schedule->passes = calloc((size_t)program->count + 1, sizeof *schedule->passes);
@@ -49,7 +52,8 @@ static void measure(gf_schedule *schedule, int index, int *frames_made) {
          last = index == schedule->pass_count - 1;
     gf_tile_sizes sizes = gf_pass_measure(pass, gpu);
     if (first) {
-        schedule->host_in = schedule->source.transfer ? sizes.in : 0;
+        schedule->host_in_skew = schedule->source.transfer && !gpu ? DECODER_SKEW : 0;
+        schedule->host_in = schedule->source.transfer ? schedule->host_in_skew + sizes.in : 0;
         schedule->tile.in = gpu && !schedule->source.on_device ? sizes.in : 0;
     }
     bool survey = pass->stages->builds_next_table;

@@ -28,6 +28,7 @@ typedef struct {
     bool shares_launches;
     gf_tile_sizes tile; // a slot's buffers where the stages run
     size_t host_in, host_out;
+    size_t host_in_skew;  // unused bytes at the start of `host_in`
     size_t pinned_tables; // of all passes
     size_t codec_scratch, codec_pinned;
 

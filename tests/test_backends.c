@@ -257,6 +257,27 @@ START_TEST(postponed_turns) {
 }
 END_TEST
 
+// Sizes that make the vector routes refill and reuse their buffers, and ratios on both sides of their limits.
+START_TEST(long_resamples_and_turns) {
+    static const int sizes[] = {1, 2, 33, 35, 36, 37, 38, 190, 1499, 1700};
+    static const char *const methods[] = {"lanczos", "nearest", "box"};
+    backends all = open_backends(360);
+    for (size_t i = 0; i < GF_COUNT(sizes) * GF_COUNT(methods); i++) {
+        char text[100];
+        int size = sizes[i / GF_COUNT(methods)], channels = i % 2 ? 1 : 3;
+        const char *method = methods[i % GF_COUNT(methods)];
+        snprintf(text, sizeof text, "resize %dx19!,%s", size, method);
+        compare_backends(&all, text, (setting){{1501, 19, channels, 8}, .streams = 1});
+        snprintf(text, sizeof text, "resize %dx%d!,%s", 69 / channels, size, method);
+        compare_backends(&all, text, (setting){{69 / channels, 1501, channels, 8}, .streams = 1});
+    }
+    for (int i = 0; i < 2 * PIXEL_TYPES; i++)
+        compare_backends(&all, i < PIXEL_TYPES ? "rotate 90" : "rotate 270",
+                         (setting){shape_of_type(i, 53, 35), .tile_rows = 19, .streams = 2});
+    close_backends(&all);
+}
+END_TEST
+
 // The planner folds gray and tables into their neighbours' kernels.
 START_TEST(fused_steps) {
     static const struct {
@@ -339,6 +360,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, extreme_arguments, filter_count());
     add_test(suite, random_chains, 4);
     add_test(suite, postponed_turns, 1);
+    add_test(suite, long_resamples_and_turns, 1);
     add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
     if (!is_brief())

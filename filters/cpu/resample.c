@@ -1,4 +1,7 @@
 #include "filters/cpu/rows.h"
+#ifdef GF_AVX512
+#include "filters/cpu/resample_quads.h"
+#endif
 
 enum { HALF = 1 << (GF_RESAMPLE_BITS - 1), ROWS = 4 };
 
@@ -133,11 +136,7 @@ static void all_across(const gf_work *work) {
     for (int top = work->out.span.top; top < work->out.span.bottom; top += ROWS) {
         const uint8_t *in[ROWS];
         uint8_t *out[ROWS];
-        for (int row = 0; row < ROWS; row++) {
-            int y = GF_MIN(top + row, work->out.span.bottom - 1); // a short group repeats its last row
-            in[row] = gf_row(work->in, y);
-            out[row] = gf_row(work->out, y);
-        }
+        point_at_rows(work, top, ROWS, in, out);
         if (work->to.channels == 1)
             across_gray(work, in, out);
         else
@@ -176,6 +175,10 @@ GF_INLINE void any_type(const gf_work *work, gf_shape shape, int y) {
 
 GF_CPU_ROUTE(resample) {
     bool plain = work->to.depth == 8 && !gf_has_alpha(work->to);
+#ifdef GF_AVX512
+    if (plain && resample_in_quads(work))
+        return;
+#endif
     if (plain && !work->resample.vertical) {
         all_across(work);
         return;

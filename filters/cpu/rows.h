@@ -53,8 +53,9 @@ GF_INLINE __m256i channel_pairs(int step, unsigned low, unsigned high) {
 #endif
 
 // Steps `i` over `count` >= `step` items, a vector at a time. The last vector overlaps the one before.
-#define FOR_EACH_VECTOR(i, count, step) \
-    for (int next = 0, i = 0; i = GF_MIN(next, (count) - (step)), next < (count); next += (step))
+#define FOR_EACH_VECTOR(i, count, step)                                                       \
+    for (int next_##i = 0, i = 0; i = GF_MIN(next_##i, (count) - (step)), next_##i < (count); \
+         next_##i += (step))
 
 // Runs the statement with `depth` a compile-time constant.
 #define WITH_DEPTH(depth_name, shape, statement) \
@@ -116,6 +117,15 @@ static inline void window_start(const gf_work *work, gf_window *window, int radi
                           radius_x * gf_pixel_bytes(work->from);
     for (int y = work->out.span.top - 2 * radius_y; y < work->out.span.top; y++)
         window_shift(work, window, y);
+}
+
+// Input and output rows from `top` on. A short group repeats its last row.
+static inline void point_at_rows(const gf_work *work, int top, int count, const uint8_t **in, uint8_t **out) {
+    for (int row = 0; row < count; row++) {
+        int y = GF_MIN(top + row, work->out.span.bottom - 1);
+        in[row] = gf_row(work->in, y);
+        out[row] = gf_row(work->out, y);
+    }
 }
 
 // For filters that run over every sample but must leave alpha as it was.

@@ -29,7 +29,9 @@ GF_INLINE void store_vector(void *address, vector value) {
 // Adds the two products of each lane's signed halves.
 GF_INLINE vector add_products(vector sums, vector pairs, vector weights) {
 #ifdef GF_AVX512
-    return _mm512_dpwssd_epi32(sums, pairs, weights);
+    // With the intrinsic, GCC copies each sum twice in every round of a loop.
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(pairs), "v"(weights));
+    return sums;
 #else
     return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, weights));
 #endif
@@ -69,3 +71,39 @@ GF_INLINE void store_within(uint8_t *out, vector bytes, int room) {
     else
         __builtin_memcpy(out, (vector[]){bytes}, (size_t)room);
 }
+
+#ifdef GF_AVX512
+// Adds the four products of each lane's unsigned and signed bytes. Assembly, as in add_products.
+GF_INLINE vector add_byte_products(vector sums, vector bytes, vector weights) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(bytes), "v"(weights));
+    return sums;
+}
+
+// Sixteen vectors, by four perfect shuffles.
+GF_INLINE void transpose_words(vector *words) {
+    const vector first = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+                 second = _mm512_add_epi32(first, _mm512_set1_epi32(8));
+#pragma GCC unroll 4
+    for (int round = 0; round < 4; round++) {
+        vector mixed[VECTOR_WORDS];
+#pragma GCC unroll 16
+        for (int i = 0; i < VECTOR_WORDS; i++)
+            mixed[i] = _mm512_permutex2var_epi32(words[i / 2], i % 2 ? second : first, words[i / 2 + 8]);
+#pragma GCC unroll 16
+        for (int i = 0; i < VECTOR_WORDS; i++)
+            words[i] = mixed[i];
+    }
+}
+
+// The byte order that closes up the first `pixel_bytes` of every word.
+GF_INLINE vector words_into_pixels(int pixel_bytes) {
+    uint8_t order[VECTOR_BYTES];
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        order[i] = (uint8_t)(i / pixel_bytes * 4 + i % pixel_bytes);
+    return load_vector(order);
+}
+
+GF_INLINE uint64_t first_bits(int count) {
+    return count <= 0 ? 0 : count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
+}
+#endif
