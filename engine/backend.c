@@ -4,8 +4,7 @@
 #include "filters/optimise.h"
 #include <stdio.h>
 
-// Seconds of one core that the GPU route costs, for each byte of pixels that crosses the
-// bus.
+// Seconds of one core that the GPU route costs, for each byte of pixels that crosses the bus.
 static const double GPU_SECONDS_PER_BYTE = 0.1e-9;
 
 // The seconds of one core that the GPU would save on this image, from its header and the settings.

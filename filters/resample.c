@@ -51,7 +51,7 @@ static size_t cpu_scratch(const gf_work *work) {
 }
 
 static double cpu_cost(const gf_work *work) {
-    return 0.2 + work->resample.taps * (is_plain(work) ? 0.05 : 0.6);
+    return 0.2 + work->resample.taps * (is_plain(work) ? 0.02 : 0.6);
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {

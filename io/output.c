@@ -90,9 +90,16 @@ static bool link_unnamed(const gf_output *output, const char *name) {
 
 static bool adopt(gf_output *output, int descriptor) {
     output->file = fdopen(descriptor, "w+b");
-    if (!output->file)
+    if (!output->file) {
         close(descriptor);
-    return output->file != NULL;
+        return false;
+    }
+    // By itself stdio would make a system call for every 4 KiB of a JPEG.
+    enum { BUFFER_BYTES = 64 << 10 };
+    output->buffer = malloc(BUFFER_BYTES);
+    if (output->buffer)
+        (void)setvbuf(output->file, output->buffer, _IOFBF, BUFFER_BYTES);
+    return true;
 }
 
 static bool create_named(gf_output *output, const char *name) {
@@ -279,6 +286,8 @@ void gf_output_close(gf_output *output) {
         fclose(output->file);
     if (output->all && output->stream >= 0)
         close(output->stream);
+    free(output->buffer);
+    output->buffer = NULL;
     output->file = NULL;
     output->stream = -1;
 }

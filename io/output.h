@@ -19,6 +19,7 @@ typedef struct {
 
 struct gf_output {
     FILE *file; // seekable, and readable too
+    char *buffer;
     gf_outputs *all;
     gf_output *next;
 

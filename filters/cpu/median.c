@@ -22,13 +22,18 @@ GF_INLINE void sorted_row(const uint8_t *centre, int radius, int step, gf_lanes 
     radius == 1 ? gf_sort3(values) : gf_sort5(values);
 }
 
-// Two output rows share all but one of their input rows.
-GF_INLINE void network_rows(uint8_t *const *rows, int radius, gf_shape shape, uint8_t *restrict upper,
-                            uint8_t *restrict lower) {
-    const uint8_t *in[6];
+// Two output rows share all but one of their input rows. Meanwhile it fetches the two that come next.
+GF_INLINE void network_rows(const gf_work *work, int y, uint8_t *const *rows, int radius,
+                            uint8_t *restrict upper, uint8_t *restrict lower) {
+    gf_shape shape = work->to;
+    const uint8_t *in[6], *coming[2];
+    for (int k = 0; k < 2; k++)
+        coming[k] = gf_row(work->in, GF_MIN(y + radius + 2 + k, work->in.span.bottom - 1));
     memcpy(in, rows, sizeof in);
     for (int i = 0, count = gf_row_samples(shape); i < count; i += (int)sizeof(gf_lanes)) {
         gf_lanes a[5] = {0}, b[5] = {0}, pairs[2][10], six[6] = {0}, outer[5] = {0};
+        for (int k = 0; sizeof(gf_lanes) > 1 && k < 2; k++)
+            __builtin_prefetch(coming[k] + i);
         sorted_row(in[1] + i, radius, shape.channels, a);
         sorted_row(in[2] + i, radius, shape.channels, b);
         if (radius == 2) {
@@ -89,9 +94,9 @@ GF_CPU_ROUTE(median) {
         uint8_t *out[2] = {gf_row(work->out, y), both ? gf_row(work->out, y + 1) : spare};
         window_shift(work, &window, y);
         if (shape.depth == 8 && radius == 1)
-            network_rows(rows, 1, shape, out[0], out[1]);
+            network_rows(work, y, rows, 1, out[0], out[1]);
         else if (shape.depth == 8 && radius == 2)
-            network_rows(rows, 2, shape, out[0], out[1]);
+            network_rows(work, y, rows, 2, out[0], out[1]);
         else
             for (int i = 0; i <= both; i++)
                 (shape.depth == 8 ? search8 : search16)(rows + i, radius, shape, out[i]);
