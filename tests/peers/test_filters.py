@@ -112,7 +112,11 @@ def test_resize_equals_pillow(method):
         if round % 3 == 0:
             samples = samples // 128 * 255
         image = Image.fromarray(samples if round % 2 else samples[..., 0])
-        expected = image.resize((new_width, new_height), getattr(Image, method.upper()))
+        resample = getattr(Image, method.upper())
+        if int(Image.__version__.split(".")[0]) >= 13 and height - new_height > 2 * (width - new_width):
+            # Left alone, it would make the vertical pass first.
+            image = image.resize((new_width, height), resample)
+        expected = image.resize((new_width, new_height), resample)
         assert_near(ours(f"resize {new_width}x{new_height}!,{method}", samples=samples), pillow_samples(expected))
 
 
