@@ -59,7 +59,7 @@ $(LIBRARY): $(LIBRARY_OBJECTS)
 	@$(AR) rcs $@ $^
 
 $(BUILD)/app/diff_page.o: app/diff_page.html
-$(BUILD)/filters/cpu/%.o $(BUILD)/engine/ssim.o $(BUILD)/io/png_write.o: TUNING := $(if $(SANITIZE),,-O3)
+$(BUILD)/filters/cpu/%.o $(BUILD)/engine/ssim.o $(BUILD)/io/png_write.o: TUNING := $(if $(SANITIZE),,-O3 -DGF_TUNED)
 $(BUILD)/io/stb.o: WARNINGS := -w
 $(BUILD)/io/stb.o: SANITIZER := $(subst $(firstword $(SANITIZER_address)),-fsanitize=address,$(SANITIZER))
 

@@ -92,7 +92,7 @@ def one_core(programs: Path) -> None:
 def sweep(programs: Path) -> None:
     """For finding cliffs: each argument beside its neighbour, and odd widths beside a round one."""
     series: dict[str, list[float]] = {
-        "blur {}": [0.3, 0.6, 1, 1.3, 2, 2.6, 3, 4, 5, 5.3, 5.6, 8, 9, 11, 13, 16, 20, 21, 30],
+        "blur {}": [0.3, 0.6, 1, 1.3, 2, 2.6, 3, 4, 5, 5.3, 5.6, 8, 9, 11, 13, 16, 20, 21, 30, 50, 100],
         "box {}": [1, 2, 3, 5, 10, 20, 50, 90, 91, 200],
         "erode {}": [1, 2, 3, 5, 10, 20, 50, 100],
         "median {}": [1, 2, 3, 4, 5, 7],

@@ -75,8 +75,16 @@ static inline size_t gf_window_bytes(gf_shape shape, int radius_x, int radius_y)
     return gf_window_pitch(shape, radius_x) * (size_t)(2 * radius_y + 1) + 64;
 }
 
-// And what a pair_window takes. A band's last vectors may run on past its halo.
-enum { GF_PAIR_BAND = 768 };
+// The output rows that the CPU's median makes at once. A network shares work among them.
+static inline int gf_median_rows_together(const gf_work *work) {
+    return work->from.depth == 16 || work->rank.radius > GF_NETWORK_RADIUS ? 1
+           : work->rank.radius > 2                                         ? 4
+                                                                           : 2;
+}
+
+// The scratch that a pair_window takes. A band's last vectors may run on past its halo.
+// Beyond the radius, halos outweigh the band.
+enum { GF_PAIR_BAND = 768, GF_PAIR_RADIUS = 150 };
 
 static inline int gf_row_pair_words(int halo) {
     return GF_PAIR_BAND + GF_ROUND_UP(2 * halo, 64);

@@ -60,11 +60,12 @@ static gf_span rows_needed(const gf_work *work, gf_span out) {
 }
 
 static bool has_network(const gf_work *work) {
-    return work->from.depth == 8 && work->rank.radius <= 2;
+    return work->from.depth == 8 && work->rank.radius <= GF_NETWORK_RADIUS;
 }
 
 static size_t median_cpu_scratch(const gf_work *work) {
-    return gf_window_bytes(work->from, work->rank.radius, work->rank.radius + 1) +
+    return gf_window_bytes(work->from, work->rank.radius,
+                           work->rank.radius + gf_median_rows_together(work) - 1) +
            (size_t)gf_row_bytes(work->from);
 }
 
@@ -74,9 +75,11 @@ static double median_cpu_cost(const gf_work *work) {
 }
 
 static int median_launches(const gf_work *work, gf_launch *launch) {
+    static const gf_kernel networks[GF_NETWORK_RADIUS] = {GF_KERNEL_median3, GF_KERNEL_median5,
+                                                          GF_KERNEL_median7, GF_KERNEL_median9};
     int radius = work->rank.radius;
     if (has_network(work))
-        *launch = gf_cover_with_word_tiles(work, radius == 1 ? GF_KERNEL_median3 : GF_KERNEL_median5, radius);
+        *launch = gf_cover_with_word_tiles(work, networks[radius - 1], radius);
     else if (work->from.depth == 8)
         *launch = gf_cover(work, GF_KERNEL_median_sliding, gf_row_bytes(work->to), gf_median_columns(radius),
                            gf_median_rows(radius), 256 * GF_BLOCK);

@@ -55,7 +55,11 @@ static double cpu_cost(const gf_work *work) {
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
-    if (!is_plain(work))
+    if (work->resample.weighted && work->from.channels == 4 && work->from.depth == 8)
+        *launch = work->resample.vertical ? gf_cover_with_lanes(work, GF_KERNEL_resample_rgba8, 16)
+                                          : gf_cover(work, GF_KERNEL_resample_rgba8, work->to.width, GF_LANES,
+                                                     4 * GF_LANE_ROWS, 0);
+    else if (!is_plain(work))
         *launch = gf_cover_with_lanes(work, GF_KERNEL_resample_any, gf_pixel_bytes(work->to));
     else if (work->resample.vertical)
         *launch = gf_cover_with_lanes(work, GF_KERNEL_resample_columns8, 16);

@@ -46,7 +46,8 @@ static gf_span rows_needed(const gf_work *work, gf_span out) {
 // Narrow: row pairs, or int32 sums, a padded row of uint16 and a row of zeros. Wide: a padded row of uint32.
 static size_t cpu_scratch(const gf_work *work) {
     size_t padded = (size_t)(work->from.width + 2 * work->separable.radius) * (size_t)work->from.channels;
-    size_t pairs = gf_row_pairs_bytes(work->from, work->separable.radius, work->separable.radius);
+    int radius = work->separable.radius;
+    size_t pairs = radius <= GF_PAIR_RADIUS ? gf_row_pairs_bytes(work->from, radius, radius) : 0;
     return work->separable.narrow ? GF_MAX(pairs, 2 * padded + 5 * (size_t)gf_row_samples(work->from))
                                   : 4 * padded;
 }
@@ -61,22 +62,33 @@ static unsigned fusions(const gf_work *work) {
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
-    int width = work->to.width;
+    int width = work->to.width, radius = work->separable.radius;
+    if (work->separable.narrow && radius > GF_SHORT_RADIUS) {
+        launch[0] = gf_cover(work, GF_KERNEL_long_blur_columns, gf_blur_chunks(work->from, radius), 1,
+                             GF_BLOCK / 2, 0);
+        launch[1] = gf_cover(work, GF_KERNEL_long_blur_rows, gf_row_bytes(work->to), GF_BLOCK, 16, 0);
+        return 2;
+    }
     if (work->separable.narrow) {
-        int columns = GF_BLUR_TILE_BYTES + 2 * gf_halo_bytes(work->from, work->separable.radius);
+        int columns = GF_BLUR_TILE_BYTES + 2 * gf_halo_bytes(work->from, radius);
         *launch = gf_cover(work, GF_KERNEL_blur_fused, gf_row_bytes(work->to), GF_BLUR_TILE_BYTES,
                            GF_TILE_ROWS, 2 * GF_TILE_ROWS * columns);
         return 1;
     }
-    launch[0] = gf_cover(work, GF_KERNEL_blur_columns, width, GF_BLOCK, GF_BLUR_COLUMN_ROWS, 0);
-    launch[1] = gf_cover(work, GF_KERNEL_blur_rows, width, GF_BLOCK, 1,
-                         4 * work->to.channels * (GF_BLOCK + 2 * work->separable.radius));
+    launch[0] = gf_cover(work, GF_KERNEL_wide_blur_columns, width, GF_BLOCK, GF_BLUR_COLUMN_ROWS, 0);
+    launch[1] = gf_cover(work, GF_KERNEL_wide_blur_rows, width, GF_BLOCK, 1,
+                         4 * work->to.channels * (GF_BLOCK + 2 * radius));
     return 2;
 }
 
 static size_t gpu_scratch(const gf_work *work) {
-    return work->separable.narrow ? 0
-                                  : 4 * (size_t)gf_row_samples(work->to) * (size_t)gf_rows(work->out.span);
+    size_t rows = (size_t)gf_rows(work->out.span);
+    if (!work->separable.narrow)
+        return 4 * (size_t)gf_row_samples(work->to) * rows;
+    if (work->separable.radius <= GF_SHORT_RADIUS)
+        return 0;
+    return sizeof(uint16_t) * 32 * (size_t)gf_blur_chunks(work->from, work->separable.radius) *
+           GF_ROUND_UP(rows, 16);
 }
 
 GF_DECLARE_CPU_ROUTES(separable);
@@ -113,9 +125,11 @@ bool gf_lower_gaussian(gf_program *program, double sigma, gf_error *error) {
         return true;
     gf_shape shape = program->shape;
     int radius = (int)ceil(3 * sigma), taps = 2 * radius + 1;
-    gf_separable_params params = {radius, GF_NARROW_WEIGHT_BITS, GF_NARROW_FRACTION_BITS, true};
+    gf_separable_params params = {radius, GF_SHORT_WEIGHT_BITS, GF_SHORT_FRACTION_BITS, true};
+    if (radius > GF_SHORT_RADIUS)
+        params = (gf_separable_params){radius, GF_LONG_WEIGHT_BITS, GF_LONG_FRACTION_BITS, true};
     // A weighted sample has 16 or 32 bits; its fraction fills up the uint32 between the passes.
-    if (shape.depth == 16 || gf_has_alpha(shape) || radius > GF_NARROW_RADIUS)
+    if (shape.depth == 16 || gf_has_alpha(shape))
         params = (gf_separable_params){radius, 30, shape.depth == 16 && gf_has_alpha(shape) ? 0 : 15, false};
 
     int bands = params.narrow ? gf_band_words_down(gf_steps_down(radius)) +

@@ -1,4 +1,4 @@
-// Separable convolution: one kernel on the tensor cores for narrow precision, and two passes for the rest.
+// Separable convolution at narrow precision, on the tensor cores.
 #include "kernels/bands.cuh"
 
 enum { CHUNKS = GF_BLUR_TILE_BYTES / 32, WARPS = GF_BLOCK / 32 };
@@ -46,13 +46,14 @@ template <typename Step> GF_DEVICE void each_step(int steps, Step step) {
 }
 
 // Filters down 32 columns for 16 rows: the band is the left matrix. Quads take their words in such an order
-// that the 14-bit results come out just where this thread needs them for a left matrix of low bytes, and one
+// that the results come out just where this thread needs them for a left matrix of low bytes, and one
 // of high.
+template <int weight_bits, int fraction_bits>
 GF_DEVICE void filter_columns(const gf_work &work, int top, int left, uint4 *out) {
     int radius = work.separable.radius, steps = gf_steps_down(radius);
     const uint4 *band = (const uint4 *)((const uint32_t *)work.table + gf_bands_offset(2 * radius + 1)) + 7 +
                         4 * quad_member() - quad_index();
-    int sums[2][4][4] = {}; // by the weights' byte; at most 255 * 255 * 121
+    int sums[2][4][4] = {}; // by the weights' byte; at most 255 * 255 * 2001
     each_step(steps, [&](int step) {
         uint32_t words[8] = {};
         load_rows(work, top - radius + 32 * step + 4 * quad_member(),
@@ -66,8 +67,7 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int left, uint4 *out
                                     uint2{transposed(words, j), transposed(words + 4, j)});
         }
     });
-    const int scale =
-        16 - (GF_NARROW_WEIGHT_BITS - GF_NARROW_FRACTION_BITS); // puts the result in the top half
+    const int scale = 16 - (weight_bits - fraction_bits); // puts the result in the top half
     uint32_t low[4], high[4];
     GF_UNROLL
     for (int i = 0; i < 4; i++) {
@@ -83,11 +83,12 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int left, uint4 *out
     out[32] = uint4{high[0], high[2], high[1], high[3]};
 }
 
+template <int weight_bits, int fraction_bits>
 GF_DEVICE void filter_rows(const gf_work &work, int top, int left, const uint4 *columns) {
     int radius = work.separable.radius, steps = gf_steps_across(work.from, radius);
     const uint4 *band = my_part_of((const uint32_t *)work.table + gf_bands_offset(2 * radius + 1) +
                                    2 * gf_band_words_down(gf_steps_down(radius)));
-    int sums[3][4][4] = {}; // by the sum of the two bytes' places; the whole is below 2^29
+    int sums[3][4][4] = {}; // by the sum of the two bytes' places; the whole is below 2^32
     each_step(steps, [&](int step) {
         GF_UNROLL
         for (int byte = 0; byte < 2; byte++) {
@@ -96,9 +97,9 @@ GF_DEVICE void filter_rows(const gf_work &work, int top, int left, const uint4 *
             add_band<false>(sums[byte + 1], columns[64 * step + 32], weights);
         }
     });
-    const int scale = 24 - GF_NARROW_WEIGHT_BITS - GF_NARROW_FRACTION_BITS;
+    const int scale = 24 - weight_bits - fraction_bits;
     store_products<1>(work, top, left, 0, [&](int j, int i) {
-        return ((uint32_t)(256 * (256 * sums[2][j][i] + sums[1][j][i]) + sums[0][j][i]) << scale) + (1 << 23);
+        return ((256U * (256 * sums[2][j][i] + sums[1][j][i]) + sums[0][j][i]) << scale) + (1 << 23);
     });
 }
 
@@ -112,81 +113,34 @@ GF_SHARED_KERNEL(blur_fused) {
     uint4 *columns = (uint4 *)shared_memory() + warp % 2 * 64 * padded + thread_index() % 32;
     GF_NO_UNROLL
     for (int chunk = warp / 2; chunk < padded; chunk += WARPS / 2)
-        filter_columns(work, top, left - halo + 32 * chunk, columns + 64 * chunk);
+        filter_columns<GF_SHORT_WEIGHT_BITS, GF_SHORT_FRACTION_BITS>(work, top, left - halo + 32 * chunk,
+                                                                     columns + 64 * chunk);
     __syncthreads();
     GF_NO_UNROLL
     for (int chunk = warp / 2; chunk < chunks; chunk += WARPS / 2)
-        filter_rows(work, top, left + 32 * chunk, columns + 64 * chunk);
+        filter_rows<GF_SHORT_WEIGHT_BITS, GF_SHORT_FRACTION_BITS>(work, top, left + 32 * chunk,
+                                                                  columns + 64 * chunk);
 }
 
-// Between the two passes, each row is one plane of uint32 per channel.
-GF_DEVICE uint32_t *scratch_plane(const gf_work &work, int y, int channel) {
-    size_t plane = (size_t)(y - work.out.span.top) * work.from.channels + channel;
-    return (uint32_t *)work.scratch + plane * work.from.width;
+// A long blur's halo would crowd out a tile, so its two passes meet in scratch. Gives this thread's place
+// there, for the 16 rows from `top` and the 32 columns of `chunk`, which counts from the halo's start.
+GF_DEVICE uint4 *scratch_columns(const gf_work &work, int top, int chunk) {
+    size_t before = (size_t)(top - work.out.span.top) / 16 * gf_blur_chunks(work.from, work.separable.radius);
+    return (uint4 *)work.scratch + 64 * (before + chunk) + thread_index() % 32;
 }
 
-GF_DEVICE void blur_column(const gf_work &work, gf_shape shape, int x, int top) {
-    gf_separable_params params = work.separable;
-    int taps = 2 * params.radius + 1;
-    uint64_t sums[GF_BLUR_COLUMN_ROWS][4] = {}; // below 2^32 * 2^30
-    uint32_t weights[GF_BLUR_COLUMN_ROWS] = {};
-    for (int step = 0; step < taps + GF_BLUR_COLUMN_ROWS - 1; step++) {
-        GF_UNROLL
-        for (int row = GF_BLUR_COLUMN_ROWS - 1; row > 0; row--)
-            weights[row] = weights[row - 1];
-        weights[0] = step < taps ? __ldg((const uint32_t *)work.table + step) : 0;
-        const uint8_t *in = gf_input_row(&work, top - params.radius + step);
-        if (!in)
-            continue;
-        GF_UNROLL
-        for (int c = 0; c < shape.channels; c++) {
-            uint32_t sample = gf_weighted_sample(shape, in, x, c);
-            GF_UNROLL
-            for (int row = 0; row < GF_BLUR_COLUMN_ROWS; row++)
-                sums[row][c] += (uint64_t)sample * weights[row];
-        }
-    }
-    GF_UNROLL
-    for (int row = 0; row < GF_BLUR_COLUMN_ROWS; row++) {
-        GF_UNROLL
-        for (int c = 0; c < shape.channels; c++)
-            if (top + row < work.out.span.bottom)
-                scratch_plane(work, top + row, c)[x] =
-                    (uint32_t)gf_shift_rounding(sums[row][c], params.weight_bits - params.fraction_bits);
-    }
+// Warps lie one above the other, since they read mostly the same rows.
+GF_KERNEL(long_blur_columns) {
+    int top = block_top(work, 16 * WARPS) + thread_index() / 32 * 16;
+    int left = 32 * block_x() - gf_halo_bytes(work.from, work.separable.radius);
+    if (top < work.out.span.bottom)
+        filter_columns<GF_LONG_WEIGHT_BITS, GF_LONG_FRACTION_BITS>(work, top, left,
+                                                                   scratch_columns(work, top, block_x()));
 }
 
-GF_KERNEL(blur_columns) {
-    int x = block_x() * GF_BLOCK + thread_index(), top = block_top(work, GF_BLUR_COLUMN_ROWS);
-    if (x < work.to.width && top < work.out.span.bottom)
-        GF_WITH_PIXEL_TYPE(shape, work.from, blur_column(work, shape, x, top))
-}
-
-GF_DEVICE void blur_pixel(const gf_work &work, gf_shape shape, const uint32_t *window, int x, int y) {
-    int radius = work.separable.radius, length = GF_BLOCK + 2 * radius;
-    uint64_t sums[4] = {};
-    for (int tap = 0; tap <= 2 * radius; tap++) {
-        uint32_t weight = __ldg((const uint32_t *)work.table + tap);
-        GF_UNROLL
-        for (int c = 0; c < shape.channels; c++)
-            sums[c] += (uint64_t)window[c * length + tap] * weight;
-    }
-    gf_store_separable(&work.separable, shape, gf_row(work.out, y), x, sums);
-}
-
-GF_KERNEL(blur_rows) {
-    int left = block_x() * GF_BLOCK, y = block_top(work, 1);
-    if (y >= work.out.span.bottom)
-        return;
-    int radius = work.separable.radius, length = GF_BLOCK + 2 * radius;
-    uint32_t *planes = (uint32_t *)shared_memory();
-    for (int i = thread_index(); i < length; i += GF_BLOCK) {
-        int source = gf_border_index(left - radius + i, work.from.width, work.border);
-        for (int c = 0; c < work.from.channels; c++)
-            planes[c * length + i] = source == GF_OUTSIDE ? 0 : scratch_plane(work, y, c)[source];
-    }
-    __syncthreads();
-    int x = left + thread_index();
-    if (x < work.to.width)
-        GF_WITH_PIXEL_TYPE(shape, work.from, blur_pixel(work, shape, planes + thread_index(), x, y))
+GF_KERNEL(long_blur_rows) {
+    int top = block_top(work, 16), chunk = block_x() * WARPS + thread_index() / 32;
+    if (top < work.out.span.bottom && 32 * chunk < gf_row_bytes(work.to))
+        filter_rows<GF_LONG_WEIGHT_BITS, GF_LONG_FRACTION_BITS>(work, top, 32 * chunk,
+                                                                scratch_columns(work, top, chunk));
 }

@@ -27,8 +27,10 @@
 #define GF_KERNELS(X)    \
     GF_SHARED_KERNELS(X) \
     X(gray_rgba8)        \
-    X(blur_columns)      \
-    X(blur_rows)         \
+    X(long_blur_columns) \
+    X(long_blur_rows)    \
+    X(wide_blur_columns) \
+    X(wide_blur_rows)    \
     X(box_columns)       \
     X(box_rows)          \
     X(convolve_int8)     \
@@ -44,11 +46,14 @@
     X(sobel16)           \
     X(median3)           \
     X(median5)           \
+    X(median7)           \
+    X(median9)           \
     X(median_sliding)    \
     X(median16)          \
     X(extreme_columns)   \
     X(extreme_rows)      \
     X(bilateral)         \
+    X(resample_rgba8)    \
     X(resample_any)
 
 #define GF_KERNEL_ID(name) GF_KERNEL_##name,
@@ -124,6 +129,11 @@ GF_INLINE int gf_steps_across(gf_shape shape, int radius) {
 // and down a column, 16 outputs take so many.
 GF_INLINE int gf_steps_down(int radius) {
     return GF_CEIL_DIV(16 + 2 * radius, 32);
+}
+
+// The steps' worth of columns in a row and both its halos.
+GF_INLINE int gf_blur_chunks(gf_shape shape, int radius) {
+    return GF_CEIL_DIV(gf_row_bytes(shape), 32) + gf_steps_across(shape, radius) - 1;
 }
 
 // A band has an entry for each place. An entry is words that each hold one byte of four weights: from that

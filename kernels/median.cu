@@ -6,7 +6,19 @@
 typedef uint32_t gf_lanes;
 #define gf_lesser __vminu2
 #define gf_greater __vmaxu2
-#include "kernels/median_networks.h"
+
+// The even or the odd bytes of a thread's words in the tile.
+struct gf_source {
+    const uint32_t *words;
+    int channels, odd;
+};
+
+GF_DEVICE gf_lanes gf_window_lanes(gf_source source, int row, int dx) {
+    const uint32_t *words = source.words + row * WORD_TILE_PITCH;
+    int first = dx * source.channels + source.odd;
+    return __byte_perm(words[first >> 2], words[(first + 2) >> 2], 0x2200 + 0x1111 * (first & 3));
+}
+#include "kernels/median_merging.h"
 
 template <int radius, int channels>
 GF_DEVICE void sorted_row(const uint32_t *mine, int row, int shift, gf_lanes *values) {
@@ -64,6 +76,30 @@ GF_KERNEL(median3) {
 
 GF_KERNEL(median5) {
     WITH_CHANNELS(median5, work);
+}
+
+// The network is long, so one copy serves every pixel type and both halves of a word. With a constant count
+// of halves, nvcc would make two.
+template <int radius> GF_DEVICE void merged_median_words(const gf_work &work) {
+    gf_source source = {stage_words(work, radius), work.from.channels, 0};
+    uint32_t words[THREAD_ROWS] = {}, medians[THREAD_ROWS];
+    GF_NO_UNROLL
+    for (int odd = 0; odd < GF_MIN(gf_row_bytes(work.to), 2); odd++) {
+        source.odd = odd;
+        gf_merged_medians(source, radius, THREAD_ROWS, medians);
+        GF_UNROLL
+        for (int y = 0; y < THREAD_ROWS; y++)
+            words[y] = __byte_perm(words[y], medians[y], source.odd ? 0x7250 : 0x0705);
+    }
+    store_words(work, words, alpha_mask(work.from));
+}
+
+GF_KERNEL(median7) {
+    merged_median_words<3>(work);
+}
+
+GF_KERNEL(median9) {
+    merged_median_words<4>(work);
 }
 
 // Huang's method (1979): a thread takes a column of samples, and keeps the window's histogram as it slides

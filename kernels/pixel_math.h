@@ -164,25 +164,11 @@ GF_INLINE void gf_store_bilateral(gf_shape shape, const uint8_t *centre, const u
                                               : gf_load_sample(centre, c, shape.depth));
 }
 
-// One resampled pixel of any type. Weights total under 2^24 in magnitude, so sums stay below 2^56.
-GF_INLINE void gf_resample_at(const gf_work *work, gf_shape shape, int x, int y) {
-    gf_resample_params params = work->resample;
-    const int32_t *weights = gf_resample_weights(work, params.vertical ? y : x);
-    int first = gf_resample_first(work, params.vertical ? y : x), pixel = gf_pixel_bytes(shape);
-    const uint8_t *in =
-        params.vertical ? gf_row(work->in, first) + x * pixel : gf_row(work->in, y) + first * pixel;
-    size_t step = params.vertical ? work->in.pitch : (size_t)pixel;
-    uint8_t *out = gf_row(work->out, y) + x * pixel;
-    int64_t sums[4] = {0}, total = 0, max = gf_max_sample(shape.depth);
-    bool weighted = gf_has_alpha(shape) && params.weighted;
+// From each channel's sum, and the weights' total.
+GF_INLINE void gf_store_resampled(gf_shape shape, bool weighted, const int64_t *sums, int64_t total,
+                                  uint8_t *out) {
+    int64_t max = gf_max_sample(shape.depth);
     int last = shape.channels - 1;
-    for (int k = 0; k < params.taps; k++, in += step) {
-        int64_t weight =
-            (int64_t)weights[k] * (weighted ? (int32_t)gf_load_sample(in, last, shape.depth) : 1);
-        for (int c = 0; c <= last; c++)
-            sums[c] += weighted && c == last ? weight : weight * gf_load_sample(in, c, shape.depth);
-        total += weights[k];
-    }
     for (int c = 0; c <= last; c++) {
         bool plain = !weighted || c == last;
         int64_t unit = plain                       ? 1 << GF_RESAMPLE_BITS
@@ -194,6 +180,28 @@ GF_INLINE void gf_resample_at(const gf_work *work, gf_shape shape, int x, int y)
                         : unit > 0 ? gf_rounded_quotient(sum, (uint64_t)unit)
                                    : 0);
     }
+}
+
+// One resampled pixel of any type. Weights total under 2^24 in magnitude, so sums stay below 2^56.
+GF_INLINE void gf_resample_at(const gf_work *work, gf_shape shape, int x, int y) {
+    gf_resample_params params = work->resample;
+    const int32_t *weights = gf_resample_weights(work, params.vertical ? y : x);
+    int first = gf_resample_first(work, params.vertical ? y : x), pixel = gf_pixel_bytes(shape);
+    const uint8_t *in =
+        params.vertical ? gf_row(work->in, first) + x * pixel : gf_row(work->in, y) + first * pixel;
+    size_t step = params.vertical ? work->in.pitch : (size_t)pixel;
+    uint8_t *out = gf_row(work->out, y) + x * pixel;
+    int64_t sums[4] = {0}, total = 0;
+    bool weighted = gf_has_alpha(shape) && params.weighted;
+    int last = shape.channels - 1;
+    for (int k = 0; k < params.taps; k++, in += step) {
+        int64_t weight =
+            (int64_t)weights[k] * (weighted ? (int32_t)gf_load_sample(in, last, shape.depth) : 1);
+        for (int c = 0; c <= last; c++)
+            sums[c] += weighted && c == last ? weight : weight * gf_load_sample(in, c, shape.depth);
+        total += weights[k];
+    }
+    gf_store_resampled(shape, weighted, sums, total, out);
 }
 
 // For opaque 8-bit images, from a sum that started at a half and fits an int32.

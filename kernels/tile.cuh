@@ -128,7 +128,7 @@ GF_DEVICE void store_words(const gf_work &work, const uint32_t (&words)[THREAD_R
 }
 
 // For small stencils that keep their samples in registers. Gives this thread's word in the first row that it
-// needs. With a radius of 1 or 2, the halo is one chunk.
+// needs. With a radius of up to 4, the halo is one chunk.
 enum { WORD_TILE_PITCH = TILE_WORDS + 8 };
 GF_DEVICE const uint32_t *stage_words(const gf_work &work, int radius) {
     stage_rows(work, shared_memory(), block_x() * GF_TILE_BYTES - 16, block_top(work, GF_TILE_ROWS) - radius,

@@ -29,12 +29,16 @@ typedef struct {
 // to 2^weight_bits, then (narrow only) their low and high bands for going down, and those for going across.
 typedef struct {
     int radius, weight_bits, fraction_bits;
-    bool narrow; // opaque 8-bit with GF_NARROW_* precision, which 16-bit SIMD lanes can hold
+    bool narrow; // opaque 8-bit: weights and column results fit 16-bit SIMD lanes, and sums a uint32
 } gf_separable_params;
+// Narrow precision. Beyond the short radius, the rounding of so many weights could add up to half a level.
+// They are small by then, so finer ones still fit.
 enum {
-    GF_NARROW_WEIGHT_BITS = 15,
-    GF_NARROW_FRACTION_BITS = 6,
-    GF_NARROW_RADIUS = 60, // beyond it, the rounding of so many weights could add up to half a level
+    GF_SHORT_RADIUS = 60,
+    GF_SHORT_WEIGHT_BITS = 15,
+    GF_SHORT_FRACTION_BITS = 6,
+    GF_LONG_WEIGHT_BITS = 19,
+    GF_LONG_FRACTION_BITS = 5,
 };
 
 typedef struct {
@@ -84,6 +88,7 @@ typedef struct {
     int radius;
     bool greatest;
 } gf_rank_params;
+enum { GF_NETWORK_RADIUS = 4 }; // the largest 8-bit median that has a sorting network
 
 // The table holds uint32 weights with 31 bits of fraction: by place in the square, then by colour distance.
 typedef struct {

@@ -10,13 +10,13 @@
 static const struct {
     const char *filter, *arguments[12];
 } edge_cases[] = {
-    {"blur", {"0", "0.1", "0.7", "5", "8.6", "9", "20", "20.1", "333.33"}},
+    {"blur", {"0", "0.1", "0.7", "5", "8.6", "9", "20", "20.1", "50", "50.1", "333.33"}},
     {"box", {"0", "1", "17", "90", "91", "1000"}},
     {"convolve",
      {"3/2", "edge+128", "5x5*127", "1x9*128", "11x1*32767", "7x3*40000", "3x3*2000000000", "63x63*3",
       "63x63*32767", ".3,-.11,.7;.2,.9,.01;0,0,.4", "0,0,0"}},
     {"sharpen", {"0", "0.4,100", "2,0.3,17.5", "21,2"}},
-    {"median", {"0", "2", "3", "7", "8", "30"}},
+    {"median", {"0", "2", "3", "4", "5", "7", "8", "30"}},
     {"erode", {"0", "1", "7", "8", "33", "1000"}},
     {"dilate", {"1", "7", "32", "1000"}},
     {"open", {"1", "40"}},
@@ -278,6 +278,19 @@ START_TEST(long_resamples_and_turns) {
 }
 END_TEST
 
+// Routes that the examples miss, over several of their blocks and bands.
+START_TEST(long_blurs_and_larger_medians) {
+    static const char *const chains[] = {"blur 21", "median 3", "median 4"};
+    backends all = open_backends(365);
+    for (int i = 0; i < BORDERS; i++)
+        compare_backends(&all, chains[_i],
+                         (setting){{i ? 290 : 70, i ? 37 : 150, (int[]){1, 3, 4}[i], 8}, i, 0, 2});
+    if (runs_large_cases())
+        compare_backends(&all, chains[_i], (setting){{1531, 1027, 3, 8}, .streams = MAX_STREAMS});
+    close_backends(&all);
+}
+END_TEST
+
 // The planner folds gray and tables into their neighbours' kernels.
 START_TEST(fused_steps) {
     static const struct {
@@ -287,6 +300,8 @@ START_TEST(fused_steps) {
                  {"gray | convolve edge | gamma 2 | invert", 1},
                  {"gray | sobel | invert", 1},
                  {"gray | median 2 | gamma 2 | median 1", 2},
+                 {"gray | median 3 | invert | median 4", 2},
+                 {"gray | blur 21 | invert", 2},
                  {"threshold 99", 1},
                  {"blur 1 | contrast 2", 1},
                  {"gray | sharpen 1", 3},
@@ -361,6 +376,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, random_chains, 4);
     add_test(suite, postponed_turns, 1);
     add_test(suite, long_resamples_and_turns, 1);
+    add_test(suite, long_blurs_and_larger_medians, 3);
     add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
     if (!is_brief())

@@ -79,6 +79,31 @@ START_TEST(blur_is_near_a_gaussian) {
 }
 END_TEST
 
+// An edge between black and white fills the sums, and leaves the first pass's rounding with nothing to hide
+// it.
+START_TEST(long_blurs_follow_an_edge) {
+    double sigma = (double[]){20, 20.1, 333}[_i], total = 0, above = 0, bias = 0;
+    int radius = (int)ceil(3 * sigma), side = 2 * radius + 1;
+    char chain[20];
+    snprintf(chain, sizeof chain, "blur %g", sigma);
+    gf_frame input = make_frame((gf_shape){1, side, 1, 8}, NOISE, 0);
+    for (int y = 0; y < side; y++) {
+        set_sample(&input, 0, y, 0, y < radius ? 0 : 255);
+        total += exp(-(y - radius) * (y - radius) / (2 * sigma * sigma));
+    }
+    gf_frame output = run_reference(chain, GPUFILTER_BORDER_CLAMP, &input);
+    for (int y = 0; y < side; y++) {
+        above += exp(-(y - radius) * (y - radius) / (2 * sigma * sigma));
+        double error = sample_at(&output, 0, y, 0) - 255 * above / total;
+        ck_assert_double_lt(fabs(error), 0.53);
+        bias += error / side;
+    }
+    ck_assert_double_lt(fabs(bias), 0.03);
+    gf_frame_free(&input);
+    gf_frame_free(&output);
+}
+END_TEST
+
 START_TEST(box_is_the_exact_mean) {
     expect_formula("box 1", box, (double[]){1}, true);
     expect_formula("box 12", box, (double[]){12}, true);
@@ -172,6 +197,7 @@ void add_reference_tests(Suite *suite) {
     add_test(suite, blur_and_box_have_known_values, 1);
     add_test(suite, convolve_has_known_values, 1);
     add_test(suite, blur_is_near_a_gaussian, 1);
+    add_test(suite, long_blurs_follow_an_edge, 3);
     add_test(suite, box_is_the_exact_mean, 1);
     add_test(suite, convolve_is_exact_or_near, 1);
     add_test(suite, no_input_can_push_a_blur_past_near, 2);

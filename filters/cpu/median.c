@@ -14,7 +14,16 @@ typedef uint8_t gf_lanes;
 #define load_lanes(address) (*(address))
 #define store_lanes(out, value, room) (*(out) = (value))
 #endif
-#include "kernels/median_networks.h"
+
+typedef struct {
+    const uint8_t *const *rows;
+    int at, step;
+} gf_source;
+
+GF_INLINE gf_lanes gf_window_lanes(gf_source source, int row, int dx) {
+    return load_lanes(source.rows[row] + source.at + dx * source.step);
+}
+#include "kernels/median_merging.h"
 
 GF_INLINE void sorted_row(const uint8_t *centre, int radius, int step, gf_lanes *values) {
     for (int k = -radius; k <= radius; k++)
@@ -47,6 +56,18 @@ GF_INLINE void network_rows(const gf_work *work, int y, uint8_t *const *rows, in
         store_lanes(upper + i, radius == 1 ? gf_median9(outer, a, b) : gf_median25(six, outer), count - i);
         sorted_row(in[2 * radius + 1] + i, radius, shape.channels, outer);
         store_lanes(lower + i, radius == 1 ? gf_median9(outer, a, b) : gf_median25(six, outer), count - i);
+    }
+}
+
+// Four output rows.
+GF_INLINE void merged_rows(gf_shape shape, uint8_t *const *rows, int radius, uint8_t *const *out) {
+    const uint8_t *in[4 + 2 * GF_NETWORK_RADIUS];
+    memcpy(in, rows, sizeof in);
+    for (int i = 0, count = gf_row_samples(shape); i < count; i += (int)sizeof(gf_lanes)) {
+        gf_lanes medians[4];
+        gf_merged_medians((gf_source){in, i, shape.channels}, radius, 4, medians);
+        for (int row = 0; row < 4; row++)
+            store_lanes(out[row] + i, medians[row], count - i);
     }
 }
 
@@ -83,25 +104,34 @@ DEFINE_SEARCH(search16, uint16_t)
 
 GF_CPU_ROUTE(median) {
     gf_shape shape = work->to;
-    int radius = work->rank.radius;
-    // One row more than a stencil on each side: the lower one serves a second output row.
+    int radius = work->rank.radius, network = shape.depth == 8 ? radius : 0,
+        together = gf_median_rows_together(work);
+    // The window's extra rows below serve the later output rows.
+    int reach = radius + together - 1;
     gf_window window;
-    window_start(work, &window, radius, radius + 1, work->scratch);
-    uint8_t *const *rows = window.rows + 1,
-                   *spare = (uint8_t *)work->scratch + gf_window_bytes(shape, radius, radius + 1);
-    for (int y = work->out.span.top; y < work->out.span.bottom; y += 2) {
-        bool both = y + 1 < work->out.span.bottom;
-        uint8_t *out[2] = {gf_row(work->out, y), both ? gf_row(work->out, y + 1) : spare};
+    window_start(work, &window, radius, reach, work->scratch);
+    uint8_t *const *rows = window.rows + together - 1,
+                   *spare = (uint8_t *)work->scratch + gf_window_bytes(shape, radius, reach);
+    for (int y = work->out.span.top; y < work->out.span.bottom; y += together) {
+        int count = GF_MIN(together, work->out.span.bottom - y);
+        uint8_t *out[4];
+        for (int i = 0; i < 4; i++)
+            out[i] = i < count ? gf_row(work->out, y + i) : spare;
         window_shift(work, &window, y);
-        if (shape.depth == 8 && radius == 1)
+        if (network == 1)
             network_rows(work, y, rows, 1, out[0], out[1]);
-        else if (shape.depth == 8 && radius == 2)
+        else if (network == 2)
             network_rows(work, y, rows, 2, out[0], out[1]);
+        else if (network == 3 && sizeof(gf_lanes) > 1) // a byte at a time, the search is quicker
+            merged_rows(shape, rows, 3, out);
+        else if (network == 4 && sizeof(gf_lanes) > 1)
+            merged_rows(shape, rows, 4, out);
         else
-            for (int i = 0; i <= both; i++)
+            for (int i = 0; i < count; i++)
                 (shape.depth == 8 ? search8 : search16)(rows + i, radius, shape, out[i]);
-        for (int i = 0; i <= both; i++)
+        for (int i = 0; i < count; i++)
             restore_alpha(shape, out[i], rows[radius + i]);
-        window_shift(work, &window, y + 1);
+        for (int i = 1; i < together; i++)
+            window_shift(work, &window, y + i);
     }
 }

@@ -5,7 +5,7 @@
 
 #include "filters/cpu/rows.h"
 
-enum { MAX_PAIRS = GF_NARROW_RADIUS + 1 };
+enum { MAX_PAIRS = GF_PAIR_RADIUS + 1 };
 
 typedef struct {
     int left, samples; // of the band's output
