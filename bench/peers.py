@@ -141,6 +141,8 @@ def one_core_seconds(side: int) -> dict[str, tuple[str, float]]:
         "convolve 7x7": convolve(7),
         "median 1": lambda: cv2.medianBlur(pixels, 3, out),
         "median 2": lambda: cv2.medianBlur(pixels, 5, out),
+        "median 4": lambda: cv2.medianBlur(pixels, 9, out),
+        "median 15": lambda: cv2.medianBlur(pixels, 31, out),
         "sobel": sobel,
     }
     times = {name: ("OpenCV", median_seconds(run)) for name, run in steps.items()}

@@ -77,9 +77,14 @@ static inline size_t gf_window_bytes(gf_shape shape, int radius_x, int radius_y)
 
 // The output rows that the CPU's median makes at once. A network shares work among them.
 static inline int gf_median_rows_together(const gf_work *work) {
-    return work->from.depth == 16 || work->rank.radius > GF_NETWORK_RADIUS ? 1
-           : work->rank.radius > 2                                         ? 4
-                                                                           : 2;
+    return work->from.depth == 16 ? 1 : work->rank.radius > 2 ? 4 : 2;
+}
+
+// The median's tallies for a band's columns: one of high digits and sixteen of low, each sixteen counts.
+enum { GF_TALLY_BAND = 192 };
+
+static inline size_t gf_tally_bytes(int columns) {
+    return (size_t)columns * 17 * 16 * sizeof(int16_t);
 }
 
 // The scratch that a pair_window takes. A band's last vectors may run on past its halo.

@@ -63,15 +63,18 @@ static bool has_network(const gf_work *work) {
     return work->from.depth == 8 && work->rank.radius <= GF_NETWORK_RADIUS;
 }
 
+// Where the CPU has no wide vectors, tallies also stand in for the larger networks.
 static size_t median_cpu_scratch(const gf_work *work) {
-    return gf_window_bytes(work->from, work->rank.radius,
-                           work->rank.radius + gf_median_rows_together(work) - 1) +
-           (size_t)gf_row_bytes(work->from);
+    int radius = work->rank.radius;
+    size_t window = gf_window_bytes(work->from, radius, radius + gf_median_rows_together(work) - 1) +
+                    (size_t)gf_row_bytes(work->from);
+    size_t tallies = work->from.depth == 8 && radius > 2 ? gf_tally_bytes(GF_TALLY_BAND + 2 * radius) : 0;
+    return work->from.depth == 8 && !has_network(work) ? tallies : GF_MAX(window, tallies);
 }
 
 static double median_cpu_cost(const gf_work *work) {
     int side = 2 * work->rank.radius + 1;
-    return side * side * (has_network(work) ? 0.02 : work->from.depth == 8 ? 0.15 : 0.6);
+    return has_network(work) ? 0.03 * side * side : work->from.depth == 8 ? 12 : 0.6 * side * side;
 }
 
 static int median_launches(const gf_work *work, gf_launch *launch) {

@@ -124,26 +124,31 @@ template <int count_bits> GF_DEVICE void slide_median(const gf_work &work) {
                      (32 - count_bits));
     };
     auto add = [&](uint32_t value, int change) {
-        atomicAdd(counts + value / per_word * threads, (uint32_t)change << value % per_word * count_bits);
-        below += (int)value / per_word < group ? change : 0;
+        uint8_t *word = (uint8_t *)counts + (value & (256 - per_word)) * (4 * threads / per_word);
+        atomicAdd((uint32_t *)word, __funnelshift_l(0, change, value * count_bits));
+        below += (int)value < group * per_word ? change : 0;
     };
     auto add_row = [&](int y, int change) {
         const uint8_t *row = gf_input_row(&work, y);
-        // Eight loads are in flight at a time.
-        for (int first = -radius; row && inside && first <= radius; first += 8) {
-            uint32_t values[8];
-            GF_UNROLL
-            for (int i = 0; i < 8; i++)
-                values[i] = __ldg(row + index + GF_MIN(first + i, radius) * channels);
-            GF_UNROLL
-            for (int i = 0; i < 8; i++)
-                if (first + i <= radius)
-                    add(values[i], change);
+        if (!row || !inside) {
+            GF_NO_UNROLL
+            for (int dx = -radius; dx <= radius; dx++) {
+                int source = gf_border_index(x + dx, work.from.width, work.border);
+                add(row && source != GF_OUTSIDE ? row[index + (source - x) * channels] : 0, change);
+            }
+            return;
         }
-        for (int dx = -radius; !(row && inside) && dx <= radius; dx++) {
-            int source = gf_border_index(x + dx, work.from.width, work.border);
-            add(row && source != GF_OUTSIDE ? row[index + (source - x) * channels] : 0, change);
+        // From both ends inwards, with the next two loads in flight.
+        const uint8_t *left = row + index - radius * channels, *right = row + index + radius * channels;
+        uint32_t first = __ldg(left), second = __ldg(right);
+        for (int i = 0; i < radius; i++) {
+            uint32_t next_first = __ldg(left += channels), next_second = __ldg(right -= channels);
+            add(first, change);
+            add(second, change);
+            first = next_first;
+            second = next_second;
         }
+        add(first, change);
     };
     for (int y = top - radius; y < top + radius; y++)
         add_row(y, 1);

@@ -280,7 +280,7 @@ END_TEST
 
 // Routes that the examples miss, over several of their blocks and bands.
 START_TEST(long_blurs_and_larger_medians) {
-    static const char *const chains[] = {"blur 21", "median 3", "median 4"};
+    static const char *const chains[] = {"blur 21", "median 3", "median 4", "median 9"};
     backends all = open_backends(365);
     for (int i = 0; i < BORDERS; i++)
         compare_backends(&all, chains[_i],
@@ -376,7 +376,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, random_chains, 4);
     add_test(suite, postponed_turns, 1);
     add_test(suite, long_resamples_and_turns, 1);
-    add_test(suite, long_blurs_and_larger_medians, 3);
+    add_test(suite, long_blurs_and_larger_medians, 4);
     add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
     if (!is_brief())

@@ -1,4 +1,4 @@
-#include "filters/cpu/rows.h"
+#include "filters/cpu/median_tallies.h"
 
 // Rows end in slack, so vectors may read past them.
 #ifdef GF_AVX2
@@ -7,12 +7,14 @@ typedef vector gf_lanes;
 #define gf_greater V(max_epu8)
 #define load_lanes load_vector
 #define store_lanes store_within
+enum { LARGEST_NETWORK = GF_NETWORK_RADIUS };
 #else
 typedef uint8_t gf_lanes;
 #define gf_lesser(a, b) ((gf_lanes)GF_MIN(a, b))
 #define gf_greater(a, b) ((gf_lanes)GF_MAX(a, b))
 #define load_lanes(address) (*(address))
 #define store_lanes(out, value, room) (*(out) = (value))
+enum { LARGEST_NETWORK = 2 };
 #endif
 
 typedef struct {
@@ -71,41 +73,29 @@ GF_INLINE void merged_rows(gf_shape shape, uint8_t *const *rows, int radius, uin
     }
 }
 
-// The median is the largest value that over half of the window reaches. Its bits are found from the top, for
-// a run of samples at once. Rows are counted in groups whose totals fit a sample.
-#define DEFINE_SEARCH(name, sample)                                                                    \
-    static void name(uint8_t *const *rows, int radius, gf_shape shape, uint8_t *out) {                 \
-        typedef sample run __attribute__((vector_size(32)));                                           \
-        enum { LANES = 32 / sizeof(sample) };                                                          \
-        typedef int16_t totals __attribute__((vector_size(2 * LANES)));                                \
-        const int side = 2 * radius + 1, group = (sample)~0U / side, step = gf_pixel_bytes(shape);     \
-        for (int at = 0, bytes = gf_row_bytes(shape); at < bytes; at += 32) {                          \
-            run found = {0};                                                                           \
-            for (unsigned bit = 1U << (shape.depth - 1); bit; bit /= 2) {                              \
-                run trial = found | (sample)bit;                                                       \
-                totals reaching = {0};                                                                 \
-                for (int first = 0; first < side; first += group) {                                    \
-                    run counted = {0}, samples;                                                        \
-                    for (int row = first; row < GF_MIN(first + group, side); row++)                    \
-                        for (int dx = -radius; dx <= radius; dx++) {                                   \
-                            memcpy(&samples, rows[row] + at + dx * step, sizeof samples);              \
-                            counted -= (run)(samples >= trial);                                        \
-                        }                                                                              \
-                    reaching += __builtin_convertvector(counted, totals);                              \
-                }                                                                                      \
-                found |= __builtin_convertvector(((int16_t)(side * side / 2) - reaching) >> 15, run) & \
-                         (sample)bit;                                                                  \
-            }                                                                                          \
-            memcpy(out + at, &found, (size_t)GF_MIN(32, bytes - at));                                  \
-        }                                                                                              \
+// At 16 bits. The median is the largest value that over half of the window reaches. Its bits are found from
+// the top, for a run of samples at once.
+static void search_row(uint8_t *const *rows, int radius, gf_shape shape, uint8_t *out) {
+    typedef uint16_t run __attribute__((vector_size(32)));
+    const int side = 2 * radius + 1, step = gf_pixel_bytes(shape);
+    for (int at = 0, bytes = gf_row_bytes(shape); at < bytes; at += 32) {
+        run found = {0};
+        for (uint16_t bit = 1U << 15; bit; bit /= 2) {
+            run trial = found | bit, reaching = {0}, samples;
+            for (int row = 0; row < side; row++)
+                for (int dx = -radius; dx <= radius; dx++) {
+                    memcpy(&samples, rows[row] + at + dx * step, sizeof samples);
+                    reaching -= (run)(samples >= trial);
+                }
+            found |= (run)(reaching > (uint16_t)(side * side / 2)) & bit;
+        }
+        memcpy(out + at, &found, (size_t)GF_MIN(32, bytes - at));
     }
-DEFINE_SEARCH(search8, uint8_t)
-DEFINE_SEARCH(search16, uint16_t)
+}
 
-GF_CPU_ROUTE(median) {
+static void median_in_window(const gf_work *work) {
     gf_shape shape = work->to;
-    int radius = work->rank.radius, network = shape.depth == 8 ? radius : 0,
-        together = gf_median_rows_together(work);
+    int radius = work->rank.radius, together = gf_median_rows_together(work);
     // The window's extra rows below serve the later output rows.
     int reach = radius + together - 1;
     gf_window window;
@@ -118,20 +108,24 @@ GF_CPU_ROUTE(median) {
         for (int i = 0; i < 4; i++)
             out[i] = i < count ? gf_row(work->out, y + i) : spare;
         window_shift(work, &window, y);
-        if (network == 1)
+        if (shape.depth == 16)
+            search_row(rows, radius, shape, out[0]);
+        else if (radius == 1)
             network_rows(work, y, rows, 1, out[0], out[1]);
-        else if (network == 2)
+        else if (radius == 2)
             network_rows(work, y, rows, 2, out[0], out[1]);
-        else if (network == 3 && sizeof(gf_lanes) > 1) // a byte at a time, the search is quicker
-            merged_rows(shape, rows, 3, out);
-        else if (network == 4 && sizeof(gf_lanes) > 1)
-            merged_rows(shape, rows, 4, out);
-        else
-            for (int i = 0; i < count; i++)
-                (shape.depth == 8 ? search8 : search16)(rows + i, radius, shape, out[i]);
+        else if (LARGEST_NETWORK > 2)
+            radius == 3 ? merged_rows(shape, rows, 3, out) : merged_rows(shape, rows, 4, out);
         for (int i = 0; i < count; i++)
             restore_alpha(shape, out[i], rows[radius + i]);
         for (int i = 1; i < together; i++)
             window_shift(work, &window, y + i);
     }
+}
+
+GF_CPU_ROUTE(median) {
+    if (work->from.depth == 8 && work->rank.radius > LARGEST_NETWORK)
+        median_by_tallies(work);
+    else
+        median_in_window(work);
 }
