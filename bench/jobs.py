@@ -7,7 +7,7 @@ import os
 import shutil
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -145,14 +145,18 @@ def codecs_alone(bench: Bench, programs: Path, gpu: bool) -> None:
     )
 
 
+def median_times(commands: Sequence[Callable[[], Command]], rounds: int) -> list[float]:
+    """The commands take turns, so that a busy moment does not fall on one alone."""
+    times = [[measure(command()).seconds for command in commands] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
 def crossover(bench: Bench) -> None:
     rows = []
     for job in ["gray-png", "thumb"]:
         for count in [1, 16, 32, 48, 64, 128]:
-            times = [
-                min(measure(bench.command(job, route, count)).seconds for _ in range(2))
-                for route in ["CPU", "GPU", "auto"]
-            ]
+            commands = [partial(bench.command, job, route, count) for route in ["CPU", "GPU", "auto"]]
+            times = median_times(commands, 9 if count == 1 else 3)
             rows.append([job, str(count), *(f"{seconds:.2f}" for seconds in times), f"{times[2] / min(times[:2]):.2f}"])
     print_table(
         "`auto` against both backends, in seconds", ["Job", "Photos", "CPU", "GPU", "auto", "auto / better"], rows
@@ -164,7 +168,7 @@ def one_photo(bench: Bench) -> None:
     for photo in bench.photos:
         gray: Command = [bench.program, "--gray", photo, bench.scratch / "one.png"]
         alone: Command = [bench.program, "--no-orient", "--crop", "1x1", photo, bench.scratch / "one.pam"]
-        whole, decoding = (statistics.median(measure(command).seconds for _ in range(9)) for command in [gray, alone])
+        whole, decoding = median_times([partial(list, gray), partial(list, alone)], 21)
         rows.append([photo.name, f"{1e3 * whole:.0f}", f"{1e3 * decoding:.0f}", f"{whole / decoding:.2f}"])
     print_table("`--gray` on one photo to PNG, whole process", ["Photo", "ms", "Decoding alone, ms", "Ratio"], rows)
 

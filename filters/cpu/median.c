@@ -61,6 +61,7 @@ GF_INLINE void network_rows(const gf_work *work, int y, uint8_t *const *rows, in
     }
 }
 
+#ifdef GF_AVX2
 // Four output rows.
 GF_INLINE void merged_rows(gf_shape shape, uint8_t *const *rows, int radius, uint8_t *const *out) {
     const uint8_t *in[4 + 2 * GF_NETWORK_RADIUS];
@@ -72,6 +73,7 @@ GF_INLINE void merged_rows(gf_shape shape, uint8_t *const *rows, int radius, uin
             store_lanes(out[row] + i, medians[row], count - i);
     }
 }
+#endif
 
 // At 16 bits. The median is the largest value that over half of the window reaches. Its bits are found from
 // the top, for a run of samples at once.
@@ -114,8 +116,10 @@ static void median_in_window(const gf_work *work) {
             network_rows(work, y, rows, 1, out[0], out[1]);
         else if (radius == 2)
             network_rows(work, y, rows, 2, out[0], out[1]);
-        else if (LARGEST_NETWORK > 2)
+#ifdef GF_AVX2
+        else
             radius == 3 ? merged_rows(shape, rows, 3, out) : merged_rows(shape, rows, 4, out);
+#endif
         for (int i = 0; i < count; i++)
             restore_alpha(shape, out[i], rows[radius + i]);
         for (int i = 1; i < together; i++)
