@@ -9,12 +9,7 @@ static const double GPU_SECONDS_PER_BYTE = 0.1e-9;
 
 // The seconds of one core that the GPU would save on this image, from its header and the settings.
 static double gpu_saving(const gf_job *job, const gf_program *program, gf_codec_share codecs) {
-    double filtering = 0;
-    for (const gf_stage *stage = program->stages; stage < program->stages + program->count; stage++)
-        filtering += 1e-9 * stage->primitive->cpu_cost(&stage->work) *
-                     (double)gf_pixel_count(stage->work.to) * stage->work.to.channels;
-    if (job->context->isa == GF_ISA_PORTABLE)
-        filtering *= 3;
+    double filtering = gf_program_cpu_seconds(program, job->context->isa);
     size_t moved = (codecs.decoding ? 0 : gf_frame_bytes(program->input)) +
                    (codecs.encoding ? 0 : gf_frame_bytes(program->shape));
     return filtering + codecs.seconds - job->context->gpu.api->image_seconds -

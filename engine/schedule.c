@@ -15,6 +15,8 @@ enum {
     RING_BYTES = 96 << 20,           // more slots than fit here gain little
 };
 
+static const double QUICKEST_BYTES_PER_SECOND = 10e9; // of a decoder: PNM from the page cache
+
 // libjpeg-turbo writes aligned rows past the cache. That suits the bus, but not a filter about to read them.
 enum { DECODER_SKEW = 16 };
 
@@ -75,6 +77,15 @@ static int slots_within(int wanted, size_t slot_bytes, size_t limit, size_t take
     return (int)GF_CLAMP(fit, 1, (size_t)wanted);
 }
 
+// More than can keep up with the quickest decoder would only add memory, which the decoder must fault in.
+static int filtering_threads(const gf_schedule *schedule, const gf_job *job) {
+    if (!schedule->source.transfer || !schedule->sink.transfer)
+        return gf_job_threads(job);
+    double decoding = (double)gf_frame_bytes(schedule->program->input) / QUICKEST_BYTES_PER_SECOND;
+    return (int)GF_MIN(2 + gf_program_cpu_seconds(schedule->program, job->context->isa) / decoding,
+                       gf_job_threads(job));
+}
+
 static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_limit) {
     bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU;
     const gf_tile_sizes *tile = &schedule->tile;
@@ -98,7 +109,7 @@ static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_li
     } else {
         // One is being decoded and one encoded while the rest are filtered. Only a long halo makes slots
         // this large, and then filtering is the slow part and worth the memory.
-        slots = threads > 1 ? threads + 2 : 1;
+        slots = threads > 1 ? filtering_threads(schedule, job) + 2 : 1;
         if (host_slot < RING_BYTES / 8)
             slots = slots_within(slots, host_slot, RING_BYTES, 0);
     }

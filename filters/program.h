@@ -32,6 +32,8 @@ typedef struct {
 gf_stage *gf_program_add(gf_program *program, const gf_primitive *primitive, gf_shape to, size_t table_bytes,
                          gf_error *error);
 void gf_program_free(gf_program *program);
+// On one core, roughly.
+double gf_program_cpu_seconds(const gf_program *program, gf_isa isa);
 
 gf_span gf_stage_rows_needed(const gf_stage *stage, gf_span out);
 
