@@ -9,11 +9,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CASE = "every_type_border_tile_height_and_stream_count"
+# Those in a header come last, since putting one back builds most kernels again.
 MUTATIONS = {
-    "no barrier after staging a tile": ("kernels/tile.cuh", "await_copies();\n    __syncthreads();", ""),
-    "no barrier between a blur's passes": ("kernels/blur.cu", "__syncthreads();", ""),
-    "a halo's last rows not loaded": ("kernels/tile.cuh", "? top + rows :", "? top + rows - 1 :"),
     "no wait for a stream": ("engine/queue.c", " && gpu->api->wait(queue->stream, gpu->timeout, error)", ""),
+    "no barrier between a blur's passes": ("kernels/blur.cu", "__syncthreads();", ""),
+    "no barrier after staging a tile": ("kernels/tile.cuh", "await_copies();\n    __syncthreads();", ""),
+    "a halo's last rows not loaded": ("kernels/tile.cuh", "? top + rows :", "? top + rows - 1 :"),
 }
 
 
