@@ -191,7 +191,6 @@ START_TEST(extreme_arguments) {
     for (size_t i = 0; *filter->arguments && edge_cases[entry].arguments[i]; i++) {
         const char *argument = edge_cases[entry].arguments[i];
         bool slow = !strncmp(argument, "63x63", 5) || !strcmp(argument, "15,40") ||
-                    !strcmp(argument, "333.33") ||
                     (!strcmp(filter->name, "median") && !strcmp(argument, "30"));
         for (int type = 0; type < PIXEL_TYPES; type++) {
             const char *text = step_text(&all, filter->name, argument);
