@@ -22,6 +22,15 @@ gf_isa gf_best_isa(void) {
     return GF_ISA_PORTABLE;
 }
 
+// Before Zen 3, AMD's `pdep` takes tens of cycles.
+bool gf_has_quick_bmi2(void) {
+#ifdef GF_HAVE_AVX
+    return __builtin_cpu_supports("bmi2") && !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h");
+#else
+    return false;
+#endif
+}
+
 // Copies the rest of the first line of `folder`/`name` that holds `key`.
 static bool read_after(const char *folder, const char *name, const char *key, char text[PATH_MAX]) {
     char path[3 * PATH_MAX], line[PATH_MAX];

@@ -7,6 +7,7 @@
 typedef enum { GF_ISA_PORTABLE, GF_ISA_AVX2, GF_ISA_AVX512, GF_ISA_COUNT } gf_isa;
 
 gf_isa gf_best_isa(void);
+bool gf_has_quick_bmi2(void);
 
 // Both respect the limits of the process's control group. `root` is "" but for tests.
 int gf_available_cpus(const char *root);

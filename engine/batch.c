@@ -13,7 +13,6 @@ enum {
     QUEUED_PER_THREAD = 16, // these three count branches
     LEAST_QUEUED = 64,
     MOST_AWAY = 512,
-    MOST_AWAY_BYTES = 96 << 20, // of the host's, nearly all pinned
     // What a branch has outside the budget, with room to spare: its files, their buffers and its metadata.
     DESCRIPTORS_EACH = 4,
     BYTES_EACH = 2 << 20,
@@ -23,6 +22,7 @@ typedef struct item {
     gf_request request; // first, so that the request is the item
     gpufilter_batch *batch;
     struct item *next;
+    double left_at;                 // for its wave
     char *paths[1 + MOST_BRANCHES]; // copies of the caller's
     size_t path_count;
     gf_branch branches[];
@@ -44,6 +44,7 @@ struct gpufilter_batch {
     item_list queued, returned;
     size_t submitted, ended; // requests, since it was last idle
     size_t away, away_bytes;
+    double wave_seconds;
     bool short_of_memory, closing;
     int started, idle;
     pthread_t threads[];
@@ -74,9 +75,7 @@ static item *take(item_list *list) {
 }
 
 static bool has_work(const gpufilter_batch *batch) {
-    bool may_start = !batch->away || (!batch->short_of_memory && batch->away < batch->most_away &&
-                                      batch->away_bytes < MOST_AWAY_BYTES);
-    return batch->returned.first || (batch->queued.first && may_start);
+    return batch->returned.first || (batch->queued.first && !(batch->away && batch->short_of_memory));
 }
 
 // Room means half the queue, so that a caller who fills it is seldom woken.
@@ -100,10 +99,16 @@ static void rouse(gpufilter_batch *batch) {
         pthread_cond_broadcast(&batch->changed);
 }
 
+// A running mean, which the slow first waves hardly move.
+static double with_wave_of(double mean, double seconds) {
+    return mean + (GF_MIN(seconds, 2 * mean + 1e-3) - mean) / 16;
+}
+
 static void on_return(void *owner) {
     item *self = owner;
     gpufilter_batch *batch = self->batch;
     pthread_mutex_lock(&batch->lock);
+    batch->wave_seconds = with_wave_of(batch->wave_seconds, gf_now() - self->left_at);
     put(&batch->returned, self, false);
     rouse(batch);
     pthread_mutex_unlock(&batch->lock);
@@ -116,6 +121,7 @@ static void send_away(gpufilter_batch *batch, item *self) {
     batch->away_bytes += self->request.attempt.host_bytes;
     member->on_return = on_return;
     member->owner = self;
+    self->left_at = gf_now();
     pthread_mutex_unlock(&batch->lock);
     gf_wave_join(&batch->context->gpu, member);
     pthread_mutex_lock(&batch->lock);
@@ -141,11 +147,12 @@ static item *take_work(gpufilter_batch *batch) {
 
 static void work(gpufilter_batch *batch) {
     item *self = take_work(batch);
-    gf_patience patience = batch->away ? GF_DO_WITHOUT : GF_WAIT_FOR_ROOM;
+    bool is_full = batch->away >= batch->most_away || batch->away_bytes >= GF_MOST_AWAY_BYTES;
+    gf_traffic traffic = {batch->away > 0, batch->away && is_full, batch->wave_seconds};
     size_t ended = batch->ended;
     rouse(batch);
     pthread_mutex_unlock(&batch->lock);
-    gf_halt halt = gf_request_advance(&self->request, patience);
+    gf_halt halt = gf_request_advance(&self->request, traffic);
     if (halt == GF_ENDED)
         free_item(self);
     pthread_mutex_lock(&batch->lock);

@@ -26,7 +26,7 @@ static bool describe(call *self, gpufilter_context *context, gpufilter_source fr
 }
 
 static gpufilter_status run(call *self, bool described, gpufilter_result *result, gpufilter_error *error) {
-    while (described && gf_request_advance(&self->request, GF_WAIT_FOR_ROOM) == GF_AWAITS_WAVE)
+    while (described && gf_request_advance(&self->request, (gf_traffic){0}) == GF_AWAITS_WAVE)
         gf_run_ride(&self->request.run);
     gf_export_struct(result, &self->branch.job.result, sizeof self->branch.job.result);
     return gf_conclude(!self->error.status, &self->error, error);

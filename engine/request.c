@@ -154,18 +154,21 @@ static void leave_branch(gf_request *request, const gf_error *failure) {
     end_branch(request, branch, failure);
 }
 
+static void abandon_attempt(gf_request *request) {
+    if (request->attempt.current != request->attempt.trunk)
+        gf_branch_rest(request->attempt.current, false);
+    end_attempt(request);
+}
+
 // The one place where a failure is either got round or final.
 static void fail(gf_request *request, const gf_error *error) {
     gf_attempt *attempt = &request->attempt;
     gf_branch *branch = attempt->current;
     gf_obstacle obstacle = {attempt->decoder.refusal, attempt->lacks_room, branch == attempt->trunk};
-    if (!gf_route_fall_back(&request->route, &branch->job, obstacle, error)) {
+    if (gf_route_fall_back(&request->route, &branch->job, obstacle, error))
+        abandon_attempt(request);
+    else
         leave_branch(request, error);
-        return;
-    }
-    if (branch != attempt->trunk)
-        gf_branch_rest(branch, false);
-    end_attempt(request);
 }
 
 static bool conclude_run(gf_request *request, gf_error *error) {
@@ -198,7 +201,7 @@ static bool run(gf_request *request, gf_error *error) {
     return true;
 }
 
-static gf_halt advance(gf_request *request, gf_patience patience) {
+static gf_halt advance(gf_request *request, gf_traffic traffic, gf_patience patience) {
     gf_attempt *attempt = &request->attempt;
     if (request->step == GF_TO_OPEN)
         open_all(request);
@@ -210,10 +213,13 @@ static gf_halt advance(gf_request *request, gf_patience patience) {
                                  request->branches + request->count, &error);
             request->step = GF_TO_RESERVE;
         } else if (request->step == GF_TO_RESERVE) {
-            ok = gf_attempt_reserve(attempt, patience, &error);
-            if (ok && !attempt->reserved)
+            ok = (traffic.is_full && attempt->device_bytes) || gf_attempt_reserve(attempt, patience, &error);
+            if (!ok || attempt->reserved)
+                request->step = GF_TO_START;
+            else if (gf_route_overflow(&request->route, traffic.wave_seconds))
+                abandon_attempt(request);
+            else
                 return GF_AWAITS_MEMORY;
-            request->step = GF_TO_START;
         } else {
             ok = run(request, &error);
             if (ok && request->step == GF_TO_RESUME)
@@ -231,8 +237,11 @@ bool gf_is_inside_request(void) {
     return depth > 0;
 }
 
-gf_halt gf_request_advance(gf_request *request, gf_patience patience) {
-    gf_halt halt = advance(request, depth++ ? GF_OVERDRAW : patience);
+gf_halt gf_request_advance(gf_request *request, gf_traffic traffic) {
+    gf_halt halt = advance(request, traffic,
+                           depth++            ? GF_OVERDRAW
+                           : traffic.any_away ? GF_DO_WITHOUT
+                                              : GF_WAIT_FOR_ROOM);
     depth--;
     return halt;
 }

@@ -34,5 +34,12 @@ bool gf_request_add_branch(gf_request *request, const gpufilter_branch *branch, 
 // Whether this thread is inside a request, and so inside a callback if the caller's code is asking.
 bool gf_is_inside_request(void);
 
+// What a batch knows of its other requests. Zeros for a request by itself.
+typedef struct {
+    bool any_away;       // in waves: they hold memory and need this thread, so it may not sleep for room
+    bool is_full;        // no more may go
+    double wave_seconds; // that they have lately been away for
+} gf_traffic;
+
 // One inside another's callback overdraws, since the other may hold the memory that it would wait for.
-gf_halt gf_request_advance(gf_request *request, gf_patience patience);
+gf_halt gf_request_advance(gf_request *request, gf_traffic traffic);

@@ -1,6 +1,7 @@
 #include "engine/route.h"
 
 #include "core/costs.h"
+#include <math.h>
 #include <stdlib.h>
 
 #define explain(route, ...) (void)snprintf((route)->reason, sizeof(route)->reason, __VA_ARGS__)
@@ -9,13 +10,20 @@ static double bus_seconds(gf_shape shape) {
     return GF_COST_BUS_PER_BYTE * (double)gf_frame_bytes(shape);
 }
 
+// A serial decoder is no faster than a core, so it pays only with more files at once than there are cores.
+static bool pays_to_decode(const gf_decode_plan *plan, const gf_job *job) {
+    size_t at_once = GF_MIN(job->options.batch_size, GF_MOST_AWAY_BYTES / plan->upload_bytes);
+    return plan->cpu_seconds > GF_COST_GPU_DECODING &&
+           (!plan->serial || at_once > (size_t)job->context->config.threads);
+}
+
 // The next two are the seconds of one core that the GPU would save, from the headers and the settings.
-static double weigh_decoding(gf_route *route, gf_input *input, const gpufilter_context *context) {
+static double weigh_decoding(gf_route *route, gf_input *input, const gf_job *job) {
     gf_gpu_decoder decoder;
-    gpufilter_decode asked = context->config.decode;
+    gpufilter_decode asked = job->context->config.decode;
     bool on_gpu = asked != GPUFILTER_DECODE_CPU &&
-                  gf_gpu_decoder_init(&decoder, &context->gpu, &input->decoder) &&
-                  (asked == GPUFILTER_DECODE_GPU || decoder.plan.cpu_seconds > GF_COST_GPU_DECODING);
+                  gf_gpu_decoder_init(&decoder, &job->context->gpu, &input->decoder) &&
+                  (asked == GPUFILTER_DECODE_GPU || pays_to_decode(&decoder.plan, job));
     route->decoding = on_gpu ? GF_DECODE_ON_GPU : GF_DECODE_ON_CPU;
     return on_gpu ? decoder.plan.cpu_seconds : -bus_seconds(input->shape);
 }
@@ -30,13 +38,15 @@ static double weigh_branch(gf_branch *branch) {
 
 // Both backends write the same bytes, so the CPU may get on with a batch while the GPU starts. That slows the
 // start, so it pays only where the CPU has to decode anyway.
-static bool gpu_should_win(gf_route *route, const gf_job *job, double saving) {
+static bool gpu_should_win(gf_route *route, const gf_job *job) {
+    const double saving = route->saving;
     gf_gpu *gpu = &job->context->gpu;
     int threads = job->context->config.threads;
     double overall = saving * (double)GF_MAX(job->options.batch_size, 1) / threads;
     double start = gpu->tried ? 0 : gpu->api->start_seconds;
     if (route->decoding && job->context->config.decode == GPUFILTER_DECODE_GPU) {
         explain(route, "asked to decode there");
+        route->saving = INFINITY;
         return true;
     }
     explain(route, "a GPU should save %.2g s over %d CPU thread%s, and takes %.2g s to start",
@@ -100,11 +110,11 @@ bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_e
     explain(route, job->stream ? "the images are there" : "as asked");
     if (asked == GPUFILTER_BACKEND_CPU || asked == GPUFILTER_BACKEND_REFERENCE)
         return true;
-    double saving = weigh_decoding(route, input, job->context);
+    route->saving = weigh_decoding(route, input, job);
     if (route->may_leave_gpu) {
         for (gf_branch *branch = branches; branch; branch = branch->next)
-            saving += weigh_branch(branch);
-        route->backend = gpu_should_win(route, job, saving) ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU;
+            route->saving += weigh_branch(branch);
+        route->backend = gpu_should_win(route, job) ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU;
     }
     if (route->backend == GPUFILTER_BACKEND_CPU)
         return true;
@@ -114,6 +124,14 @@ bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_e
     if (route->may_leave_gpu)
         leave_gpu(route, job, error);
     return route->may_leave_gpu;
+}
+
+bool gf_route_overflow(gf_route *route, double wave_seconds) {
+    if (route->backend != GPUFILTER_BACKEND_GPU || !route->may_leave_gpu || route->saving > 2 * wave_seconds)
+        return false;
+    route->backend = GPUFILTER_BACKEND_CPU;
+    explain(route, "the GPU was full, and a core was free");
+    return true;
 }
 
 bool gf_route_fall_back(gf_route *route, const gf_job *job, gf_obstacle obstacle, const gf_error *error) {

@@ -2,9 +2,13 @@
 #pragma once
 #include "engine/branch.h"
 
+// What a batch may keep in waves, of the host's memory. Nearly all of it is pinned.
+enum { GF_MOST_AWAY_BYTES = 160 << 20 };
+
 typedef struct {
     gpufilter_backend backend; // not AUTO
     bool may_leave_gpu;
+    double saving; // if so: the seconds of a core that the GPU should save
     // The rest is allowed, not demanded: each needs a file, a format and a card that suit it.
     enum { GF_DECODE_ON_CPU, GF_DECODE_ON_GPU, GF_DECODE_PATIENTLY } decoding;
     bool whole_frames; // on the device, for its codecs and for waves; otherwise only tiles
@@ -23,6 +27,9 @@ typedef struct {
 
 // For a list of branches that are prepared. Starts the GPU if the route goes there.
 bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_error *error);
+// For a request that the GPU has no room for, while a core has nothing to do. True if it moves to the CPU,
+// which it does if it would be done there about as soon.
+bool gf_route_overflow(gf_route *route, double wave_seconds);
 // False if there is no other way.
 bool gf_route_fall_back(gf_route *route, const gf_job *job, gf_obstacle obstacle, const gf_error *error);
 

@@ -40,20 +40,29 @@ typedef struct {
 // How the GPU decodes a whole frame. Its scratch memory starts with the upload.
 typedef struct {
     gf_decode_params params;
-    size_t upload_bytes, scratch_bytes;
+    size_t upload_bytes, scratch_bytes; // the first is a bound, in whole chunks of 16
     int shared_bytes;
     double cpu_seconds; // that this saves a core
+    bool serial;        // one thread block reads it all, about as fast as a core would
 } gf_decode_plan;
+
+// Lays out one more part of scratch memory, and returns its offset.
+static inline uint32_t gf_take_scratch(gf_decode_plan *plan, size_t bytes) {
+    size_t offset = plan->scratch_bytes;
+    plan->scratch_bytes += GF_ROUND_UP(bytes, 128);
+    return (uint32_t)offset;
+}
 
 typedef bool gf_launcher(void *user, const gf_launch *launch, const gf_work *work, gf_error *error);
 
 // In place of `read`, for formats that the GPU decodes. Whatever it does not take is left to `read`.
 typedef struct {
     bool (*plan)(const gf_reader *reader, gf_decode_plan *plan); // false if not this file
-    bool (*fill)(gf_reader *reader, const gf_decode_plan *plan, void *upload);
+    // Returns the whole chunks' bytes to upload, or 0 if the file is irregular. It may complete the params.
+    size_t (*fill)(gf_reader *reader, gf_decode_params *params, void *upload, size_t room);
     // `patient` is for a second try, after a report that says `unsettled`.
     bool (*launch)(gf_work work, bool patient, gf_launcher *launcher, void *user, gf_error *error);
-    void (*end)(gf_reader *reader, const gf_decode_report *report); // after a complete and regular one
+    void (*end)(gf_reader *reader, const gf_decode_report *report); // after a regular one; may be NULL
 } gf_gpu_reader_ops;
 
 typedef struct {

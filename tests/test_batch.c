@@ -93,7 +93,7 @@ START_TEST(branches_share_one_decoding) {
     order orders[BRANCHES];
     bool is_jpeg = _i / 3;
     gpufilter_backend backend = (gpufilter_backend)(1 + _i % 3);
-    make_branches(orders, photo, is_jpeg ? GPUFILTER_FORMAT_JPEG : GPUFILTER_FORMAT_PNG);
+    make_branches(orders, photo, is_jpeg ? GPUFILTER_FORMAT_JPEG : GPUFILTER_FORMAT_PAM);
     gpufilter_context *context = open_context(backend, 1);
     gpufilter_batch *batch = open_batch(context);
     for (int round = 0; round < 3; round++) {

@@ -1,4 +1,5 @@
 // Many images in one launch, and what befalls them there.
+#include "tests/jpeg_recipes.h"
 #include "tests/orders.h"
 #include "tests/suites.h"
 
@@ -72,8 +73,9 @@ static void set_busy_lanes(gpufilter_context *context, int change) {
 static size_t count_waiting_or_ended(gpufilter_context *context, const order *orders, size_t count) {
     size_t found = 0;
     pthread_mutex_lock(&context->gpu.waves.lock);
-    for (const gf_member *member = context->gpu.waves.first; member; member = member->next)
-        found++;
+    for (int line = 0; line < 2; line++)
+        for (const gf_member *member = context->gpu.waves.lines[line].first; member; member = member->next)
+            found++;
     pthread_mutex_unlock(&context->gpu.waves.lock);
     for (size_t i = 0; i < count; i++)
         found += (size_t)orders[i].ends;
@@ -139,9 +141,12 @@ START_TEST(every_kernel_runs_in_a_wave) {
     static const struct {
         const char *chain;
         int type;
-        gpufilter_format output;
-    } cases[] = {{"", 2, GPUFILTER_FORMAT_JPEG},
+        gpufilter_format output, input; // the second is PAM unless given
+        bool progressive;
+    } cases[] = {{"", 2, GPUFILTER_FORMAT_JPEG, GPUFILTER_FORMAT_JPEG},
                  {"gray", 2, GPUFILTER_FORMAT_PNG},
+                 {"", .progressive = true},
+                 {"", 6, .input = GPUFILTER_FORMAT_PNG},
                  {"gray", 3},
                  {"gray|invert|sobel", 6},
                  {"sharpen 1|rotate 90|resize 70%|sepia|invert", 2},
@@ -156,21 +161,24 @@ START_TEST(every_kernel_runs_in_a_wave) {
     gpufilter_context *context =
         open_spied(GPUFILTER_BACKEND_GPU, device_under_test, (sim_settings){.seed = 3});
     gpufilter_batch *batch = open_batch(context);
-    for (size_t i = 0; i < COUNT; i++)
-        make_order(
-            &orders[i],
-            encode_noise(shape_of_type(cases[i / SIZES].type, i % SIZES ? 37 : 290, i % SIZES ? 70 : 9),
-                         i < SIZES ? GPUFILTER_FORMAT_JPEG : GPUFILTER_FORMAT_PAM),
-            cases[i / SIZES].chain, cases[i / SIZES].output);
+    for (size_t i = 0; i < COUNT; i++) {
+        gf_shape shape = shape_of_type(cases[i / SIZES].type, i % SIZES ? 37 : 290, i % SIZES ? 70 : 9);
+        gpufilter_format input = cases[i / SIZES].input ? cases[i / SIZES].input : GPUFILTER_FORMAT_PAM;
+        make_order(&orders[i],
+                   cases[i / SIZES].progressive
+                       ? make_jpeg((recipe){shape.width, shape.height, 4, NOISE, 90, .script = LIBJPEG_SCANS})
+                       : encode_noise(shape, input),
+                   cases[i / SIZES].chain, cases[i / SIZES].output);
+    }
     for (size_t i = 0; has_little_cms && i < SIZES; i++)
         add_conversion(&orders[SIZES + i], i ? 37 : 290);
     for (size_t i = 0; i < COUNT; i += SIZES) {
         gather(context, batch, orders + i, SIZES);
         // A survey takes a second wave, which is held too.
         if (i + SIZES == COUNT) {
-            gf_member *members = context->gpu.waves.first;
-            context->gpu.waves.first = NULL;
-            context->gpu.waves.weight = 0;
+            gf_member *members = context->gpu.waves.lines->first;
+            context->gpu.waves.lines->first = NULL;
+            context->gpu.waves.lines->weight = 0;
             gf_wave_run(&context->gpu, members);
             for (gf_member *member = members, *next; member; member = next) {
                 next = member->next;
@@ -183,7 +191,7 @@ START_TEST(every_kernel_runs_in_a_wave) {
         expect_orders_right(batch, orders + i, SIZES);
     }
     for (int kernel = 0; kernel < GF_KERNEL_COUNT; kernel++) {
-        bool is_codec = kernel >= GF_KERNEL_png_encode && kernel <= GF_KERNEL_jpeg_colour;
+        bool is_codec = kernel >= GF_KERNEL_png_encode && kernel <= GF_KERNEL_png_expand;
         ck_assert_msg(spy.shared[kernel] || (is_codec && !has_large_codecs()) ||
                           (kernel == GF_KERNEL_shaper && !has_little_cms),
                       "kernel %d was never shared", kernel);
@@ -197,7 +205,7 @@ enum { MIXED = 8 };
 
 // Each side decodes some and encodes some.
 static void make_mixed_orders(order *orders) {
-    static const gpufilter_format inputs[] = {GPUFILTER_FORMAT_JPEG, GPUFILTER_FORMAT_PNG},
+    static const gpufilter_format inputs[] = {GPUFILTER_FORMAT_JPEG, GPUFILTER_FORMAT_PAM},
                                   outputs[] = {GPUFILTER_FORMAT_JPEG, GPUFILTER_FORMAT_PPM,
                                                GPUFILTER_FORMAT_NONE};
     for (int i = 0; i < MIXED; i++)
@@ -372,14 +380,94 @@ START_TEST(full_waves_overlap_on_streams) {
     spy.api.wait = wait_for_company;
     pthread_barrier_init(&company, NULL, COUNT + 1);
     gather(context, batch, orders, COUNT);
-    for (gf_member *member = context->gpu.waves.first; member; member = member->next) {
+    for (gf_member *member = context->gpu.waves.lines->first; member; member = member->next) {
         member->weight += 1 << 30;
-        context->gpu.waves.weight += 1 << 30;
+        context->gpu.waves.lines->weight += 1 << 30;
     }
     set_busy_lanes(context, -GF_LANE_COUNT);
     gf_wave_ride(&context->gpu, &(gf_member){.weight = 1 << 30});
     expect_orders_right(batch, orders, COUNT);
     ck_assert_int_eq(sim_status().most_busy_streams, COUNT);
+    close_all(batch, context);
+    free_orders(orders, COUNT);
+}
+END_TEST
+
+START_TEST(serial_decoding_travels_apart) {
+    enum { COUNT = 7 };
+    order orders[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        make_order(
+            &orders[i],
+            encode_noise((gf_shape){20 + i, 20, 3, 8}, i % 2 ? GPUFILTER_FORMAT_JPEG : GPUFILTER_FORMAT_PNG),
+            "flop", GPUFILTER_FORMAT_JPEG);
+    gpufilter_context *context = open_spied(GPUFILTER_BACKEND_GPU, device_under_test, (sim_settings){0});
+    gpufilter_batch *batch = open_batch(context);
+    gather(context, batch, orders, COUNT);
+    release(context);
+    expect_orders_right(batch, orders, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        ck_assert(orders[i].result.decoded_on_gpu);
+    ck_assert(spy.most_layers == 4 && spy.shared[GF_KERNEL_png_inflate] == 1 &&
+              spy.shared[GF_KERNEL_remap] == 2);
+    close_all(batch, context);
+    free_orders(orders, COUNT);
+}
+END_TEST
+
+static gpufilter_context *open_undemanding(gpufilter_backend backend) {
+    gpufilter_context *context = open_spied(backend, &sim_device, (sim_settings){0});
+    context->config.decode = GPUFILTER_DECODE_AUTO;
+    return context;
+}
+
+// The context has two threads.
+START_TEST(serial_decoding_needs_more_files_than_threads) {
+    order wanted;
+    make_order(&wanted, encode_noise((gf_shape){450, 400, 3, 8}, GPUFILTER_FORMAT_PNG), "",
+               GPUFILTER_FORMAT_NONE);
+    gpufilter_context *context = open_undemanding(GPUFILTER_BACKEND_GPU);
+    gpufilter_batch *batch = open_batch(context);
+    wanted.options.batch_size = 2 + (size_t)_i;
+    submit_orders(batch, &wanted, 1);
+    expect_orders_right(batch, &wanted, 1);
+    ck_assert(wanted.result.decoded_on_gpu == _i);
+    close_all(batch, context);
+    free_orders(&wanted, 1);
+}
+END_TEST
+
+// No wave leaves, and the batch has room for two in waves. Only the quick filter is worth a core's while.
+START_TEST(free_cores_take_what_the_gpu_has_no_room_for) {
+    enum { COUNT = 8, ROOM = 2 };
+    const bool is_auto = _i < 2, is_quick = _i != 1, overflows = is_auto && is_quick;
+    order orders[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        int side = is_quick || !i ? 16 : 100;
+        make_order(&orders[i], encode_noise((gf_shape){side, side, 1, 8}, GPUFILTER_FORMAT_PAM),
+                   is_quick ? "median 1" : "bilateral 3,30", GPUFILTER_FORMAT_JPEG);
+        orders[i].options.batch_size = COUNT;
+    }
+    gpufilter_context *context = open_undemanding(is_auto ? GPUFILTER_BACKEND_AUTO : GPUFILTER_BACKEND_GPU);
+    gf_error error;
+    ck_assert(gf_gpu_start(&context->gpu, &error));
+    context->config.threads = 1;
+    context->config.max_memory = (size_t)ROOM * (2 << 20);
+    gpufilter_batch *batch = open_batch(context);
+    submit_orders(batch, orders, 1); // so that the batch has timed a wave
+    expect_orders_right(batch, orders, 1);
+    set_busy_lanes(context, GF_LANE_COUNT);
+    submit_orders(batch, orders + 1, COUNT - 1);
+    while (count_waiting_or_ended(context, orders + 1, COUNT - 1) < (overflows ? COUNT - 1 : ROOM))
+        usleep(200);
+    ck_assert(!gpufilter_batch_wait(batch, GPUFILTER_UNTIL_DONE, 0.05));
+    for (int i = 1; i < COUNT; i++) {
+        bool overflowed = overflows && i > ROOM;
+        ck_assert(orders[i].ends == overflowed &&
+                  (!overflowed || orders[i].result.backend == GPUFILTER_BACKEND_CPU));
+    }
+    release(context);
+    expect_orders_right(batch, orders, COUNT);
     close_all(batch, context);
     free_orders(orders, COUNT);
 }
@@ -395,4 +483,7 @@ void add_waves_tests(Suite *suite) {
     add_large_codec_test(suite, an_unsettled_stream_gets_a_second_try_and_then_the_cpu, 2);
     add_test(suite, a_grid_that_would_be_mostly_empty_is_split, 1);
     add_test(suite, full_waves_overlap_on_streams, 1);
+    add_large_codec_test(suite, serial_decoding_travels_apart, 1);
+    add_large_codec_test(suite, serial_decoding_needs_more_files_than_threads, 2);
+    add_test(suite, free_cores_take_what_the_gpu_has_no_room_for, 3);
 }

@@ -24,6 +24,7 @@ typedef struct gf_gpu_codec {
     bool (*begin)(struct gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error);
     // Once that has run. An encoder may queue more, and is then called again. May be NULL.
     bool (*collect)(struct gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error);
+    bool serial; // see gf_member
 } gf_gpu_codec;
 
 typedef enum {

@@ -4,8 +4,10 @@
 enum {
     // So many keep the card and the bus busy, and those who wait meanwhile make the next one larger.
     EAGER_LANES = 3,
-    FULL_WEIGHT = 32 << 20,           // fills a card, as one photo does
-    LEAST_WEIGHT = FULL_WEIGHT / 1024 // bounds the members, and so their descriptors
+    EAGER_SERIAL_LANES = 5,            // with those, the eight queues that CUDA gives a process
+    FULL_WEIGHT = 32 << 20,            // fills a card, as one photo does
+    LEAST_WEIGHT = FULL_WEIGHT / 1024, // bounds the members, and so their descriptors
+    SERIAL_WEIGHT = FULL_WEIGHT / 128, // each takes a multiprocessor, whatever its size
 };
 
 void gf_waves_init(gf_waves *waves) {
@@ -13,20 +15,30 @@ void gf_waves_init(gf_waves *waves) {
     gf_workers_init(&waves->threads, GF_LANE_COUNT);
 }
 
+static size_t weight_of(const gf_member *member) {
+    return member->serial ? SERIAL_WEIGHT : GF_MAX(member->weight, LEAST_WEIGHT);
+}
+
+static bool is_due(const gf_line *line, int eager_lanes) {
+    return line->first && (line->weight >= FULL_WEIGHT || line->waves_away < eager_lanes);
+}
+
 // Gives a lane the next wave, if one is due.
 static gf_lane *load_lane(gf_waves *waves) {
-    if (!waves->first || waves->busy_lanes >= (waves->weight >= FULL_WEIGHT ? GF_LANE_COUNT : EAGER_LANES))
+    gf_line *line = &waves->lines[is_due(&waves->lines[true], EAGER_SERIAL_LANES)];
+    if (waves->busy_lanes >= GF_LANE_COUNT || (line == waves->lines && !is_due(line, EAGER_LANES)))
         return NULL;
     gf_lane *lane = waves->lanes;
     while (lane->members)
         lane++;
-    gf_member *last = lane->members = waves->first;
-    size_t weight = last->weight;
-    for (; last->next && weight < FULL_WEIGHT; weight += last->weight)
+    gf_member *last = lane->members = line->first;
+    size_t weight = weight_of(last);
+    for (; last->next && weight < FULL_WEIGHT; weight += weight_of(last))
         last = last->next;
-    waves->first = last->next;
+    line->first = last->next;
     last->next = NULL;
-    waves->weight -= weight;
+    line->weight -= weight;
+    line->waves_away++;
     waves->busy_lanes++;
     return lane;
 }
@@ -52,6 +64,7 @@ static void carry(gf_task *task) {
     gf_wave_run(gpu, members);
     pthread_mutex_lock(&gpu->waves.lock);
     lane->members = NULL;
+    gpu->waves.lines[members->serial].waves_away--;
     gpu->waves.busy_lanes--;
     dispatch(gpu);
     for (gf_member *member = members, *next; member; member = next) {
@@ -63,12 +76,12 @@ static void carry(gf_task *task) {
 
 void gf_wave_join(gf_gpu *gpu, gf_member *member) {
     gf_waves *waves = &gpu->waves;
+    gf_line *line = &waves->lines[member->serial];
     member->next = NULL;
-    member->weight = GF_MAX(member->weight, LEAST_WEIGHT);
     pthread_mutex_lock(&waves->lock);
-    *(waves->first ? &waves->last->next : &waves->first) = member;
-    waves->last = member;
-    waves->weight += member->weight;
+    *(line->first ? &line->last->next : &line->first) = member;
+    line->last = member;
+    line->weight += weight_of(member);
     dispatch(gpu);
 }
 

@@ -9,6 +9,7 @@
 typedef struct gf_member {
     gf_queue queue;
     size_t weight; // bytes of its largest frame
+    bool serial;   // one thread block works on it for long, so it travels with its like and delays no others
     bool timed;
     // Called on the wave's thread, which it must not hold up. The member is then its owner's again.
     void (*on_return)(void *owner);
@@ -32,10 +33,16 @@ typedef struct {
     gf_member *members; // NULL while it is free
 } gf_lane;
 
+// Members that wait, and the waves that have left with their kind.
+typedef struct {
+    gf_member *first, *last;
+    size_t weight;
+    int waves_away;
+} gf_line;
+
 typedef struct {
     pthread_mutex_t lock;
-    gf_member *first, *last; // waiting
-    size_t weight;           // theirs
+    gf_line lines[2]; // by `serial`
     int busy_lanes;
     gf_lane lanes[GF_LANE_COUNT];
     gf_workers threads;

@@ -90,6 +90,7 @@ static bool begin_decoding(gf_run *run, gf_error *error) {
     run->decoding.frame = run->source.frame;
     run->decoder_due = codec->collect != NULL;
     run->noted = codec->stage;
+    run->member.serial = codec->serial;
     return codec->begin(codec, &run->decoding, error);
 }
 
@@ -166,7 +167,8 @@ static bool must_wait(const gf_run *run) {
 }
 
 static bool collect(gf_run *run, gf_error *error) {
-    const gf_member *member = &run->member;
+    gf_member *member = &run->member;
+    member->serial = false;
     gf_gpu_codec *decoder = run->schedule->source.codec, *encoder = run->schedule->sink.codec;
     run->ring.unsettled |= member->stranded;
     if (member->failure.status) {

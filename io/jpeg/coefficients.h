@@ -4,13 +4,14 @@
 
 // One component's share of that row.
 typedef struct {
-    JBLOCKROW rows[MAX_SAMP_FACTOR];
+    JCOEF *rows[MAX_SAMP_FACTOR];       // of whole blocks, or of their DC values alone when skimming
     uint64_t *nonzero[MAX_SAMP_FACTOR]; // for each block, a bit for each AC coefficient, in zigzag order
 } gf_block_rows;
 
-// Rows come in order, and start as zeros. False at anything irregular.
+// Rows come in order, and start as zeros. To skim, every AC scan needs a skimmer. False at anything
+// irregular.
 bool gf_decode_mcu_row(gf_script *script, const struct jpeg_decompress_struct *codec, unsigned row,
-                       const gf_block_rows *components);
+                       const gf_block_rows *components, bool skims);
 
 static inline unsigned gf_mcus_across(const struct jpeg_decompress_struct *codec) {
     return GF_CEIL_DIV(codec->image_width, DCTSIZE * (unsigned)codec->max_h_samp_factor);

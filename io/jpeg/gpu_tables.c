@@ -38,13 +38,21 @@ static void list_entries(const JHUFF_TBL *table, bool dc, uint16_t *entries) {
 }
 
 static bool has_plain_components(const struct jpeg_decompress_struct *codec) {
+    bool plain = true;
+    for (int c = 0; plain && c < codec->num_components; c++) {
+        const jpeg_component_info *part = &codec->comp_info[c];
+        plain = GF_MAX(part->h_samp_factor, part->v_samp_factor) <= (c ? 1 : 2) &&
+                part->quant_tbl_no < NUM_QUANT_TBLS && codec->quant_tbl_ptrs[part->quant_tbl_no];
+    }
+    return plain;
+}
+
+static bool has_one_plain_scan(const struct jpeg_decompress_struct *codec) {
     bool plain = codec->comps_in_scan == codec->num_components;
     for (int c = 0; plain && c < codec->num_components; c++) {
         const jpeg_component_info *part = &codec->comp_info[c], *alike = &codec->comp_info[GF_MIN(c, 1)];
-        plain = codec->cur_comp_info[c] == part &&
-                GF_MAX(part->h_samp_factor, part->v_samp_factor) <= (c ? 1 : 2) &&
-                part->quant_tbl_no < NUM_QUANT_TBLS && codec->quant_tbl_ptrs[part->quant_tbl_no] &&
-                part->dc_tbl_no == alike->dc_tbl_no && part->ac_tbl_no == alike->ac_tbl_no &&
+        plain = codec->cur_comp_info[c] == part && part->dc_tbl_no == alike->dc_tbl_no &&
+                part->ac_tbl_no == alike->ac_tbl_no &&
                 GF_MAX(part->dc_tbl_no, part->ac_tbl_no) < NUM_HUFF_TBLS &&
                 is_usable(codec->dc_huff_tbl_ptrs[part->dc_tbl_no], true) &&
                 is_usable(codec->ac_huff_tbl_ptrs[part->ac_tbl_no], false);
@@ -52,16 +60,19 @@ static bool has_plain_components(const struct jpeg_decompress_struct *codec) {
     return plain;
 }
 
+void gf_jpeg_fill_quantisers(const struct jpeg_decompress_struct *codec, gf_quantisers quantisers) {
+    for (int c = 0; c < codec->num_components; c++)
+        for (int i = 0; i < DCTSIZE2; i++)
+            quantisers[c][i] = codec->quant_tbl_ptrs[codec->comp_info[c].quant_tbl_no]->quantval[i];
+}
+
 void gf_jpeg_fill_tables(const struct jpeg_decompress_struct *codec, gf_jpeg_decode_tables *tables) {
     *tables = (gf_jpeg_decode_tables){0};
-    for (int c = 0; c < codec->num_components; c++) {
+    gf_jpeg_fill_quantisers(codec, tables->quantisers);
+    for (int c = 0; c < GF_MIN(codec->num_components, 2); c++) {
         const jpeg_component_info *part = &codec->comp_info[c];
-        for (int i = 0; i < DCTSIZE2; i++)
-            tables->quantisers[c][i] = codec->quant_tbl_ptrs[part->quant_tbl_no]->quantval[i];
-        if (c < 2) {
-            list_entries(codec->dc_huff_tbl_ptrs[part->dc_tbl_no], true, tables->huffman[2 * c]);
-            list_entries(codec->ac_huff_tbl_ptrs[part->ac_tbl_no], false, tables->huffman[2 * c + 1]);
-        }
+        list_entries(codec->dc_huff_tbl_ptrs[part->dc_tbl_no], true, tables->huffman[2 * c]);
+        list_entries(codec->ac_huff_tbl_ptrs[part->ac_tbl_no], false, tables->huffman[2 * c + 1]);
     }
 }
 
@@ -69,6 +80,6 @@ bool gf_jpeg_suits_gpu(const struct jpeg_decompress_struct *codec) {
     bool gray = codec->jpeg_color_space == JCS_GRAYSCALE;
     // libjpeg does not smooth narrower chroma.
     bool wide_enough = gray || codec->max_h_samp_factor == 1 || codec->image_width > 4;
-    return (gray || codec->jpeg_color_space == JCS_YCbCr) && !codec->progressive_mode && !codec->arith_code &&
-           wide_enough && has_plain_components(codec);
+    return (gray || codec->jpeg_color_space == JCS_YCbCr) && !codec->arith_code && wide_enough &&
+           has_plain_components(codec) && (codec->progressive_mode || has_one_plain_scan(codec));
 }

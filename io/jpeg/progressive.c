@@ -15,7 +15,8 @@ struct gf_progressive {
     gf_script script;
 
     gf_block_rows components[MAX_COMPS_IN_SCAN];
-    int arrays; // that libjpeg has asked for
+    JBLOCKROW accessed[MAX_COMPS_IN_SCAN][MAX_SAMP_FACTOR]; // their rows, as libjpeg has them
+    int arrays;                                             // that libjpeg has asked for
     uint8_t *blocks;
     size_t block_bytes;
     unsigned rows_decoded;
@@ -43,11 +44,13 @@ static JBLOCKARRAY access_array(j_common_ptr codec, jvirt_barray_ptr array, JDIM
     bool ok = !writing && count == down;
     if (ok && top == jpeg->rows_decoded * down) {
         memset(jpeg->blocks, 0, jpeg->block_bytes);
-        ok = gf_decode_mcu_row(&jpeg->script, &jpeg->codec, jpeg->rows_decoded++, jpeg->components);
+        ok = gf_decode_mcu_row(&jpeg->script, &jpeg->codec, jpeg->rows_decoded++, jpeg->components, false);
     }
     if (!ok || top + down != jpeg->rows_decoded * down)
         longjmp(jpeg->errors.escape, 1);
-    return rows->rows;
+    for (unsigned y = 0; y < down; y++)
+        jpeg->accessed[rows - jpeg->components][y] = (JBLOCKROW)rows->rows[y];
+    return jpeg->accessed[rows - jpeg->components];
 }
 
 static bool make_block_rows(gf_progressive *jpeg) {
@@ -60,7 +63,7 @@ static bool make_block_rows(gf_progressive *jpeg) {
     jpeg->blocks = aligned_alloc(ALIGNMENT, jpeg->block_bytes);
     for (int c = 0; jpeg->blocks && c < codec->num_components; c++)
         for (int y = 0; y < codec->comp_info[c].v_samp_factor; y++) {
-            jpeg->components[c].rows[y] = (JBLOCKROW)jpeg->blocks + used;
+            jpeg->components[c].rows[y] = (JCOEF *)jpeg->blocks + DCTSIZE2 * used;
             jpeg->components[c].nonzero[y] = (uint64_t *)(jpeg->blocks + count * sizeof(JBLOCK)) + used;
             used += mcus * (size_t)codec->comp_info[c].h_samp_factor;
         }

@@ -1,19 +1,12 @@
 // The scans of a progressive JPEG (ITU-T T.81, annex G), each ready to be decoded at its own pace.
 #pragma once
 #include "io/jpeg/jpeg.h"
+#include "kernels/jpeg/progressive.h"
 
 enum {
     GF_MOST_SCANS = 64,
-    GF_QUICK_BITS = 10,
     GF_SCRIPT_SLACK = 512, // after the data: more than a block's codes can run over by
 };
-
-typedef struct {
-    uint16_t entries[256];              // by code: symbol << 8 | length, or 0 if the scan has no use for it
-    uint16_t quick[1 << GF_QUICK_BITS]; // the same by the first bits; 0 for a longer code
-    uint32_t ends[17];                  // of each length's codes, as 16 bits
-    int offsets[17];                    // from a code to its entry
-} gf_huffman;
 
 typedef struct {
     int count, components[MAX_COMPS_IN_SCAN];
@@ -29,6 +22,7 @@ typedef struct {
     size_t bit, end_bit;
     unsigned left_in_interval, empty_blocks;
     int dc[MAX_COMPS_IN_SCAN];
+    struct gf_band_skimmer *skimmer; // or NULL
 } gf_scan;
 
 typedef struct {

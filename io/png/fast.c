@@ -28,15 +28,15 @@ static size_t buffer_bytes(size_t row_bytes) {
     return (2 * GF_UNFILTER_ROWS + 2) * pitch_for(row_bytes);
 }
 
-size_t gf_fast_png_bytes(gf_shape shape) {
-    size_t row_bytes = (size_t)gf_row_bytes(shape);
-    return row_bytes > LONGEST_ROW ? 0 : sizeof(gf_fast_png) + buffer_bytes(row_bytes);
+// A colour key and gray of under 8 bits are rare, or quick as they are.
+size_t gf_fast_png_bytes(const gf_png_layout *layout) {
+    size_t row_bytes = (size_t)gf_row_bytes(layout->shape);
+    bool suits = !layout->has_key && (!layout->index_bits || gf_colours(layout->shape) > 1);
+    return suits && row_bytes <= LONGEST_ROW ? sizeof(gf_fast_png) + buffer_bytes(row_bytes) : 0;
 }
 
 gf_fast_png *gf_fast_png_new(gf_file *file, const gf_png_layout *layout) {
-    gf_shape shape = layout->shape;
-    int row_bytes =
-        layout->index_bits ? GF_CEIL_DIV(shape.width * layout->index_bits, 8) : gf_row_bytes(shape);
+    int row_bytes = gf_png_stored_row_bytes(layout);
     size_t pitch = pitch_for((size_t)row_bytes);
     gf_fast_png *png = calloc(1, sizeof *png + buffer_bytes((size_t)row_bytes));
     if (!png)
@@ -45,7 +45,7 @@ gf_fast_png *gf_fast_png_new(gf_file *file, const gf_png_layout *layout) {
     png->layout = *layout;
     png->band = (gf_filtered_band){png->buffers + GF_UNFILTER_MARGIN,
                                    png->buffers + GF_UNFILTER_MARGIN + (GF_UNFILTER_ROWS + 1) * pitch, pitch,
-                                   row_bytes, layout->index_bits ? 1 : gf_pixel_bytes(shape)};
+                                   row_bytes, GF_CEIL_DIV(gf_png_stored_bits(layout), 8)};
     isal_inflate_init(&png->inflater);
     png->inflater.crc_flag = ISAL_ZLIB;
     file->position = layout->first_chunk;

@@ -10,17 +10,10 @@ typedef struct {
     gf_libpng general;
     int passes;         // 0 until it has begun on the rows
     uint64_t rows_from; // in the file, for it
+    gf_png_layout layout;
+    bool is_regular;
     gf_fast_png *fast;
 } png_state;
-
-#ifdef GF_HAVE_ISAL
-// 0 if that route is not for this file. A colour key and gray of under 8 bits are rare, or quick as they are.
-static size_t fast_route_bytes(const gf_reader *reader, png_structp codec, png_infop info) {
-    bool plain = png_get_bit_depth(codec, info) >= 8 && !png_get_valid(codec, info, PNG_INFO_tRNS) &&
-                 png_get_channels(codec, info) == reader->shape.channels;
-    bool suits = plain || png_get_color_type(codec, info) == PNG_COLOR_TYPE_PALETTE;
-    return suits && !reader->whole && !reader->salvage ? gf_fast_png_bytes(reader->shape) : 0;
-}
 
 // An index past the palette's end is opaque black, as libpng has it.
 static void take_palette(gf_png_layout *layout, png_structp codec, png_infop info) {
@@ -29,7 +22,6 @@ static void take_palette(gf_png_layout *layout, png_structp codec, png_infop inf
     int colour_count = 0, alpha_count = 0;
     png_get_PLTE(codec, info, &colours, &colour_count);
     png_get_tRNS(codec, info, &alphas, &alpha_count, NULL);
-    layout->index_bits = png_get_bit_depth(codec, info);
     for (int i = 0; i < 256; i++) {
         png_color colour = i < colour_count ? colours[i] : (png_color){0};
         memcpy(layout->palette[i],
@@ -37,16 +29,51 @@ static void take_palette(gf_png_layout *layout, png_structp codec, png_infop inf
     }
 }
 
+static void make_gray_palette(gf_png_layout *layout) {
+    for (int i = 0, white = (1 << layout->index_bits) - 1; i <= white; i++) {
+        layout->palette[i][0] = (uint8_t)(i * 255 / white);
+        layout->palette[i][1] = i == layout->key[0] ? 0 : 255;
+    }
+}
+
+// False if transparency is misplaced or out of range, which libpng has its own ways with.
+static bool take_layout(gf_png_layout *layout, png_structp codec, png_infop info) {
+    int depth = png_get_bit_depth(codec, info), keys = 0;
+    png_color_16p key = NULL;
+    bool reported = png_get_tRNS(codec, info, NULL, &keys, &key);
+    if (png_get_color_type(codec, info) == PNG_COLOR_TYPE_PALETTE) {
+        layout->index_bits = depth;
+        take_palette(layout, codec, info);
+        return true;
+    }
+    bool gray = gf_colours(layout->shape) == 1;
+    layout->has_key = keys && key;
+    if (layout->has_key)
+        memcpy(layout->key, gray ? (uint16_t[3]){key->gray} : (uint16_t[3]){key->red, key->green, key->blue},
+               sizeof layout->key);
+    if (depth < 8) {
+        layout->index_bits = depth;
+        make_gray_palette(layout);
+    }
+    return reported == layout->has_key && !((layout->key[0] | layout->key[1] | layout->key[2]) >> depth);
+}
+
+const gf_png_layout *gf_png_layout_of(const gf_reader *reader) {
+    const png_state *state = reader->state;
+    return state->is_regular ? &state->layout : NULL;
+}
+
+#ifdef GF_HAVE_ISAL
+// 0 if that route is not for this file.
+static size_t fast_route_bytes(const gf_reader *reader) {
+    const gf_png_layout *layout = gf_png_layout_of(reader);
+    return layout && !reader->salvage ? gf_fast_png_bytes(layout) : 0;
+}
+
 static int read_fast(gf_reader *reader, gf_strip rows) {
     png_state *state = reader->state;
-    png_structp codec = state->general.codec;
-    png_infop info = state->general.info;
-    if (!rows.span.top && fast_route_bytes(reader, codec, info)) {
-        gf_png_layout layout = {reader->shape, .first_chunk = state->rows_from - 8};
-        if (png_get_color_type(codec, info) == PNG_COLOR_TYPE_PALETTE)
-            take_palette(&layout, codec, info);
-        state->fast = gf_fast_png_new(reader->file, &layout);
-    }
+    if (!rows.span.top && fast_route_bytes(reader))
+        state->fast = gf_fast_png_new(reader->file, &state->layout);
     int y = rows.span.top;
     while (state->fast && y < rows.span.bottom && !gf_cancelled() &&
            gf_fast_png_read(state->fast, gf_row(rows, y)))
@@ -54,15 +81,17 @@ static int read_fast(gf_reader *reader, gf_strip rows) {
     return y;
 }
 #else
-static size_t fast_route_bytes(const gf_reader *reader, png_structp codec, png_infop info) {
-    (void)reader, (void)codec, (void)info;
+static size_t fast_route_bytes(const gf_reader *reader) {
+    (void)reader;
     return 0;
 }
 
 #define read_fast NULL
 #endif
 
-static bool read_header(gf_reader *reader, png_structp codec, png_infop info, gf_error *error) {
+static bool read_header(gf_reader *reader, png_state *state, gf_error *error) {
+    png_structp codec = state->general.codec;
+    png_infop info = state->general.info;
     png_set_keep_unknown_chunks(codec, PNG_HANDLE_CHUNK_NEVER, NULL, -1); // all that pixels do not need
     png_read_info(codec, info);
     int type = png_get_color_type(codec, info), keys = 0;
@@ -72,7 +101,10 @@ static bool read_header(gf_reader *reader, png_structp codec, png_infop info, gf
                              channels, png_get_bit_depth(codec, info) == 16 ? 16 : 8, error))
         return false;
     reader->whole = png_get_interlace_type(codec, info) != PNG_INTERLACE_NONE;
-    reader->working_bytes = 2 * gf_pitch(reader->shape) + fast_route_bytes(reader, codec, info);
+    state->rows_from = reader->file->position;
+    state->layout = (gf_png_layout){reader->shape, .first_chunk = state->rows_from - 8};
+    state->is_regular = !reader->whole && take_layout(&state->layout, codec, info);
+    reader->working_bytes = 2 * gf_pitch(reader->shape) + fast_route_bytes(reader);
     return gf_png_read_chunks(reader, error);
 }
 
@@ -89,9 +121,7 @@ static bool open_png(gf_reader *reader, gf_error *error) {
         return false;
     if (setjmp(png_jmpbuf(state->general.codec)))
         return false;
-    bool ok = read_header(reader, state->general.codec, state->general.info, error);
-    state->rows_from = reader->file->position;
-    return ok;
+    return read_header(reader, state, error);
 }
 
 static void begin_general_route(gf_reader *reader, png_state *state) {
@@ -141,4 +171,4 @@ static void close_png(gf_reader *reader) {
     free(state->fast);
 }
 
-const gf_reader_ops gf_png_reader = {open_png, read_png, close_png, NULL, NULL, read_fast};
+const gf_reader_ops gf_png_reader = {open_png, read_png, close_png, NULL, &gf_png_gpu_reader, read_fast};

@@ -65,14 +65,14 @@ GF_INLINE int gf_jpeg_piece_units(int unit_blocks) {
             45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63                                              \
     }
 
-// ---- JPEG decoding ----
+// ---- Decoding ----
 
-// Kernels only ever set these.
+// In pinned memory. It starts as zeros, and each field is only ever set.
 typedef struct {
-    uint32_t complete;   // the last unit was read, and the data ended there
+    uint32_t complete;   // the last pixel was read, and the data ended there
     uint32_t irregular;  // anything that the CPU's decoder should judge
     uint32_t unsettled;  // more synchronising is needed, and the rest means nothing
-    uint32_t end_marker; // its offset in the scan
+    uint32_t end_marker; // JPEG: its offset from the first scan
 } gf_decode_report;
 
 enum {
@@ -87,12 +87,14 @@ enum {
     GF_STRETCH_BITS = 32 * GF_STRETCH_WORDS,
 };
 
+typedef uint16_t gf_quantisers[3][64]; // by rows
+
 typedef struct {
+    gf_quantisers quantisers;
     // Luma DC and AC, then chroma's. An entry is the step through the block << 9 | value bits << 5 | all
     // bits.
     uint16_t huffman[4][2 << GF_HUFFMAN_BITS];
-    uint16_t quantisers[3][64]; // by rows
-    uint32_t stream_bits;       // 0 until the markers have been found in order
+    uint32_t stream_bits; // 0 until the markers have been found in order
     uint32_t unused[3];
 } gf_jpeg_decode_tables;
 
@@ -119,6 +121,26 @@ typedef struct {
     int units_across, units, interval_units, intervals;
     uint32_t scan_bytes;
     uint32_t stream, byte_tallies, interval_ends, stretches, block_tallies, coefficients, planes;
-    bool guess; // the first round of synchronising
+    bool progressive; // it starts with a gf_skimmed instead, and only `planes` follows
+    bool guess;       // the first round of synchronising
+} gf_jpeg_decode_params;
+
+// Scratch memory starts with the palette and the zlib stream. The other offsets are into it.
+typedef struct {
+    uint32_t stream_bytes, filtered_bytes; // before inflating, and after
+    uint32_t window_bytes;                 // that the stream declares
+    int row_bytes, pixel_bytes;            // as stored; a pixel counts as a byte at least
+    uint32_t filtered;
+    uint32_t stored, stored_pitch; // unfiltered rows that need expanding; 0 if they are the frame's
+    int index_bits;                // of a palette's indices; 0 if there is none
+    bool has_key;                  // one colour is transparent
+    uint16_t key[3];
+} gf_png_decode_params;
+
+typedef struct {
     gf_decode_report *report;
+    union {
+        gf_jpeg_decode_params jpeg;
+        gf_png_decode_params png;
+    };
 } gf_decode_params;

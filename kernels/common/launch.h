@@ -22,7 +22,11 @@
     X(jpeg_synchronise)  \
     X(jpeg_coefficients) \
     X(jpeg_invert)       \
+    X(jpeg_gather)       \
     X(jpeg_colour)       \
+    X(png_inflate)       \
+    X(png_unfilter)      \
+    X(png_expand)        \
     X(gray_rgba8)        \
     X(long_blur_columns) \
     X(long_blur_rows)    \

@@ -74,6 +74,22 @@ GF_DEVICE void atomicMax(uint32_t *address, uint32_t value) {
     *address = GF_MAX(*address, value);
 }
 
+GF_DEVICE void atomicMin(uint32_t *address, uint32_t value) {
+    *address = GF_MIN(*address, value);
+}
+
+// One block runs at a time.
+GF_DEVICE int __syncthreads_or(int vote) {
+    static int votes, arrived, outcome;
+    votes |= vote;
+    if (++arrived == GF_BLOCK) {
+        outcome = votes != 0;
+        votes = arrived = 0;
+    }
+    __syncthreads();
+    return outcome;
+}
+
 template <typename T> GF_DEVICE T atomicAdd(T *address, T value) {
     return (*address += value) - value;
 }

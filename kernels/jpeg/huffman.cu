@@ -44,7 +44,7 @@ GF_DEVICE decoder_memory &stage_stretches(const gf_work &work) {
         ((uint4 *)memory.huffman)[i] = ((const uint4 *)tables_of(work).huffman)[i];
     if (stretch_exists(work, stretch_index())) {
         const uint4 *chunks =
-            scratch_at<uint4>(work, work.decode.stream) + stretch_index() * (GF_STRETCH_WORDS / 4);
+            scratch_at<uint4>(work, work.decode.jpeg.stream) + stretch_index() * (GF_STRETCH_WORDS / 4);
         uint32_t(*words)[GF_BLOCK] = memory.words;
         GF_UNROLL
         for (int i = 0; i < GF_STRETCH_WORDS / 4; i++, words += 4) {
@@ -61,8 +61,8 @@ GF_DEVICE decoder_memory &stage_stretches(const gf_work &work) {
 }
 
 GF_DEVICE int first_interval_reaching(const gf_work &work, uint32_t bit) {
-    const uint32_t *ends = scratch_at<uint32_t>(work, work.decode.interval_ends);
-    int low = 0, high = work.decode.intervals - 1;
+    const uint32_t *ends = scratch_at<uint32_t>(work, work.decode.jpeg.interval_ends);
+    int low = 0, high = work.decode.jpeg.intervals - 1;
     while (low < high) {
         int middle = (low + high) / 2;
         if (ends[middle] < bit)
@@ -83,10 +83,10 @@ GF_DEVICE int value_of(uint32_t bits, uint32_t entry) {
 GF_DEVICE void check_interval(const gf_work &work, int interval, decoder_state state, uint32_t end,
                               uint32_t blocks) {
     uint32_t units =
-        GF_MIN((uint32_t)(interval + 1) * work.decode.interval_units, (uint32_t)work.decode.units);
+        GF_MIN((uint32_t)(interval + 1) * work.decode.jpeg.interval_units, (uint32_t)work.decode.jpeg.units);
     if (state.index || end - state.bit >= 8 || blocks != units * blocks_in_unit(work))
         leave_to_the_cpu(work);
-    else if (interval == work.decode.intervals - 1)
+    else if (interval == work.decode.jpeg.intervals - 1)
         work.decode.report->complete = 1;
 }
 
@@ -96,9 +96,9 @@ GF_DEVICE void check_interval(const gf_work &work, int interval, decoder_state s
 template <bool writing>
 GF_DEVICE decoder_state decode_stretch(const gf_work &work, const decoder_memory &memory, decoder_state state,
                                        gf_block_tally &tally) {
-    const uint32_t *ends = scratch_at<uint32_t>(work, work.decode.interval_ends);
+    const uint32_t *ends = scratch_at<uint32_t>(work, work.decode.jpeg.interval_ends);
     const uint32_t start = stretch_index() * GF_STRETCH_BITS, unit_blocks = blocks_in_unit(work);
-    const int lumas = work.decode.across * work.decode.down;
+    const int lumas = work.decode.jpeg.across * work.decode.jpeg.down;
     int interval = first_interval_reaching(work, state.bit);
     for (uint32_t end = ends[interval]; state.bit - start < GF_STRETCH_BITS;) {
         const uint32_t *word = &memory.words[(state.bit - start) / 32][thread_index()];
@@ -111,10 +111,10 @@ GF_DEVICE decoder_state decode_stretch(const gf_work &work, const decoder_memory
             if (writing)
                 check_interval(work, interval, state, end, tally.sums[0]);
             state = {end, 0, 0};
-            bool empty = ++interval < work.decode.intervals && ends[interval] == end;
+            bool empty = ++interval < work.decode.jpeg.intervals && ends[interval] == end;
             if (writing && empty)
                 leave_to_the_cpu(work);
-            if (empty || interval == work.decode.intervals)
+            if (empty || interval == work.decode.jpeg.intervals)
                 return {GF_MAX(start + GF_STRETCH_BITS, end), 0, 0};
             end = ends[interval];
             continue;
@@ -129,7 +129,7 @@ GF_DEVICE decoder_state decode_stretch(const gf_work &work, const decoder_memory
             int index = state.index + step - 1;
             if (step == GF_HUFFMAN_BAD || (value && index > 63))
                 leave_to_the_cpu(work);
-            else if (value && tally.sums[0] < work.decode.units * unit_blocks)
+            else if (value && tally.sums[0] < work.decode.jpeg.units * unit_blocks)
                 coefficients_of(work, tally.sums[0])[index] = (int16_t)value;
         }
         state.bit += entry & 31;
@@ -153,16 +153,17 @@ GF_KERNEL(jpeg_synchronise) {
     if (!stretch_exists(work, block_x() * GF_BLOCK))
         return;
     decoder_memory &memory = stage_stretches(work);
-    gf_stretch *stored = scratch_at<gf_stretch>(work, work.decode.stretches) + stretch_index(), mine = {};
+    gf_stretch *stored = scratch_at<gf_stretch>(work, work.decode.jpeg.stretches) + stretch_index(),
+               mine = {};
     int thread = thread_index();
     bool exists = stretch_exists(work, stretch_index());
     uint64_t entry = stretch_index() * GF_STRETCH_BITS;
-    if (exists && !work.decode.guess) {
+    if (exists && !work.decode.jpeg.guess) {
         mine = *stored;
         entry = thread ? mine.entry : exit_before(stored);
     }
     for (int round = 0;; round++) {
-        if (exists && (entry != mine.entry || (!round && work.decode.guess))) {
+        if (exists && (entry != mine.entry || (!round && work.decode.jpeg.guess))) {
             mine = {entry, 0, {}};
             mine.exit = packed(decode_stretch<false>(work, memory, unpacked(entry), mine.tally));
         }
@@ -181,7 +182,7 @@ GF_KERNEL(jpeg_synchronise) {
     for (int i = 0; i < 4; i++) {
         uint32_t total = scan_block(mine.tally.sums[i]).total;
         if (thread == 0)
-            scratch_at<gf_block_tally>(work, work.decode.block_tallies)[block_x()].sums[i] = total;
+            scratch_at<gf_block_tally>(work, work.decode.jpeg.block_tallies)[block_x()].sums[i] = total;
     }
 }
 
@@ -190,8 +191,8 @@ GF_KERNEL(jpeg_coefficients) {
     if (!stretch_exists(work, block_x() * GF_BLOCK))
         return;
     const decoder_memory &memory = stage_stretches(work);
-    const gf_stretch *mine = scratch_at<gf_stretch>(work, work.decode.stretches) + stretch_index();
-    const gf_block_tally *blocks = scratch_at<gf_block_tally>(work, work.decode.block_tallies);
+    const gf_stretch *mine = scratch_at<gf_stretch>(work, work.decode.jpeg.stretches) + stretch_index();
+    const gf_block_tally *blocks = scratch_at<gf_block_tally>(work, work.decode.jpeg.block_tallies);
     bool exists = stretch_exists(work, stretch_index());
     gf_block_tally tally;
     GF_UNROLL

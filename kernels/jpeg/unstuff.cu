@@ -9,7 +9,7 @@ template <typename Keep, typename Restart>
 GF_DEVICE uint32_t walk_bytes(const gf_work &work, Keep keep, Restart restart) {
     const uint8_t *scan = scratch_at<uint8_t>(work, sizeof(gf_jpeg_decode_tables));
     uint32_t first = block_x() * (uint32_t)GF_UNSTUFF_BYTES + 16 * thread_index();
-    if (first >= work.decode.scan_bytes)
+    if (first >= work.decode.jpeg.scan_bytes)
         return NO_MARKER;
     uint4 chunk = *(const uint4 *)(scan + first);
     const uint32_t words[5] = {chunk.x, chunk.y, chunk.z, chunk.w, scan[first + 16]};
@@ -44,21 +44,22 @@ GF_DEVICE counted count_bytes(const gf_work &work) {
 
 // Also clears the coefficients.
 GF_KERNEL(jpeg_count_bytes) {
-    uint32_t first = block_x() * (uint32_t)GF_CLEAR_BLOCKS, blocks = work.decode.units * blocks_in_unit(work);
+    uint32_t first = block_x() * (uint32_t)GF_CLEAR_BLOCKS,
+             blocks = work.decode.jpeg.units * blocks_in_unit(work);
     for (uint32_t i = 8 * first + thread_index(); i < 8 * GF_MIN(first + GF_CLEAR_BLOCKS, blocks);
          i += GF_BLOCK)
         ((uint4 *)coefficients_of(work, 0))[i] = uint4{0, 0, 0, 0};
-    if (block_x() * (uint32_t)GF_UNSTUFF_BYTES >= work.decode.scan_bytes)
+    if (block_x() * (uint32_t)GF_UNSTUFF_BYTES >= work.decode.jpeg.scan_bytes)
         return;
     counted found = count_bytes(work);
     if (thread_index() == 0)
-        scratch_at<gf_byte_tally>(work, work.decode.byte_tallies)[block_x()] = {
+        scratch_at<gf_byte_tally>(work, work.decode.jpeg.byte_tallies)[block_x()] = {
             found.place.total & 0xFFFF, found.place.total >> 16, found.ends, 0};
 }
 
 // The stream is stored so that each word's highest bit comes first.
 GF_KERNEL(jpeg_unstuff) {
-    const gf_byte_tally *tallies = scratch_at<gf_byte_tally>(work, work.decode.byte_tallies);
+    const gf_byte_tally *tallies = scratch_at<gf_byte_tally>(work, work.decode.jpeg.byte_tallies);
     if (sum_over(block_x(), [&](int i) { return tallies[i].ends; }))
         return;
     uint32_t at = sum_over(block_x(), [&](int i) { return tallies[i].bytes; });
@@ -68,8 +69,9 @@ GF_KERNEL(jpeg_unstuff) {
         return;
     at += found.place.before & 0xFFFF;
     interval += found.place.before >> 16;
-    uint32_t *ends = scratch_at<uint32_t>(work, work.decode.interval_ends), last = work.decode.intervals - 1;
-    uint8_t *stream = scratch_at<uint8_t>(work, work.decode.stream);
+    uint32_t *ends = scratch_at<uint32_t>(work, work.decode.jpeg.interval_ends),
+             last = work.decode.jpeg.intervals - 1;
+    uint8_t *stream = scratch_at<uint8_t>(work, work.decode.jpeg.stream);
     uint32_t marker = walk_bytes(
         work, [&](uint32_t byte) { stream[at++ ^ 3] = (uint8_t)byte; },
         [&](uint32_t restart) {
