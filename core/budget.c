@@ -13,7 +13,8 @@ void gf_budget_init(gf_budget *budget, size_t total) {
 }
 
 void gf_budget_govern_heap(gf_budget *budget, gf_pool *heap, int threads) {
-    budget->heap = heap;
+    budget->pool = heap;
+    budget->is_heap = true;
     budget->small_run = budget->total / 8 / (size_t)threads;
 }
 
@@ -23,11 +24,11 @@ static bool is_under_pressure(const gf_budget *budget) {
 }
 
 void gf_budget_tidy(gf_budget *budget, size_t bytes) {
-    if (!budget->heap)
+    if (!budget->is_heap)
         return;
     bool pressed = is_under_pressure(budget);
     if (pressed) {
-        gf_pool_drop_idle(budget->heap);
+        gf_pool_drop_idle(budget->pool);
         gf_release_freed_memory();
     }
     // No other thread can do this later, if the pressure comes while this one is idle.
@@ -36,7 +37,7 @@ void gf_budget_tidy(gf_budget *budget, size_t bytes) {
 }
 
 static bool has_room(const gf_budget *budget, size_t bytes) {
-    size_t taken = budget->reserved + (budget->heap ? budget->heap->slack_bytes : 0);
+    size_t taken = budget->reserved + (budget->pool ? budget->pool->slack_bytes : 0);
     return !budget->reserved || (taken <= budget->total && bytes <= budget->total - taken);
 }
 

@@ -8,9 +8,10 @@ typedef struct gf_budget {
     size_t total, reserved;
     struct gf_claim *waiting; // in order of arrival
     _Atomic size_t demand;    // reserved or waited for
+    gf_pool *pool;            // whose slack counts too; may be NULL
 
     // For host memory, which stays with the process after it is freed.
-    gf_pool *heap;
+    bool is_heap;
     size_t small_run; // all threads may keep this much each, and hardly touch the limit
 } gf_budget;
 

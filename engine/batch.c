@@ -22,7 +22,8 @@ typedef struct item {
     gf_request request; // first, so that the request is the item
     gpufilter_batch *batch;
     struct item *next;
-    double left_at;                 // for its wave
+    size_t away_bytes;
+    double left_at, away_seconds;   // for its last wave, and in all
     char *paths[1 + MOST_BRANCHES]; // copies of the caller's
     size_t path_count;
     gf_branch branches[];
@@ -99,16 +100,11 @@ static void rouse(gpufilter_batch *batch) {
         pthread_cond_broadcast(&batch->changed);
 }
 
-// A running mean, which the slow first waves hardly move.
-static double with_wave_of(double mean, double seconds) {
-    return mean + (GF_MIN(seconds, 2 * mean + 1e-3) - mean) / 16;
-}
-
 static void on_return(void *owner) {
     item *self = owner;
     gpufilter_batch *batch = self->batch;
     pthread_mutex_lock(&batch->lock);
-    batch->wave_seconds = with_wave_of(batch->wave_seconds, gf_now() - self->left_at);
+    self->away_seconds += gf_now() - self->left_at;
     put(&batch->returned, self, false);
     rouse(batch);
     pthread_mutex_unlock(&batch->lock);
@@ -118,7 +114,8 @@ static void on_return(void *owner) {
 static void send_away(gpufilter_batch *batch, item *self) {
     gf_member *member = &self->request.run.member;
     batch->away += self->request.count;
-    batch->away_bytes += self->request.attempt.host_bytes;
+    self->away_bytes = member->queue.serial ? 0 : self->request.attempt.host_bytes;
+    batch->away_bytes += self->away_bytes;
     member->on_return = on_return;
     member->owner = self;
     self->left_at = gf_now();
@@ -131,7 +128,7 @@ static item *take_work(gpufilter_batch *batch) {
     if (batch->returned.first) {
         item *self = take(&batch->returned);
         batch->away -= self->request.count;
-        batch->away_bytes -= self->request.attempt.host_bytes;
+        batch->away_bytes -= self->away_bytes;
         return self;
     }
     bool had_room = has_reached(batch, GPUFILTER_UNTIL_ROOM);
@@ -145,6 +142,12 @@ static item *take_work(gpufilter_batch *batch) {
     return self;
 }
 
+// A running mean, which the slow first waves hardly move.
+static void note_time_away(gpufilter_batch *batch, double seconds) {
+    if (seconds > 0)
+        batch->wave_seconds += (GF_MIN(seconds, 2 * batch->wave_seconds + 1e-3) - batch->wave_seconds) / 16;
+}
+
 static void work(gpufilter_batch *batch) {
     item *self = take_work(batch);
     bool is_full = batch->away >= batch->most_away || batch->away_bytes >= GF_MOST_AWAY_BYTES;
@@ -153,6 +156,7 @@ static void work(gpufilter_batch *batch) {
     rouse(batch);
     pthread_mutex_unlock(&batch->lock);
     gf_halt halt = gf_request_advance(&self->request, traffic);
+    double away_seconds = self->away_seconds;
     if (halt == GF_ENDED)
         free_item(self);
     pthread_mutex_lock(&batch->lock);
@@ -162,6 +166,7 @@ static void work(gpufilter_batch *batch) {
         put(&batch->queued, self, true);
         batch->short_of_memory = batch->ended == ended;
     } else {
+        note_time_away(batch, away_seconds);
         batch->short_of_memory = false;
         if (++batch->ended == batch->submitted) {
             batch->ended = batch->submitted = 0;

@@ -11,10 +11,11 @@ static double bus_seconds(gf_shape shape) {
 }
 
 // A serial decoder is no faster than a core, so it pays only with more files at once than there are cores.
-static bool pays_to_decode(const gf_decode_plan *plan, const gf_job *job) {
-    size_t at_once = GF_MIN(job->options.batch_size, GF_MOST_AWAY_BYTES / plan->upload_bytes);
-    return plan->cpu_seconds > GF_COST_GPU_DECODING &&
-           (!plan->serial || at_once > (size_t)job->context->config.threads);
+static bool pays_to_decode(const gf_decode_plan *plan, gf_shape shape, const gf_job *job) {
+    size_t fit = GF_MIN(GF_MOST_AWAY_BYTES / plan->upload_bytes,
+                        GF_MOST_DEVICE_BYTES / (plan->scratch_bytes + 2 * gf_frame_bytes(shape)));
+    bool outnumber = GF_MIN(job->options.batch_size, fit) > (size_t)job->context->config.threads;
+    return plan->cpu_seconds > GF_COST_GPU_DECODING && (outnumber || !plan->serial);
 }
 
 // The next two are the seconds of one core that the GPU would save, from the headers and the settings.
@@ -23,7 +24,7 @@ static double weigh_decoding(gf_route *route, gf_input *input, const gf_job *job
     gpufilter_decode asked = job->context->config.decode;
     bool on_gpu = asked != GPUFILTER_DECODE_CPU &&
                   gf_gpu_decoder_init(&decoder, &job->context->gpu, &input->decoder) &&
-                  (asked == GPUFILTER_DECODE_GPU || pays_to_decode(&decoder.plan, job));
+                  (asked == GPUFILTER_DECODE_GPU || pays_to_decode(&decoder.plan, input->shape, job));
     route->decoding = on_gpu ? GF_DECODE_ON_GPU : GF_DECODE_ON_CPU;
     return on_gpu ? decoder.plan.cpu_seconds : -bus_seconds(input->shape);
 }
@@ -37,7 +38,7 @@ static double weigh_branch(gf_branch *branch) {
 }
 
 // Both backends write the same bytes, so the CPU may get on with a batch while the GPU starts. That slows the
-// start, so it pays only where the CPU has to decode anyway.
+// start, so it does not pay for large photos that the GPU decodes.
 static bool gpu_should_win(gf_route *route, const gf_job *job) {
     const double saving = route->saving;
     gf_gpu *gpu = &job->context->gpu;
@@ -53,7 +54,8 @@ static bool gpu_should_win(gf_route *route, const gf_job *job) {
             GF_MAX(overall, 0), threads, threads == 1 ? "" : "s", start);
     if (overall <= start)
         return false;
-    if (route->decoding || saving / gf_job_threads(job) > start || !gf_gpu_prompt(gpu))
+    bool is_worth_waiting = route->decoding ? saving > start / 16 : saving / gf_job_threads(job) > start;
+    if (is_worth_waiting || !gf_gpu_prompt(gpu))
         return true;
     explain(route, "the GPU was still starting");
     return false;

@@ -123,6 +123,7 @@ TIDIED = $(filter-out $(OMITTED_SOURCES) io/bmp/stb.c,$(call sources,'*.c'))
 lint:
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(PYTHON) -B tests/includes.py $(C_FILES)
+	@! grep -rnE '"\+[a-z]"' kernels || { echo "see kernels/common/prelude.cuh on operands of asm"; exit 1; }
 	ruff check -q .
 	ruff format -q --check .
 	mypy $(filter-out tests/%,$(call sources,'*.py'))

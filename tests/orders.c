@@ -1,6 +1,7 @@
 #include "tests/orders.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 gpufilter_bytes encode_noise(gf_shape shape, gpufilter_format format) {
     gpufilter_context *context = make_context(
@@ -106,4 +107,62 @@ void expect_orders_right(gpufilter_batch *batch, const order *orders, size_t cou
                       "order %td ended %d times, with status %d and the %s output: %s", each - orders,
                       (int)each->ends, each->error.status, each->right ? "right" : "wrong",
                       each->error.message);
+}
+
+void set_busy_lanes(gpufilter_context *context, int change) {
+    pthread_mutex_lock(&context->gpu.waves.lock);
+    context->gpu.waves.busy_lanes += change;
+    pthread_mutex_unlock(&context->gpu.waves.lock);
+}
+
+size_t count_waiting_or_ended(gpufilter_context *context, const order *orders, size_t count) {
+    size_t found = 0;
+    pthread_mutex_lock(&context->gpu.waves.lock);
+    for (int line = 0; line < 2; line++)
+        for (const gf_member *member = context->gpu.waves.lines[line].first; member; member = member->next)
+            found++;
+    pthread_mutex_unlock(&context->gpu.waves.lock);
+    for (size_t i = 0; i < count; i++)
+        found += (size_t)orders[i].ends;
+    return found;
+}
+
+void gather(gpufilter_context *context, gpufilter_batch *batch, order *orders, size_t count) {
+    set_busy_lanes(context, GF_LANE_COUNT);
+    submit_orders(batch, orders, count);
+    while (count_waiting_or_ended(context, orders, count) < count)
+        usleep(200);
+}
+
+void release(gpufilter_context *context) {
+    set_busy_lanes(context, -GF_LANE_COUNT);
+    gf_wave_ride(&context->gpu, &(gf_member){0});
+}
+
+void run_gathered(gpufilter_context *context, const order *orders, size_t count) {
+    gf_waves *waves = &context->gpu.waves;
+    gf_member *members[GF_COUNT(waves->lines)];
+    for (size_t line = 0; line < GF_COUNT(members); line++) {
+        members[line] = waves->lines[line].first;
+        waves->lines[line].first = NULL;
+        waves->lines[line].weight = 0;
+    }
+    for (size_t line = 0; line < GF_COUNT(members); line++) {
+        if (members[line])
+            gf_wave_run(&context->gpu, members[line]);
+        for (gf_member *member = members[line], *next; member; member = next) {
+            next = member->next;
+            member->on_return(member->owner);
+        }
+    }
+    while (count_waiting_or_ended(context, orders, count) < count)
+        usleep(200);
+}
+
+void run_in_step(gpufilter_context *context, gpufilter_batch *batch, order *orders, size_t count) {
+    gather(context, batch, orders, count);
+    while (context->gpu.waves.lines[0].first || context->gpu.waves.lines[1].first)
+        run_gathered(context, orders, count);
+    set_busy_lanes(context, -GF_LANE_COUNT);
+    expect_orders_right(batch, orders, count);
 }

@@ -33,3 +33,14 @@ void submit_orders(gpufilter_batch *batch, order *orders, size_t count);
 gpufilter_status submit_as_branches(gpufilter_batch *batch, order *orders, size_t count);
 // Waits for the batch. Each must have ended once, as the reference did.
 void expect_orders_right(gpufilter_batch *batch, const order *orders, size_t count);
+
+// Holding waves back.
+void set_busy_lanes(gpufilter_context *context, int change);
+size_t count_waiting_or_ended(gpufilter_context *context, const order *orders, size_t count);
+// Lets no wave leave until every order is waiting for one, or has ended.
+void gather(gpufilter_context *context, gpufilter_batch *batch, order *orders, size_t count);
+void release(gpufilter_context *context);
+// Runs their next wave, and holds the one after.
+void run_gathered(gpufilter_context *context, const order *orders, size_t count);
+// Gathers them for each wave that they take, and expects them right.
+void run_in_step(gpufilter_context *context, gpufilter_batch *batch, order *orders, size_t count);

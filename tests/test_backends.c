@@ -1,5 +1,6 @@
 // Visual diffs: every filter in the registry, on every backend, against the reference.
 #include "filters/registry.h"
+#include "tests/orders.h"
 #include "tests/suites.h"
 #include "tests/support.h"
 #include <stdlib.h>
@@ -223,6 +224,34 @@ START_TEST(extreme_arguments) {
 }
 END_TEST
 
+static void compare_in_a_wave(gpufilter_context *context, gpufilter_batch *batch, const char *text) {
+    enum { COUNT = 2 * PIXEL_TYPES };
+    order orders[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        gf_frame frame = make_frame(shape_of_type(i / 2, i % 2 ? 37 : 18, i % 2 ? 5 : 9), NOISE, (uint32_t)i);
+        make_order(&orders[i], encode_frame(&frame, GPUFILTER_FORMAT_PAM, &(gf_metadata){0}), text,
+                   GPUFILTER_FORMAT_NONE);
+        gf_frame_free(&frame);
+    }
+    run_in_step(context, batch, orders, COUNT);
+    free_orders(orders, COUNT);
+}
+
+// A kernel's entry for waves is compiled apart from its other one, so a compiler's fault may be in either.
+START_TEST(every_type_and_route_in_a_wave) {
+    backends all = open_backends((uint32_t)_i + 300);
+    const gpufilter_filter_info *filter = gpufilter_filter_at((size_t)_i);
+    gpufilter_batch *batch = open_batch(all.gpu);
+    compare_in_a_wave(all.gpu, batch, example_text(&all, filter, (gf_shape){18, 5}));
+    for (size_t entry = 0; runs_large_cases() && entry < GF_COUNT(edge_cases); entry++)
+        for (const char *const *argument = edge_cases[entry].arguments;
+             *argument && !strcmp(edge_cases[entry].filter, filter->name); argument++)
+            compare_in_a_wave(all.gpu, batch, step_text(&all, filter->name, *argument));
+    gpufilter_batch_free(batch);
+    close_backends(&all);
+}
+END_TEST
+
 static int filter_count(void) {
     int count = 0;
     while (gpufilter_filter_at((size_t)count))
@@ -391,6 +420,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, every_type_border_tile_height_and_stream_count, filter_count());
     add_test(suite, sizes_around_every_block_edge, filter_count());
     add_test(suite, resizing_opaque_transparent_and_mixed_areas, 1);
+    add_test(suite, every_type_and_route_in_a_wave, filter_count());
     add_test(suite, extreme_arguments, filter_count());
     add_test(suite, random_chains, 4);
     add_test(suite, postponed_turns, 1);

@@ -64,37 +64,6 @@ static void close_all(gpufilter_batch *batch, gpufilter_context *context) {
     ck_assert_int_eq(sim_status().leaks, 0);
 }
 
-static void set_busy_lanes(gpufilter_context *context, int change) {
-    pthread_mutex_lock(&context->gpu.waves.lock);
-    context->gpu.waves.busy_lanes += change;
-    pthread_mutex_unlock(&context->gpu.waves.lock);
-}
-
-static size_t count_waiting_or_ended(gpufilter_context *context, const order *orders, size_t count) {
-    size_t found = 0;
-    pthread_mutex_lock(&context->gpu.waves.lock);
-    for (int line = 0; line < 2; line++)
-        for (const gf_member *member = context->gpu.waves.lines[line].first; member; member = member->next)
-            found++;
-    pthread_mutex_unlock(&context->gpu.waves.lock);
-    for (size_t i = 0; i < count; i++)
-        found += (size_t)orders[i].ends;
-    return found;
-}
-
-// Lets no wave leave until every order is waiting for one, or has ended.
-static void gather(gpufilter_context *context, gpufilter_batch *batch, order *orders, size_t count) {
-    set_busy_lanes(context, GF_LANE_COUNT);
-    submit_orders(batch, orders, count);
-    while (count_waiting_or_ended(context, orders, count) < count)
-        usleep(200);
-}
-
-static void release(gpufilter_context *context) {
-    set_busy_lanes(context, -GF_LANE_COUNT);
-    gf_wave_ride(&context->gpu, &(gf_member){0});
-}
-
 // Each launch's grid is too large for most of its images.
 START_TEST(real_jobs_share_every_launch) {
     enum { COUNT = 120 };
@@ -172,24 +141,8 @@ START_TEST(every_kernel_runs_in_a_wave) {
     }
     for (size_t i = 0; has_little_cms && i < SIZES; i++)
         add_conversion(&orders[SIZES + i], i ? 37 : 290);
-    for (size_t i = 0; i < COUNT; i += SIZES) {
-        gather(context, batch, orders + i, SIZES);
-        // A survey takes a second wave, which is held too.
-        if (i + SIZES == COUNT) {
-            gf_member *members = context->gpu.waves.lines->first;
-            context->gpu.waves.lines->first = NULL;
-            context->gpu.waves.lines->weight = 0;
-            gf_wave_run(&context->gpu, members);
-            for (gf_member *member = members, *next; member; member = next) {
-                next = member->next;
-                member->on_return(member->owner);
-            }
-            while (count_waiting_or_ended(context, orders + i, SIZES) < SIZES)
-                usleep(200);
-        }
-        release(context);
-        expect_orders_right(batch, orders + i, SIZES);
-    }
+    for (size_t i = 0; i < COUNT; i += SIZES)
+        run_in_step(context, batch, orders + i, SIZES);
     for (int kernel = 0; kernel < GF_KERNEL_COUNT; kernel++) {
         bool is_codec = kernel >= GF_KERNEL_png_encode && kernel <= GF_KERNEL_png_expand;
         ck_assert_msg(spy.shared[kernel] || (is_codec && !has_large_codecs()) ||
@@ -393,8 +346,9 @@ START_TEST(full_waves_overlap_on_streams) {
 }
 END_TEST
 
-START_TEST(serial_decoding_travels_apart) {
+START_TEST(serial_decoding_travels_apart_and_pins_nothing) {
     enum { COUNT = 7 };
+    int waiting = 0;
     order orders[COUNT];
     for (int i = 0; i < COUNT; i++)
         make_order(
@@ -403,13 +357,20 @@ START_TEST(serial_decoding_travels_apart) {
             "flop", GPUFILTER_FORMAT_JPEG);
     gpufilter_context *context = open_spied(GPUFILTER_BACKEND_GPU, device_under_test, (sim_settings){0});
     gpufilter_batch *batch = open_batch(context);
+    context->gpu.pinned.exact = true;
     gather(context, batch, orders, COUNT);
+    run_gathered(context, orders, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        ck_assert(orders[i].ends == i % 2);
+    for (const gf_member *member = context->gpu.waves.lines[true].first; member; member = member->next)
+        waiting++;
+    ck_assert(waiting == 4 && !spy.shared[GF_KERNEL_png_inflate]);
+    ck_assert_uint_eq(context->gpu.pinned.held_bytes, 0);
     release(context);
     expect_orders_right(batch, orders, COUNT);
     for (int i = 0; i < COUNT; i++)
         ck_assert(orders[i].result.decoded_on_gpu);
-    ck_assert(spy.most_layers == 4 && spy.shared[GF_KERNEL_png_inflate] == 1 &&
-              spy.shared[GF_KERNEL_remap] == 2);
+    ck_assert_int_eq(spy.shared[GF_KERNEL_png_inflate], 1);
     close_all(batch, context);
     free_orders(orders, COUNT);
 }
@@ -483,7 +444,7 @@ void add_waves_tests(Suite *suite) {
     add_large_codec_test(suite, an_unsettled_stream_gets_a_second_try_and_then_the_cpu, 2);
     add_test(suite, a_grid_that_would_be_mostly_empty_is_split, 1);
     add_test(suite, full_waves_overlap_on_streams, 1);
-    add_large_codec_test(suite, serial_decoding_travels_apart, 1);
+    add_large_codec_test(suite, serial_decoding_travels_apart_and_pins_nothing, 1);
     add_large_codec_test(suite, serial_decoding_needs_more_files_than_threads, 2);
     add_test(suite, free_cores_take_what_the_gpu_has_no_room_for, 3);
 }

@@ -15,16 +15,17 @@ typedef struct {
     gf_queue *queue;
     gf_strip frame;
     void *scratch, *pinned;
+    gf_lease pins; // holds `pinned`
 } gf_codec_site;
 
 typedef struct gf_gpu_codec {
     const char *stage; // for spans
     size_t scratch_bytes, pinned_bytes;
     // Does the host's part, and queues the GPU's.
-    bool (*begin)(struct gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error);
-    // Once that has run. An encoder may queue more, and is then called again. May be NULL.
-    bool (*collect)(struct gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error);
-    bool serial; // see gf_member
+    bool (*begin)(struct gf_gpu_codec *codec, gf_codec_site *site, gf_error *error);
+    // Once that has run. It may queue more, and is then called again. May be NULL.
+    bool (*collect)(struct gf_gpu_codec *codec, gf_codec_site *site, gf_error *error);
+    bool serial; // a slow decoder, which no other step joins
 } gf_gpu_codec;
 
 typedef enum {
@@ -38,6 +39,8 @@ typedef struct {
     gf_decoder *decoder;
     gf_decode_plan plan;
     bool patient;
+    gf_work work;
+    int waves_done;
     gf_refusal refusal; // why it failed, if the file was the cause
 } gf_gpu_decoder;
 

@@ -32,7 +32,7 @@ static bool fail_writing(const gf_gpu_encoder *gpu, gf_error *error) {
     return false;
 }
 
-static bool begin(gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error) {
+static bool begin(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
     gf_gpu_encoder *gpu = (gf_gpu_encoder *)codec;
     if (!gpu->encoder->ops->gpu.begin(&gpu->encoder->writer, site->pinned, error))
         return fail_writing(gpu, error);
@@ -40,7 +40,7 @@ static bool begin(gf_gpu_codec *codec, const gf_codec_site *site, gf_error *erro
            queue_from(gpu, site, 0, error);
 }
 
-static bool collect(gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error) {
+static bool collect(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
     gf_gpu_encoder *gpu = (gf_gpu_encoder *)codec;
     gf_encode_params *params = &gpu->plan.params;
     gf_writer *writer = &gpu->encoder->writer;

@@ -1,17 +1,17 @@
 // Lets an image that the CPU decodes or encodes travel in a wave.
 #include "engine/gpu/codec.h"
 
-static bool upload(gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error) {
+static bool upload(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
     const gf_ferry *ferry = (gf_ferry *)codec;
     return gf_port_transfer(&ferry->port, gf_frame_at(site->pinned, ferry->shape), error) &&
            gf_queue_transfer(site->queue, true, site->frame.data, site->pinned, codec->pinned_bytes, error);
 }
 
-static bool download(gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error) {
+static bool download(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
     return gf_queue_transfer(site->queue, false, site->pinned, site->frame.data, codec->pinned_bytes, error);
 }
 
-static bool deliver(gf_gpu_codec *codec, const gf_codec_site *site, gf_error *error) {
+static bool deliver(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
     const gf_ferry *ferry = (gf_ferry *)codec;
     return gf_port_transfer(&ferry->port, gf_frame_at(site->pinned, ferry->shape), error);
 }

@@ -4,10 +4,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-// Enough for a dozen photos at once, which keeps a card busy. With the pool's slack and CUDA's own, under 4
-// GB.
-static const size_t SHARED_BYTES = (size_t)2500 << 20;
-
 enum {
     KEPT_PINNED_BYTES = 320 << 20, // for a batch's waves, and the tiles of those that stream
     PINNED_BYTES_PER_THREAD = 16 << 20,
@@ -128,7 +124,8 @@ static bool start(gf_gpu *gpu, gf_error *error) {
     // The rest allows for the pool's rounding and the driver's own needs.
     gpu->spare_bytes = attempt->limits.free_bytes / 4 * 3;
     gpu->shared_bytes = attempt->limits.shared_bytes;
-    gf_budget_init(&gpu->budget, GF_MIN(gpu->spare_bytes, SHARED_BYTES));
+    gf_budget_init(&gpu->budget, GF_MIN(gpu->spare_bytes, GF_MOST_DEVICE_BYTES));
+    gpu->budget.pool = &gpu->memory;
     gpu->memory.idle_limit = gpu->memory.held_limit = gpu->budget.total / 5 * 6;
     gpu->memory.slab_bytes = gpu->budget.total / SLABS_IN_BUDGET;
     gpu->pinned.slab_bytes = gpu->memory.slab_bytes / PINNED_SLABS_IN_ONE;

@@ -5,6 +5,10 @@
 
 #include <stdatomic.h>
 
+// For all runs together: enough for a dozen photos at once, which keeps a card busy. With the pool's idle
+// blocks and CUDA's own memory, under 4 GB.
+#define GF_MOST_DEVICE_BYTES ((size_t)2500 << 20)
+
 typedef struct gf_gpu {
     const gf_device_api *api;
     int index; // -1 until chosen

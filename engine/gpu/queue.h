@@ -13,6 +13,7 @@ typedef struct {
     gf_stream *stream; // or NULL
     gf_command *noted;
     int count, capacity;
+    bool serial; // one thread block works on it for long, so it travels with its like and delays no others
 } gf_queue;
 
 // A gf_launcher.

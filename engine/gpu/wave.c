@@ -16,7 +16,7 @@ void gf_waves_init(gf_waves *waves) {
 }
 
 static size_t weight_of(const gf_member *member) {
-    return member->serial ? SERIAL_WEIGHT : GF_MAX(member->weight, LEAST_WEIGHT);
+    return member->queue.serial ? SERIAL_WEIGHT : GF_MAX(member->weight, LEAST_WEIGHT);
 }
 
 static bool is_due(const gf_line *line, int eager_lanes) {
@@ -38,6 +38,7 @@ static gf_lane *load_lane(gf_waves *waves) {
     line->first = last->next;
     last->next = NULL;
     line->weight -= weight;
+    lane->line = line;
     line->waves_away++;
     waves->busy_lanes++;
     return lane;
@@ -64,7 +65,7 @@ static void carry(gf_task *task) {
     gf_wave_run(gpu, members);
     pthread_mutex_lock(&gpu->waves.lock);
     lane->members = NULL;
-    gpu->waves.lines[members->serial].waves_away--;
+    lane->line->waves_away--;
     gpu->waves.busy_lanes--;
     dispatch(gpu);
     for (gf_member *member = members, *next; member; member = next) {
@@ -76,7 +77,7 @@ static void carry(gf_task *task) {
 
 void gf_wave_join(gf_gpu *gpu, gf_member *member) {
     gf_waves *waves = &gpu->waves;
-    gf_line *line = &waves->lines[member->serial];
+    gf_line *line = &waves->lines[member->queue.serial];
     member->next = NULL;
     pthread_mutex_lock(&waves->lock);
     *(line->first ? &line->last->next : &line->first) = member;

@@ -9,7 +9,6 @@
 typedef struct gf_member {
     gf_queue queue;
     size_t weight; // bytes of its largest frame
-    bool serial;   // one thread block works on it for long, so it travels with its like and delays no others
     bool timed;
     // Called on the wave's thread, which it must not hold up. The member is then its owner's again.
     void (*on_return)(void *owner);
@@ -31,10 +30,11 @@ typedef struct {
     gf_task task; // first, so that the task is the lane
     struct gf_gpu *gpu;
     gf_member *members; // NULL while it is free
+    struct gf_line *line;
 } gf_lane;
 
 // Members that wait, and the waves that have left with their kind.
-typedef struct {
+typedef struct gf_line {
     gf_member *first, *last;
     size_t weight;
     int waves_away;

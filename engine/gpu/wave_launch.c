@@ -164,6 +164,7 @@ void gf_wave_run(gf_gpu *gpu, gf_member *members) {
     free(all.steps);
     for (gf_member *member = members; member; member = member->next) {
         member->queue.count = 0;
+        member->queue.serial = false;
         member->stranded = stranded;
         member->failure.status = GPUFILTER_OK;
         if (!ok)

@@ -4,7 +4,7 @@
 #include "engine/tiles/survey.h"
 #include <stdlib.h>
 
-enum { EQUIP = -2, DECODE = -1 }; // the steps before the passes
+enum { DECODE = -2, EQUIP = -1 }; // the steps before the passes
 
 void gf_run_init(gf_run *run, const gf_schedule *schedule, const gf_job *job) {
     gpufilter_context *context = job->context;
@@ -23,7 +23,7 @@ void gf_run_init(gf_run *run, const gf_schedule *schedule, const gf_job *job) {
                     .member = {.weight = GF_MAX(gf_frame_bytes(schedule->program->input),
                                                 gf_frame_bytes(schedule->program->shape)),
                                .timed = job->options.on_span != NULL},
-                    .step = EQUIP,
+                    .step = DECODE,
                     .source = schedule->source};
     gf_job_watch(job, &run->watch);
 }
@@ -48,27 +48,16 @@ static bool equip_slot(gf_run *run, gf_slot *slot, gf_error *error) {
     return ok;
 }
 
-static bool equip_codec(gf_run *run, const gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
-    *site = (gf_codec_site){run->ring.job, &run->member.queue, .scratch = run->codec_scratch};
-    return gf_lease_take(&run->host, codec ? codec->pinned_bytes : 0, &site->pinned, error);
-}
-
 static bool equip(gf_run *run, gf_error *error) {
     const gf_schedule *schedule = run->schedule;
     gf_ring *ring = &run->ring;
     const gf_job *job = ring->job;
     double begun = gf_now();
-    if (schedule->backend == GPUFILTER_BACKEND_GPU && !gf_gpu_start(&job->context->gpu, error))
-        return false;
     ring->slots = calloc((size_t)ring->slot_count, sizeof *ring->slots);
     if (!ring->slots)
         return gf_fail_memory(error);
-    bool ok = gf_lease_take(&run->working, schedule->frames[0], &run->frames[0], error) &&
-              gf_lease_take(&run->working, schedule->frames[1], &run->frames[1], error) &&
-              gf_lease_take(&run->working, schedule->codec_scratch, &run->codec_scratch, error) &&
-              gf_lease_take(&run->host, schedule->pinned_tables, &ring->pinned_tables, error) &&
-              equip_codec(run, schedule->source.codec, &run->decoding, error) &&
-              equip_codec(run, schedule->sink.codec, &run->encoding, error);
+    bool ok = gf_lease_take(&run->working, schedule->frames[1], &run->frames[1], error) &&
+              gf_lease_take(&run->host, schedule->pinned_tables, &ring->pinned_tables, error);
     for (int i = 0; ok && i < ring->slot_count; i++)
         ok = equip_slot(run, &ring->slots[i], error);
     if (ok && job->stream)
@@ -82,26 +71,33 @@ static gf_port next_frame(gf_run *run, gf_shape shape) {
                      .on_device = run->schedule->backend == GPUFILTER_BACKEND_GPU};
 }
 
-static bool begin_decoding(gf_run *run, gf_error *error) {
-    gf_gpu_codec *codec = run->schedule->source.codec;
-    if (!codec)
-        return true;
-    run->source = next_frame(run, run->schedule->program->input);
-    run->decoding.frame = run->source.frame;
-    run->decoder_due = codec->collect != NULL;
+static bool begin_codec(gf_run *run, gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
+    *site = (gf_codec_site){run->ring.job, &run->member.queue, run->source.frame, run->codec_scratch,
+                            .pins = {run->host.pool}};
     run->noted = codec->stage;
-    run->member.serial = codec->serial;
-    return codec->begin(codec, &run->decoding, error);
+    return gf_lease_take(&site->pins, codec->pinned_bytes, &site->pinned, error) &&
+           codec->begin(codec, site, error);
+}
+
+// It takes only the memory that it needs, since a serial decoder holds that for long.
+static bool begin_decoding(gf_run *run, gf_error *error) {
+    const gf_schedule *schedule = run->schedule;
+    gf_gpu_codec *codec = schedule->source.codec;
+    if (schedule->backend == GPUFILTER_BACKEND_GPU && !gf_gpu_start(&run->ring.job->context->gpu, error))
+        return false;
+    bool ok = gf_lease_take(&run->working, schedule->frames[0], &run->frames[0], error) &&
+              gf_lease_take(&run->working, schedule->codec_scratch, &run->codec_scratch, error);
+    if (!ok || !codec)
+        return ok;
+    run->source = next_frame(run, schedule->program->input);
+    run->decoder_due = codec->collect != NULL;
+    return begin_codec(run, codec, &run->decoding, error);
 }
 
 static bool begin_encoding(gf_run *run, gf_error *error) {
     gf_gpu_codec *codec = run->schedule->sink.codec;
-    if (!codec)
-        return true;
-    run->encoding.frame = run->source.frame;
-    run->encoder_due = true;
-    run->noted = codec->stage;
-    return codec->begin(codec, &run->encoding, error);
+    run->encoder_due = codec != NULL;
+    return !codec || begin_codec(run, codec, &run->encoding, error);
 }
 
 static bool filter(gf_run *run, const gf_pass *pass, gf_port sink, gf_error *error) {
@@ -162,13 +158,13 @@ static bool must_wait(const gf_run *run) {
     const gf_schedule *schedule = run->schedule;
     bool streams_next =
         run->step >= 0 && run->step < schedule->pass_count && !schedule->passes[run->step].in_wave;
+    bool goes_alone = run->member.timed || (run->decoder_due && schedule->source.codec->serial);
     return run->member.queue.count &&
-           (run->step > schedule->pass_count || streams_next || run->survey_due || run->member.timed);
+           (run->step > schedule->pass_count || streams_next || run->survey_due || goes_alone);
 }
 
 static bool collect(gf_run *run, gf_error *error) {
-    gf_member *member = &run->member;
-    member->serial = false;
+    const gf_member *member = &run->member;
     gf_gpu_codec *decoder = run->schedule->source.codec, *encoder = run->schedule->sink.codec;
     run->ring.unsettled |= member->stranded;
     if (member->failure.status) {
@@ -178,7 +174,7 @@ static bool collect(gf_run *run, gf_error *error) {
     gf_job_span(run->ring.job, run->noted, member->lane, member->start, member->end);
     if (!gf_check_cancelled(error) || (run->decoder_due && !decoder->collect(decoder, &run->decoding, error)))
         return false;
-    run->decoder_due = false;
+    run->decoder_due &= member->queue.count > 0;
     if (run->survey_due)
         return collect_survey(run, error);
     return !run->encoder_due || encoder->collect(encoder, &run->encoding, error);
@@ -199,6 +195,8 @@ static bool let_go(gf_run *run, bool ok, gf_error *error) {
     end(&run->streams);
     end(&run->working);
     end(&run->host);
+    end(&run->decoding.pins);
+    end(&run->encoding.pins);
     free(ring->slots);
     free(run->member.queue.noted);
     if (!ok && run->schedule->backend == GPUFILTER_BACKEND_GPU)
@@ -213,7 +211,7 @@ gf_progress gf_run_resume(gf_run *run, gf_error *error) {
                    ? GF_FINISHED
                    : GF_FAILED;
     gf_watch_begin(&run->watch);
-    bool ok = run->step == EQUIP || collect(run, error);
+    bool ok = run->step == DECODE || collect(run, error);
     while (ok && !must_wait(run) && run->step <= schedule->pass_count)
         ok = take_step(run, run->step++, error);
     gf_watch_end(&run->watch);

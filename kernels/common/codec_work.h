@@ -67,7 +67,7 @@ GF_INLINE int gf_jpeg_piece_units(int unit_blocks) {
 
 // ---- Decoding ----
 
-// In pinned memory. It starts as zeros, and each field is only ever set.
+// It starts as zeros, and each field is only ever set.
 typedef struct {
     uint32_t complete;   // the last pixel was read, and the data ended there
     uint32_t irregular;  // anything that the CPU's decoder should judge

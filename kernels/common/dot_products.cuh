@@ -3,15 +3,15 @@
 
 #if __CUDA_ARCH__ >= 610
 GF_DEVICE int dot_int8(uint32_t samples, uint32_t weights, int sum) {
-    asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(samples), "r"(weights));
+    asm("dp4a.u32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(samples), "r"(weights), "r"(sum));
     return sum;
 }
 GF_DEVICE uint32_t dot_uint8(uint32_t samples, uint32_t weights, uint32_t sum) {
     return __dp4a(samples, weights, sum);
 }
 GF_DEVICE int dot_int16(uint32_t samples, uint32_t low, uint32_t high, int sum) {
-    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(low), "r"(samples));
-    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(high), "r"(samples));
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(low), "r"(samples), "r"(sum));
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(high), "r"(samples), "r"(sum));
     return sum;
 }
 GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uint32_t sum) {

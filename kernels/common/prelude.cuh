@@ -1,5 +1,8 @@
 // What every kernel starts from. Each intrinsic has a plain equivalent, so that g++ can build the same
 // sources for the simulated device.
+//
+// No operand of an `asm` is both read and written: when CUDA 13.0 duplicates such a statement into two
+// branches, it can lose the input. `make lint` checks that.
 #pragma once
 #include "kernels/common/bits.h"
 #include "kernels/common/launch.h"
@@ -29,13 +32,13 @@ GF_DEVICE uint8_t *shared_memory() {
 
 // The bits of `kept` where `mask` has ones. As one instruction it keeps long networks quick to compile.
 GF_DEVICE uint32_t blend(uint32_t word, uint32_t kept, uint32_t mask) {
-    asm("lop3.b32 %0, %0, %1, %2, 0xD8;" : "+r"(word) : "r"(kept), "r"(mask));
+    asm("lop3.b32 %0, %1, %2, %3, 0xD8;" : "=r"(word) : "r"(word), "r"(kept), "r"(mask));
     return word;
 }
 
 // Only for whole numbers up to 255^2, whose roots round the same way with this quicker instruction.
 GF_DEVICE float rough_root(float value) {
-    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(value));
     return value;
 }
 

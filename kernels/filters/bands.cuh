@@ -17,11 +17,12 @@ GF_DEVICE int quad_member() {
 // and `sums` holds columns 2m and 2m + 1 of rows q and q + 8.
 template <bool signed_right> GF_DEVICE void multiply_add(int (&sums)[4], uint4 left, uint2 right) {
 #if __CUDA_ARCH__ >= 800
-#define GF_MMA(type)                                                 \
-    asm("mma.sync.aligned.m16n8k32.row.col.s32.u8." type             \
-        ".s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
-        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]) \
-        : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x), "r"(right.y))
+#define GF_MMA(type)                                                                                    \
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.u8." type                                                \
+        ".s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%10,%11,%12,%13};"                                \
+        : "=r"(sums[0]), "=r"(sums[1]), "=r"(sums[2]), "=r"(sums[3])                                    \
+        : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x), "r"(right.y), "r"(sums[0]), \
+          "r"(sums[1]), "r"(sums[2]), "r"(sums[3]))
     if (signed_right)
         GF_MMA("s8");
     else
@@ -30,9 +31,9 @@ template <bool signed_right> GF_DEVICE void multiply_add(int (&sums)[4], uint4 l
     const uint32_t lefts[4] = {left.x, left.y, left.z, left.w}, rights[2] = {right.x, right.y};
 #if __CUDA_ARCH__ >= 750
 #define GF_MMA(type)                                                                         \
-    asm("mma.sync.aligned.m8n8k16.row.col.s32.u8." type ".s32 {%0,%1}, {%2}, {%3}, {%0,%1};" \
-        : "+r"(sums[i % 2 * 2]), "+r"(sums[i % 2 * 2 + 1])                                   \
-        : "r"(lefts[i]), "r"(rights[i / 2]))
+    asm("mma.sync.aligned.m8n8k16.row.col.s32.u8." type ".s32 {%0,%1}, {%2}, {%3}, {%4,%5};" \
+        : "=r"(sums[i % 2 * 2]), "=r"(sums[i % 2 * 2 + 1])                                   \
+        : "r"(lefts[i]), "r"(rights[i / 2]), "r"(sums[i % 2 * 2]), "r"(sums[i % 2 * 2 + 1]))
     GF_UNROLL
     for (int i = 0; i < 4; i++) {
         if (signed_right)

@@ -29,11 +29,11 @@ GF_DEVICE uint32_t to_odd_bytes(gf_lanes lanes) {
 #if __CUDA_ARCH__ >= 800
 // Read as half floats they are subnormal, and in the same order.
 GF_DEVICE gf_lanes gf_lesser(gf_lanes a, gf_lanes b) {
-    asm("min.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    asm("min.f16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
     return a;
 }
 GF_DEVICE gf_lanes gf_greater(gf_lanes a, gf_lanes b) {
-    asm("max.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    asm("max.f16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
     return a;
 }
 

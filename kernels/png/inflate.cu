@@ -14,7 +14,7 @@ enum {
     // A stretch is an odd number of words, which spreads the threads over the banks.
     NARROWEST_STRETCH = 3,
     WIDEST_STRETCH = 13,
-    SPARE_WORDS = 3, // for a match that starts in the last stretch
+    SPARE_WORDS = 4, // for a match that starts in the last stretch
     HEADER_WORDS = GF_BLOCK,
     DISTANCE_BITS = 10,
     DISTANCE_TABLE = 1 << QUICK_BITS,
@@ -83,26 +83,37 @@ GF_DEVICE uint32_t take_bits(inflater &self, int count) {
     return bits;
 }
 
-GF_DEVICE uint32_t entry_at(const inflater_memory &memory, bool in_match, uint32_t bits) {
+struct code_reader {
+    uint32_t bit, ahead; // the next 32, so that a look-up need not wait for their load
+};
+
+struct code {
+    uint32_t entry, value;
+};
+
+GF_DEVICE code read_code(const inflater_memory &memory, code_reader &in, bool is_distance) {
+    const uint32_t bits = in.ahead, further = bits_at(memory, in.bit + 32);
     uint32_t entry =
-        memory.quick[in_match ? DISTANCE_TABLE + bits % (1 << DISTANCE_BITS) : bits % (1 << QUICK_BITS)];
-    return entry ? entry : search<DISTANCE_BITS + 1>(memory.codes[in_match], bits);
+        memory.quick[is_distance ? DISTANCE_TABLE + bits % (1 << DISTANCE_BITS) : bits % (1 << QUICK_BITS)];
+    if (!entry)
+        entry = search<DISTANCE_BITS + 1>(memory.codes[is_distance], bits);
+    in = {in.bit + (entry & ALL_BITS), __funnelshift_r(bits, further, entry)};
+    return {entry, value_of(entry, bits)};
 }
 
 // Reads the literals and matches that start before `end`, a code at a time so that the threads keep together.
 // Returns where that left it.
 GF_DEVICE uint32_t measure_stretch(const inflater_memory &memory, uint32_t bit, uint32_t end,
                                    uint32_t &bytes) {
-    bytes = 0;
-    for (bool in_match = false; bit < end || in_match;) {
-        uint32_t bits = bits_at(memory, bit), entry = entry_at(memory, in_match, bits);
-        bit += entry & ALL_BITS;
-        if (entry & STOP)
-            return bit | STOPPED | ((entry & INVALID) == INVALID ? (uint32_t)AT_INVALID_CODE : 0);
-        bytes += entry & LENGTH ? value_of(entry, bits) : !in_match;
-        in_match = entry & LENGTH;
+    code_reader in = {bit, bits_at(memory, bit)};
+    uint32_t entry = 0;
+    for (bytes = 0; !(entry & STOP) && (in.bit < end || entry & LENGTH);) {
+        code next = read_code(memory, in, entry & LENGTH);
+        bytes += next.entry & LENGTH ? next.value : !((entry & LENGTH) | (next.entry & STOP));
+        entry = next.entry;
     }
-    return bit;
+    return in.bit | (entry & STOP ? (uint32_t)STOPPED : 0) |
+           ((entry & INVALID) == INVALID ? (uint32_t)AT_INVALID_CODE : 0);
 }
 
 struct stretch {
@@ -138,26 +149,19 @@ GF_DEVICE stretch synchronise(inflater &self, uint32_t width, uint32_t &exit) {
 }
 
 // Goes on with a stretch that has been measured, up to the place `end`.
-GF_DEVICE void write_stretch(const inflater &self, uint32_t &bit, uint32_t &place, uint32_t end) {
+GF_DEVICE void write_stretch(const inflater &self, code_reader &in, uint32_t &place, uint32_t end) {
     const uint32_t window = self.work.decode.png.window_bytes;
-    bool too_far = false;
+    uint32_t any_too_far = 0;
     for (uint32_t length = 0; place < end;) {
-        uint32_t bits = bits_at(self.memory, bit), entry = entry_at(self.memory, length, bits);
-        uint32_t value = value_of(entry, bits);
-        bit += entry & ALL_BITS;
-        if (entry & LENGTH) {
-            length = value;
-        } else if (!length) {
-            note_literal(self.out, place++, value);
-        } else {
-            too_far |= value > GF_MIN(place, window);
-            if (!too_far)
-                note_match(self.out, place, length, value);
-            place += length;
-            length = 0;
-        }
+        code next = read_code(self.memory, in, length);
+        bool is_match = length && next.value <= GF_MIN(place, window);
+        any_too_far |= is_match ? 0 : length;
+        if (!(next.entry & LENGTH))
+            place = note_run(self.out, place, GF_MAX(length, 1),
+                             is_match ? IS_MATCH + next.value - 1 : IS_LITERAL | (next.value & 255));
+        length = next.entry & LENGTH ? next.value : 0;
     }
-    if (too_far)
+    if (any_too_far)
         leave_to_the_cpu(self.work);
 }
 
@@ -172,9 +176,10 @@ GF_DEVICE bool read_window(inflater &self, uint32_t width, bool &ended) {
     self.place += sums.total;
     if (exit & AT_INVALID_CODE || self.place > self.work.decode.png.filtered_bytes)
         return false;
+    code_reader in = {mine.bit, bits_at(self.memory, mine.bit)};
     for (uint32_t limit = 0; limit < self.place;) {
         limit = GF_MIN(ring_limit(self.out), self.place);
-        write_stretch(self, mine.bit, place, GF_MIN(end, limit));
+        write_stretch(self, in, place, GF_MIN(end, limit));
         store_steps(self.out, limit);
     }
     return is_in_bounds(self);
@@ -209,7 +214,7 @@ GF_DEVICE bool copy_stored_block(inflater &self) {
     while (self.place < first + size) {
         uint32_t limit = GF_MIN(ring_limit(self.out), first + size);
         for (uint32_t place = self.place + thread_index(); place < limit; place += GF_BLOCK)
-            note_literal(self.out, place, __ldg(from + (place - first)));
+            note(self.out, place, IS_LITERAL | __ldg(from + (place - first)));
         store_steps(self.out, self.place = limit);
     }
     return true;

@@ -30,23 +30,25 @@ GF_DEVICE uint32_t ring_limit(const inflated &out) {
     return out.stored + RING_CELLS - LONGEST_MATCH;
 }
 
-GF_DEVICE void note_literal(const inflated &out, uint32_t place, uint32_t byte) {
-    out.ring[place % RING_CELLS] = (uint16_t)(IS_LITERAL | byte);
+GF_DEVICE void note(const inflated &out, uint32_t place, uint32_t cell) {
+    out.ring[place % RING_CELLS] = (uint16_t)cell;
 }
 
-GF_DEVICE void note_match(const inflated &out, uint32_t place, uint32_t length, uint32_t back) {
+// Returns the place after it.
+GF_DEVICE uint32_t note_run(const inflated &out, uint32_t place, uint32_t length, uint32_t cell) {
+    note(out, place, cell);
     GF_NO_UNROLL
-    for (uint32_t at = place; at < place + length; at = (at | (GROUP - 1)) + 1)
-        out.ring[at % RING_CELLS] = (uint16_t)(IS_MATCH | (back - 1));
+    for (uint32_t at = (place | (GROUP - 1)) + 1; at < place + length; at += GROUP)
+        note(out, at, cell);
+    return place + length;
 }
 
-GF_DEVICE void put_cells(uint4 *group, const uint32_t *cells) {
-    GF_UNROLL
-    for (int i = 0; i < GROUP; i += 8)
-        group[i / 8] = uint4{cells[i] | cells[i + 1] << 16, cells[i + 2] | cells[i + 3] << 16,
-                             cells[i + 4] | cells[i + 5] << 16, cells[i + 6] | cells[i + 7] << 16};
+// While matches are followed, a step's cells lie in pairs, with a column and so a bank for each thread.
+GF_DEVICE uint32_t place_in_columns(uint32_t place) {
+    return place % GROUP / 2 * 2 * GF_BLOCK + place / GROUP * 2 + place % 2;
 }
 
+// Every cell loads a byte, wanted or not, since branches would take longer.
 GF_DEVICE void spread_cells(const inflated &out, const uint4 *group, uint32_t *cells) {
     const uint4 low = group[0], high = group[1];
     const uint32_t words[GROUP / 2] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
@@ -57,7 +59,9 @@ GF_DEVICE void spread_cells(const inflated &out, const uint4 *group, uint32_t *c
         uint32_t noted = words[i / 2] >> 16 * (i % 2) & 0xFFFF;
         cell = noted ? noted : cell;
         int source = GROUP * thread_index() + i - 1 - (int)(cell - IS_MATCH);
-        cells[i] = cell < IS_MATCH ? cell : source < 0 ? step[source] : IS_MATCH + source;
+        uint32_t stored = step[GF_MIN(source, -1)],
+                 within = cell < IS_MATCH ? cell : IS_MATCH + place_in_columns(source);
+        cells[i] = blend(within, stored, source >> 31);
     }
 }
 
@@ -88,7 +92,9 @@ GF_DEVICE void store_steps(inflated &out, uint32_t noted) {
                 any |= cells[i];
             if (!__syncthreads_or(any >= IS_MATCH))
                 break;
-            put_cells(group, cells);
+            GF_UNROLL
+            for (int i = 0; i < GROUP; i += 2)
+                ((uint32_t *)step)[i / 2 * GF_BLOCK + thread_index()] = cells[i] | cells[i + 1] << 16;
             __syncthreads();
             GF_UNROLL
             for (int i = 0; i < GROUP; i++)
@@ -104,7 +110,7 @@ GF_DEVICE void store_steps(inflated &out, uint32_t noted) {
 // counts each byte once for every place from its own to the end.
 GF_DEVICE uint32_t finish_output(inflated &out, uint32_t size) {
     if (thread_index() == 0)
-        note_literal(out, size, 0);
+        note(out, size, IS_LITERAL);
     store_steps(out, size + GF_INFLATE_STEP - 1);
     uint32_t low = (1 + scan_block((uint32_t)(out.sum % ADLER_MODULUS)).total) % ADLER_MODULUS;
     uint32_t by_place = scan_block((uint32_t)(out.sum_by_place % ADLER_MODULUS)).total % ADLER_MODULUS;
