@@ -120,12 +120,13 @@ static size_t size_class(size_t bytes) {
 }
 
 static gf_block *take_idle(gf_pool *pool, size_t bytes) {
-    size_t most_times_larger = pool->slab_bytes ? 4 : 2; // more, where allocating is slow
+    // Freeing some to make room costs more than wasting one.
+    bool takes_any = pool->held_limit && pool->held_bytes + bytes > pool->held_limit;
     pthread_mutex_lock(&pool->lock);
     gf_block **best = NULL;
     for (gf_block **link = &pool->idle; *link && !(best && (*best)->bytes == bytes); link = &(*link)->next) {
         size_t size = (*link)->bytes;
-        if (size >= bytes && size / most_times_larger <= bytes && (!best || size < (*best)->bytes))
+        if (size >= bytes && (size / 2 <= bytes || takes_any) && (!best || size < (*best)->bytes))
             best = link;
     }
     gf_block *block = best ? *best : NULL;

@@ -42,8 +42,8 @@ struct gpufilter_batch {
 
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t has_work, changed;
-    item_list queued, returned;
-    size_t submitted, ended; // requests, since it was last idle
+    item_list queued, returned, unpinned; // the last are back too, but have yet to take their host memory
+    size_t submitted, ended;              // requests, since it was last idle
     size_t away, away_bytes;
     double wave_seconds;
     bool short_of_memory, closing;
@@ -75,8 +75,13 @@ static item *take(item_list *list) {
     return first;
 }
 
-static bool has_work(const gpufilter_batch *batch) {
-    return batch->returned.first || (batch->queued.first && !(batch->away && batch->short_of_memory));
+// Where the next work is, or NULL.
+static item_list *next_list(gpufilter_batch *batch) {
+    if (batch->returned.first)
+        return &batch->returned;
+    if (batch->unpinned.first && batch->away_bytes < GF_MOST_AWAY_BYTES)
+        return &batch->unpinned;
+    return batch->queued.first && !(batch->away && batch->short_of_memory) ? &batch->queued : NULL;
 }
 
 // Room means half the queue, so that a caller who fills it is seldom woken.
@@ -89,7 +94,7 @@ static void *serve(void *argument);
 
 // A thread that takes work calls this too, so one call rouses as many as are needed.
 static void rouse(gpufilter_batch *batch) {
-    if (!has_work(batch))
+    if (!next_list(batch))
         return;
     if (batch->idle)
         pthread_cond_signal(&batch->has_work);
@@ -105,7 +110,7 @@ static void on_return(void *owner) {
     gpufilter_batch *batch = self->batch;
     pthread_mutex_lock(&batch->lock);
     self->away_seconds += gf_now() - self->left_at;
-    put(&batch->returned, self, false);
+    put(self->away_bytes ? &batch->returned : &batch->unpinned, self, false);
     rouse(batch);
     pthread_mutex_unlock(&batch->lock);
 }
@@ -125,8 +130,9 @@ static void send_away(gpufilter_batch *batch, item *self) {
 }
 
 static item *take_work(gpufilter_batch *batch) {
-    if (batch->returned.first) {
-        item *self = take(&batch->returned);
+    item_list *list = next_list(batch);
+    if (list != &batch->queued) {
+        item *self = take(list);
         batch->away -= self->request.count;
         batch->away_bytes -= self->away_bytes;
         return self;
@@ -148,10 +154,17 @@ static void note_time_away(gpufilter_batch *batch, double seconds) {
         batch->wave_seconds += (GF_MIN(seconds, 2 * batch->wave_seconds + 1e-3) - batch->wave_seconds) / 16;
 }
 
+// Some threads stay free for those who return, or the GPU would lose more than the cores gain.
+static gf_traffic traffic_of(const gpufilter_batch *batch) {
+    int threads = batch->context->config.threads, free_threads = threads - batch->started + batch->idle;
+    bool is_full = batch->away >= batch->most_away || batch->away_bytes >= GF_MOST_AWAY_BYTES;
+    return (gf_traffic){batch->away > 0, batch->away && is_full,
+                        free_threads >= threads / 4 ? batch->wave_seconds : 0};
+}
+
 static void work(gpufilter_batch *batch) {
     item *self = take_work(batch);
-    bool is_full = batch->away >= batch->most_away || batch->away_bytes >= GF_MOST_AWAY_BYTES;
-    gf_traffic traffic = {batch->away > 0, batch->away && is_full, batch->wave_seconds};
+    gf_traffic traffic = traffic_of(batch);
     size_t ended = batch->ended;
     rouse(batch);
     pthread_mutex_unlock(&batch->lock);
@@ -179,7 +192,7 @@ static void *serve(void *argument) {
     gpufilter_batch *batch = argument;
     pthread_mutex_lock(&batch->lock);
     while (!batch->closing) {
-        if (has_work(batch)) {
+        if (next_list(batch)) {
             work(batch);
             continue;
         }
@@ -290,7 +303,7 @@ bool gpufilter_batch_wait(gpufilter_batch *batch, gpufilter_until until, double 
     double deadline = seconds < 0 ? INFINITY : gf_now() + seconds;
     pthread_mutex_lock(&batch->lock);
     for (bool in_time = true; in_time && !has_reached(batch, until);) {
-        if (!batch->started && has_work(batch))
+        if (!batch->started && next_list(batch))
             work(batch);
         else
             in_time = gf_wait_until(&batch->changed, &batch->lock, deadline);

@@ -38,7 +38,7 @@ bool gf_is_inside_request(void);
 typedef struct {
     bool any_away;       // in waves: they hold memory and need this thread, so it may not sleep for room
     bool is_full;        // no more may go
-    double wave_seconds; // that they have lately been away for
+    double wave_seconds; // that they have lately been away for; 0 if no thread can be spared
 } gf_traffic;
 
 // One inside another's callback overdraws, since the other may hold the memory that it would wait for.

@@ -129,7 +129,7 @@ bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_e
 }
 
 bool gf_route_overflow(gf_route *route, double wave_seconds) {
-    if (route->backend != GPUFILTER_BACKEND_GPU || !route->may_leave_gpu || route->saving > 2 * wave_seconds)
+    if (route->backend != GPUFILTER_BACKEND_GPU || !route->may_leave_gpu || route->saving >= 2 * wave_seconds)
         return false;
     route->backend = GPUFILTER_BACKEND_CPU;
     explain(route, "the GPU was full, and a core was free");

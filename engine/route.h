@@ -3,7 +3,7 @@
 #include "engine/branch.h"
 
 // What a batch may keep in waves, of the host's memory. Nearly all of it is pinned.
-enum { GF_MOST_AWAY_BYTES = 128 << 20 };
+enum { GF_MOST_AWAY_BYTES = 96 << 20 };
 
 typedef struct {
     gpufilter_backend backend; // not AUTO

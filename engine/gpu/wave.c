@@ -4,7 +4,6 @@
 enum {
     // So many keep the card and the bus busy, and those who wait meanwhile make the next one larger.
     EAGER_LANES = 3,
-    EAGER_SERIAL_LANES = 5,            // with those, the eight queues that CUDA gives a process
     FULL_WEIGHT = 32 << 20,            // fills a card, as one photo does
     LEAST_WEIGHT = FULL_WEIGHT / 1024, // bounds the members, and so their descriptors
     SERIAL_WEIGHT = FULL_WEIGHT / 128, // each takes a multiprocessor, whatever its size
@@ -19,14 +18,14 @@ static size_t weight_of(const gf_member *member) {
     return member->queue.serial ? SERIAL_WEIGHT : GF_MAX(member->weight, LEAST_WEIGHT);
 }
 
-static bool is_due(const gf_line *line, int eager_lanes) {
-    return line->first && (line->weight >= FULL_WEIGHT || line->waves_away < eager_lanes);
+static bool is_due(const gf_line *line) {
+    return line->first && (line->weight >= FULL_WEIGHT || line->waves_away < EAGER_LANES);
 }
 
 // Gives a lane the next wave, if one is due.
 static gf_lane *load_lane(gf_waves *waves) {
-    gf_line *line = &waves->lines[is_due(&waves->lines[true], EAGER_SERIAL_LANES)];
-    if (waves->busy_lanes >= GF_LANE_COUNT || (line == waves->lines && !is_due(line, EAGER_LANES)))
+    gf_line *line = &waves->lines[is_due(&waves->lines[true])];
+    if (waves->busy_lanes >= GF_LANE_COUNT || !is_due(line))
         return NULL;
     gf_lane *lane = waves->lanes;
     while (lane->members)

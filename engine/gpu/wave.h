@@ -23,7 +23,8 @@ typedef struct gf_member {
     int sent; // of its commands
 } gf_member;
 
-enum { GF_LANE_COUNT = 16 };
+// CUDA gives a process so many queues. Further streams share them, and would wait behind a serial wave.
+enum { GF_LANE_COUNT = 8 };
 
 // Carries one wave at a time.
 typedef struct {
