@@ -101,13 +101,13 @@ $(BUILD)/fuzzers/%: $(BUILD)/tests/fuzz/%.o $(filter-out %/main.o,$(APP_OBJECTS)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
-# This one runs the JPEG kernels on the simulated device, which is slow. Other kernels' coverage would not guide it.
-$(BUILD)/fuzzers/gpu_jpeg: $(addprefix $(BUILD)/tests/,fuzz/gpu_jpeg.o sim/device.o sim/block.o) $(SIMULATED_KERNELS) $(LIBRARY)
+# This one runs the decoders' kernels on the simulated device, which is slow. Other kernels' coverage would not guide it.
+$(BUILD)/fuzzers/gpu_decoders: $(addprefix $(BUILD)/tests/,fuzz/gpu_decoders.o sim/device.o sim/block.o) $(SIMULATED_KERNELS) $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer -Wl,--defsym=__real_calloc=calloc $^ $(LIBS) -o $@
-fuzz-gpu_jpeg: FUZZ_RUNS := 1500
+fuzz-gpu_decoders: FUZZ_RUNS := 1500
 ifeq ($(SANITIZE),fuzz)
-$(filter-out $(BUILD)/kernels/jpeg/%,$(SIMULATED_KERNELS)): SANITIZER :=
+$(filter-out $(addprefix $(BUILD)/kernels/,jpeg/% png/inflate% png/rows%),$(SIMULATED_KERNELS)): SANITIZER :=
 endif
 
 fuzz-%: $(BUILD)/fuzzers/% $(BUILD)/inputs/.made

@@ -70,6 +70,15 @@ def command_lines(program):
 def seeds(program):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     tagged = {"exif": exif(), "icc_profile": profile, "dpi": (300, 300)}
+    two_routes = [
+        *(encoded("RGB", "JPEG", progressive=True, subsampling=layout) for layout in range(3)),
+        *(encoded(mode, "JPEG", progressive=True) for mode in ["L", "CMYK"]),
+        with_restarts(encoded("RGB", "JPEG"), "-progressive"),
+        *(encoded(mode, "PNG") for mode in ["L", "LA", "RGB", "RGBA", "I"]),
+        encoded("RGB", "PNG", compress_level=0),
+        encoded("P", "PNG", transparency=3),
+        encoded("P", "PNG", bits=2),
+    ]
     return {
         "arguments": command_lines(program),
         "kernel_file": [
@@ -87,20 +96,15 @@ def seeds(program):
             b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\nabcd",
             b"P7\n# note\nWIDTH 1\nHEIGHT 1\nDEPTH 5\nMAXVAL 255\nTUPLTYPE RGB\nENDHDR\nabcdeP5",
         ],
-        "gpu_jpeg": [
+        "gpu_decoders": [
+            *two_routes,
+            encoded("1", "PNG"),
+            encoded("RGB", "PNG", transparency=(9, 9, 9)),
             encoded("L", "JPEG", optimize=True),
             *(encoded("RGB", "JPEG", subsampling=layout, optimize=layout > 0) for layout in range(3)),
             *(with_restarts(encoded("RGB", "JPEG", subsampling=layout)) for layout in range(3)),
         ],
-        "fast_routes": [
-            *(encoded("RGB", "JPEG", progressive=True, subsampling=layout) for layout in range(3)),
-            *(encoded(mode, "JPEG", progressive=True) for mode in ["L", "CMYK"]),
-            with_restarts(encoded("RGB", "JPEG"), "-progressive"),
-            *(encoded(mode, "PNG") for mode in ["L", "LA", "RGB", "RGBA", "I"]),
-            encoded("RGB", "PNG", compress_level=0),
-            encoded("P", "PNG", transparency=3),
-            encoded("P", "PNG", bits=2),
-        ],
+        "fast_routes": two_routes,
         "unpacking": [
             *(encoded(mode, "TIFF") for mode in ["1", "L", "LA", "P", "PA", "RGB", "CMYK", "YCbCr"]),
             encoded("1", "TIFF", compression="group3"),
