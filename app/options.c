@@ -212,7 +212,7 @@ static const option_spec options[] = {
      .letter = 'n'},
     {.help = "Execution"},
     {"backend", "auto|gpu|cpu|reference", "where filters run (auto)", read_backend},
-    {"decode", "auto|cpu|gpu", "where JPEG is decoded (auto)", read_decode},
+    {"decode", "auto|cpu|gpu", "where JPEG and PNG are decoded (auto)", read_decode},
     {"gpu", "N", "which GPU (the one with the most free memory)", read_gpu, FIELD(config.gpu_index), 0, 1023},
     {"verify", NULL, "compare with the reference backend", read_flag, FIELD(options.verify)},
     {"threads", "N", "CPU threads (all that are allowed)", read_integer, FIELD(config.threads), 1, 1024,

@@ -1,4 +1,4 @@
-"""`make bench-everyday`: profiles, progressive JPEG, PNG, alpha and mixed folders, beside libvips and OpenCV."""
+"""`make bench-everyday`: profiles, progressive JPEG, PNG, alpha and mixed folders, beside the peers."""
 
 import argparse
 import ctypes
@@ -107,22 +107,33 @@ class Folders:
             shutil.rmtree(outputs)
         return count / seconds
 
-    def peer_rate(self, pool: Pool, peer: Callable[[Job, str, str], None], count: int) -> float:
+    def warm_rate(self, name: str, count: int, run: Callable[[list[peers.Pair]], object]) -> float:
         """0 if it is not installed."""
-        run = partial(pool.starmap, partial(peer, self.job), chunksize=1 + count // (25 * CORES))
         try:
-            self.rate(2 * CORES, run)
+            self.rate(max(2 * CORES, count // 10), run)
         except (ImportError, OSError) as missing:
-            print(f"{peer.__name__}: skipped ({missing})")
+            print(f"{name}: skipped ({missing})")
             return 0
         return self.rate(count, run)
+
+    def peer_rate(self, pool: Pool, peer: Callable[[Job, str, str], None], count: int) -> float:
+        run = partial(pool.starmap, partial(peer, self.job), chunksize=1 + count // (25 * CORES))
+        return self.warm_rate(peer.__name__, count, run)
 
     def our_rate(self, program: Path, backend: str, count: int) -> float:
         flags = ["--backend", backend, "--format", self.job.format, *self.job.flags.split()]
         return self.rate(count, lambda _: measure([program, *flags, self.scratch / "in", self.scratch / "out"]))
 
 
-def row_of(folders: Folders, pool: Pool, program: Path, backends: list[str], scale: float) -> list[str]:
+def torchvision_rate(folders: Folders, title: str, count: int) -> float:
+    """It has no colour management, and decodes only JPEG on the GPU."""
+    if title not in ("progressive", "dataset"):
+        return 0
+    with peers.gpu_pool() as pool:
+        return folders.warm_rate("torchvision", count, partial(peers.share_out_to_torchvision, pool, title))
+
+
+def row_of(title: str, folders: Folders, pool: Pool, program: Path, backends: list[str], scale: float) -> list[str]:
     count = max(2, round(folders.job.files_a_core * CORES * scale))
     # OpenCV has no colour management.
     rivals = [
@@ -130,7 +141,8 @@ def row_of(folders: Folders, pool: Pool, program: Path, backends: list[str], sca
         0 if folders.job.kind == "phone" else folders.peer_rate(pool, with_opencv, count),
     ]
     ours = [folders.our_rate(program, name, count * (1 if name == "cpu" else MORE_FOR_A_GPU)) for name in backends]
-    return [f"{rate:,.1f}" if rate else "" for rate in rivals] + [
+    on_gpu = torchvision_rate(folders, title, count) if "gpu" in backends else 0
+    return [f"{rate:,.1f}" if rate else "" for rate in [*rivals, on_gpu]] + [
         f"{rate:,.1f}" + (f" ({rate / max(rivals):.2f}×)" if any(rivals) else "") for rate in ours
     ]
 
@@ -155,9 +167,9 @@ def main() -> None:
                 make = partial(everyday_inputs.make, arguments.photos, profile, arguments.seed, job.kind)
                 made[job.kind] = pool.map(make, [scratch / f"{job.kind}{i}" for i in range(distinct)])
             folders = Folders(job, made[job.kind], scratch)
-            rows.append([title, *row_of(folders, pool, arguments.program, backends, arguments.scale)])
-    header = ["Job", "libvips", "OpenCV", *(f"gpufilter {backend}" for backend in backends)]
-    print_table("Images a second, and the multiple of the faster peer", header, rows)
+            rows.append([title, *row_of(title, folders, pool, arguments.program, backends, arguments.scale)])
+    header = ["Job", "libvips", "OpenCV", "torchvision", *(f"gpufilter {backend}" for backend in backends)]
+    print_table("Images a second, and the multiple of the faster CPU peer", header, rows)
 
 
 if __name__ == "__main__":

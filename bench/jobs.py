@@ -97,12 +97,15 @@ def run_peers(bench: Bench, jobs: list[str], gpu: bool) -> dict[str, dict[str, t
                 run = partial(pool.starmap, partial(function, job), chunksize=20 if job == "small" else 1)
                 if not (slow and name == "Pillow" and job == "blur-png") or bench.scale > 1:  # it takes 10 s a photo
                     results[job][name] = bench.peer(job, count, run)
-    for job in (job for job in jobs if gpu and not job.endswith("png")):
-        try:
-            for count in [16, 2048 if job == "small" else 160]:
-                results[job]["torchvision"] = bench.peer(job, count, partial(peers.with_torchvision, job))
-        except ImportError as missing:
-            print(f"torchvision: skipped ({missing})")
+    with peers.gpu_pool() as pool:
+        for job in (job for job in jobs if gpu and not job.endswith("png")):
+            try:
+                for count in [256, 8192] if job == "small" else [64, 384]:
+                    results[job]["torchvision"] = bench.peer(
+                        job, count, partial(peers.share_out_to_torchvision, pool, job)
+                    )
+            except ImportError as missing:
+                print(f"torchvision: skipped ({missing})")
     return results
 
 

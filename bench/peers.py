@@ -14,6 +14,7 @@ from typing import Any
 from measure import CORES
 
 SIDES = {"thumb": 1024, "small": 224}
+GPU_PROCESSES = 4  # one cannot keep a card busy
 Pair = tuple[str, str]
 # Spares the peers page faults, which can cost them 40%.
 PEER_MEMORY = {
@@ -101,13 +102,16 @@ def with_libvips(job: str, source: str, target: str) -> None:
 
 def with_torchvision(job: str, pairs: list[Pair]) -> None:
     """nvJPEG both ways, in batches."""
+    module("torch").set_num_threads(1)
     files, transforms = module("torchvision.io"), module("torchvision.transforms.v2.functional")
     steps: dict[str, Callable[[Any], Any]] = {
         "blur-jpeg": lambda image: transforms.gaussian_blur(image, 19, 3.0),
         "thumb": lambda image: transforms.resize(image, None, max_size=SIDES["thumb"]),
         "small": lambda image: transforms.resize(image, [SIDES["small"]] * 2),
+        "progressive": lambda image: transforms.resize(image, None, max_size=512),
+        "dataset": lambda image: transforms.center_crop(transforms.resize(image, 256), 224),
     }
-    batch = 64 if job == "small" else 8
+    batch = 64 if job in ("small", "dataset") else 8
     for start in range(0, len(pairs), batch):
         sources, targets = zip(*pairs[start : start + batch], strict=True)
         decoded = files.decode_jpeg([files.read_file(path) for path in sources], device="cuda")
@@ -115,6 +119,14 @@ def with_torchvision(job: str, pairs: list[Pair]) -> None:
         module("torch").cuda.synchronize()
         for path, data in zip(targets, files.encode_jpeg(results, quality=90), strict=True):
             files.write_file(path, data.cpu())
+
+
+def gpu_pool() -> multiprocessing.pool.Pool:
+    return multiprocessing.get_context("spawn").Pool(GPU_PROCESSES)
+
+
+def share_out_to_torchvision(pool: multiprocessing.pool.Pool, job: str, pairs: list[Pair]) -> None:
+    pool.map(functools.partial(with_torchvision, job), [pairs[i::GPU_PROCESSES] for i in range(GPU_PROCESSES)], 1)
 
 
 def median_seconds(run: Callable[[], object]) -> float:

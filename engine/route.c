@@ -14,7 +14,8 @@ static double bus_seconds(gf_shape shape) {
 static bool pays_to_decode(const gf_decode_plan *plan, gf_shape shape, const gf_job *job) {
     size_t fit = GF_MIN(GF_MOST_AWAY_BYTES / plan->upload_bytes,
                         GF_MOST_DEVICE_BYTES / (plan->scratch_bytes + 2 * gf_frame_bytes(shape)));
-    bool outnumber = GF_MIN(job->options.batch_size, fit) > (size_t)job->context->config.threads;
+    size_t at_once = job->batch_cancelled ? job->options.batch_size : 1; // outside a batch, each has a thread
+    bool outnumber = GF_MIN(at_once, fit) > (size_t)job->context->config.threads;
     return plan->cpu_seconds > GF_COST_GPU_DECODING && (outnumber || !plan->serial);
 }
 

@@ -100,8 +100,8 @@ typedef enum gpufilter_backend {
     GPUFILTER_BACKEND_REFERENCE = 3 /* the plain, single-threaded definition */
 } gpufilter_backend;
 
-/* Where JPEG is decoded when the GPU filters it. The samples are the same. The CPU takes any file that is
- * progressive, very large or irregular. */
+/* Where JPEG and PNG are decoded when the GPU filters them. The samples are the same. The CPU takes any file
+ * that is very large or irregular. AUTO decodes PNG on the GPU only in a batch of more files than threads. */
 typedef enum gpufilter_decode {
     GPUFILTER_DECODE_AUTO = 0,
     GPUFILTER_DECODE_CPU = 1,

@@ -393,6 +393,11 @@ START_TEST(serial_decoding_needs_more_files_than_threads) {
     submit_orders(batch, &wanted, 1);
     expect_orders_right(batch, &wanted, 1);
     ck_assert(wanted.result.decoded_on_gpu == _i);
+    gpufilter_image image;
+    ck_assert(!gpufilter_load_bytes(context, NULL, wanted.input.data, wanted.input.size, &image,
+                                    &wanted.options, &wanted.result, NULL) &&
+              !wanted.result.decoded_on_gpu);
+    gpufilter_free(image.pixels);
     close_all(batch, context);
     free_orders(&wanted, 1);
 }

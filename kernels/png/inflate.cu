@@ -254,8 +254,8 @@ GF_DEVICE bool read_dynamic_header(inflater &self, int &literals, int &distances
             thread < given ? bits_at(memory, self.bit - self.origin + 3 * thread) & 7 : 0;
     self.bit += 3 * given;
     if (literals > LITERAL_SYMBOLS || distances > DISTANCE_SYMBOLS ||
-        !build_code(memory.codes[0], memory.quick, LENGTH_CODE_BITS, memory.lengths, LENGTH_SYMBOLS,
-                    code_length) ||
+        !build_code<CODE_LENGTHS>(memory.codes[0], memory.quick, LENGTH_CODE_BITS, memory.lengths,
+                                  LENGTH_SYMBOLS) ||
         memory.codes[0].ends[LONGEST_CODE] != 1 << LONGEST_CODE)
         return false;
     if (thread == 0)
@@ -285,10 +285,9 @@ GF_DEVICE bool read_header(inflater &self, bool dynamic) {
         return false;
     if (thread_index() < distances)
         memory.distance_lengths[thread_index()] = memory.lengths[literals + thread_index()];
-    return build_code(memory.codes[0], memory.quick, QUICK_BITS, memory.lengths, literals,
-                      literal_or_length) &&
-           build_code(memory.codes[1], memory.quick + DISTANCE_TABLE, DISTANCE_BITS, memory.distance_lengths,
-                      distances, distance);
+    return build_code<LITERALS>(memory.codes[0], memory.quick, QUICK_BITS, memory.lengths, literals) &&
+           build_code<DISTANCES>(memory.codes[1], memory.quick + DISTANCE_TABLE, DISTANCE_BITS,
+                                 memory.distance_lengths, distances);
 }
 
 GF_DEVICE bool read_blocks(inflater &self) {

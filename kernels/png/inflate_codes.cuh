@@ -48,6 +48,14 @@ GF_DEVICE uint32_t code_length(uint32_t symbol) {
                           : entry_for(0, 11 << 8, 7);
 }
 
+enum alphabet { LITERALS, DISTANCES, CODE_LENGTHS };
+
+GF_DEVICE uint32_t meaning(alphabet of, uint32_t symbol) {
+    return of == LITERALS    ? literal_or_length(symbol)
+           : of == DISTANCES ? distance(symbol)
+                             : code_length(symbol);
+}
+
 struct huffman_code {
     uint32_t counts[LONGEST_CODE + 1];
     // By length. Read from their first bit and padded to LONGEST_CODE, that length's codes are below its end.
@@ -79,9 +87,9 @@ GF_DEVICE uint32_t count_earlier_alike(const uint8_t *lengths, int symbol) {
 // Fills `quick` for codes of up to `quick_bits`, with zeros for the longer ones. False if zlib would refuse
 // the code: it must be complete, unless it is empty or one code of one bit. It starts and ends with a
 // barrier.
-template <typename Meaning>
+template <alphabet of>
 GF_DEVICE bool build_code(huffman_code &code, uint32_t *quick, int quick_bits, const uint8_t *lengths,
-                          int symbols, Meaning meaning) {
+                          int symbols) {
     const int thread = thread_index();
     __syncthreads();
     if (thread <= LONGEST_CODE)
@@ -107,7 +115,7 @@ GF_DEVICE bool build_code(huffman_code &code, uint32_t *quick, int quick_bits, c
         if (uint32_t length = lengths[symbol]) {
             uint32_t after_last = code.offsets[length] + (code.ends[length] >> (LONGEST_CODE - length));
             code.entries[after_last - code.counts[length] + count_earlier_alike(lengths, symbol)] =
-                meaning(symbol) + (length << 8 | length);
+                meaning(of, symbol) + (length << 8 | length);
         }
     __syncthreads();
     for (int bits = thread; bits < 1 << quick_bits; bits += GF_BLOCK) {

@@ -13,6 +13,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("GPUFILTER", str(ROOT / "build/gpufilter"))
+CORPUS = Path(os.environ.get("GPUFILTER_CORPUS", ROOT.parent / "shared/corpus"))
 BACKEND = os.environ.get("GPUFILTER_BACKEND", "auto")
 SANITIZED = bool(re.search("/(address|thread)/", PROGRAM))
 UNOPTIMISED = "/minimal/" in PROGRAM

@@ -1,7 +1,6 @@
 """Every public test image gives an independent decoder's samples, or a refusal that names the cause."""
 
 import io
-import os
 import struct
 import subprocess
 from pathlib import Path
@@ -9,12 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
-from tool import ROOT, assert_near, filtered, picture, pillow_samples, refused, run, save
+from tool import CORPUS, assert_near, filtered, picture, pillow_samples, refused, run, save
 
 png = pytest.importorskip("png")
 tifffile = pytest.importorskip("tifffile")
 
-CORPUS = Path(os.environ.get("GPUFILTER_CORPUS", ROOT.parent / "shared/corpus"))
 FILES = sorted(str(path.relative_to(CORPUS)) for path in CORPUS.glob("*/*") if path.name != "SOURCES.md")
 UNREADABLE = {
     "12bit.jpg": "12-bit JPEG",

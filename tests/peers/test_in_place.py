@@ -1,7 +1,6 @@
 """After --flop --in-place, each public file is either as it was, or has everything that is still true."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -10,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from tool import ROOT, command, filtered
+from tool import CORPUS, command, filtered
 
-CORPUS = Path(os.environ.get("GPUFILTER_CORPUS", ROOT.parent / "shared/corpus"))
 # Where things lie and how pixels are coded; thumbnails; and what a flop or a turn changes.
 NO_LONGER_TRUE = re.compile(
     r"""(SourceFile|(System|ExifTool|Composite|IFD1|MPF0|MPImage\d|Adobe):.*

@@ -1,0 +1,35 @@
+"""Other programs' files decode on the GPU itself, to the CPU's pixels."""
+
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from tool import BACKEND, CORPUS, picture, run, tree
+
+pytestmark = pytest.mark.skipif(BACKEND != "gpu", reason="needs GPUFILTER_BACKEND=gpu")
+
+
+def expect_on_gpu(files, *flags):
+    common = ["--stats", "--format", "pam", "--keep-extension", *files]
+    run(*common, "cpu/", backend="cpu")
+    assert f"decoded        {len(files)} on the GPU, 0 on the CPU" in run(*flags, *common, "gpu/").message
+    assert tree("gpu") == tree("cpu") and len(tree("gpu")) == len(files)
+
+
+def test_a_mixed_folder_needs_no_asking():
+    image = Image.fromarray(picture(900, 700))
+    for level in range(10):
+        image.save(f"{level}.png", compress_level=level)
+    for layout in range(3):
+        image.save(f"{layout}.jpg", progressive=True, subsampling=layout)
+    image.convert("RGBA").save("alpha.png")
+    expect_on_gpu(sorted(Path().iterdir()), "--threads", 4)
+
+
+@pytest.mark.skipif(not CORPUS.is_dir(), reason=f"there is no corpus in {CORPUS}")
+def test_the_corpus():
+    """PngSuite's damaged files start with x."""
+    files = [path for path in CORPUS.glob("*/*.png") if path.name[0] != "x" and path.read_bytes()[12:29:16] == b"I\0"]
+    files += [*CORPUS.glob("photos/*.jpg"), *CORPUS.glob("jpeg/progressive*.jpg")]
+    assert len(files) > 140
+    expect_on_gpu(files, "--decode", "gpu")
