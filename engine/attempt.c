@@ -58,7 +58,8 @@ static void use_whole_frames(gf_attempt *attempt, const gf_route *route, gf_inpu
 static size_t bytes_held_by(const gf_attempt *attempt, const gf_input *input, const gf_branch *branch) {
     const gpufilter_result *result = &branch->job.result;
     bool decodes = (branch == attempt->current && !result->decoded_on_gpu) || gf_verifies(branch);
-    const size_t parts[] = {decodes ? gf_decoder_bytes(&input->decoder) : 0,
+    size_t for_gpu = branch == attempt->current ? attempt->decoder.plan.working_bytes : 0;
+    const size_t parts[] = {decodes ? gf_decoder_bytes(&input->decoder) : for_gpu,
                             branch->encodes && !result->encoded_on_gpu ? gf_encoder_bytes(&branch->encoder)
                                                                        : 0,
                             makes_own_frame(attempt, branch) ? gf_frame_bytes(branch->program.shape) : 0,
@@ -129,7 +130,10 @@ bool gf_attempt_plan(gf_attempt *attempt, const gf_route *route, gf_input *input
 }
 
 // Always the host's first, so that no two runs wait for each other.
-bool gf_attempt_reserve(gf_attempt *attempt, gf_patience patience, gf_error *error) {
+bool gf_attempt_reserve(gf_attempt *attempt, gf_patience patience, bool gpu_is_full, gf_error *error) {
+    attempt->gpu_is_full = gpu_is_full && attempt->device_bytes;
+    if (attempt->gpu_is_full)
+        return true;
     const gf_job *job = &attempt->current->job;
     gpufilter_context *context = job->context;
     gf_watch watch;
@@ -140,6 +144,7 @@ bool gf_attempt_reserve(gf_attempt *attempt, gf_patience patience, gf_error *err
         !gf_budget_reserve(&context->gpu.budget, attempt->device_bytes, patience)) {
         gf_budget_return(&context->budget, attempt->host_bytes);
         attempt->reserved = false;
+        attempt->gpu_is_full = true;
     }
     bool ok = attempt->reserved || patience == GF_DO_WITHOUT || gf_check_cancelled(error);
     gf_watch_end(&watch);

@@ -23,6 +23,7 @@ typedef struct item {
     gpufilter_batch *batch;
     struct item *next;
     size_t away_bytes;
+    bool is_unpinned;
     double left_at, away_seconds;   // for its last wave, and in all
     char *paths[1 + MOST_BRANCHES]; // copies of the caller's
     size_t path_count;
@@ -110,7 +111,7 @@ static void on_return(void *owner) {
     gpufilter_batch *batch = self->batch;
     pthread_mutex_lock(&batch->lock);
     self->away_seconds += gf_now() - self->left_at;
-    put(self->away_bytes ? &batch->returned : &batch->unpinned, self, false);
+    put(self->is_unpinned ? &batch->unpinned : &batch->returned, self, false);
     rouse(batch);
     pthread_mutex_unlock(&batch->lock);
 }
@@ -119,7 +120,9 @@ static void on_return(void *owner) {
 static void send_away(gpufilter_batch *batch, item *self) {
     gf_member *member = &self->request.run.member;
     batch->away += self->request.count;
-    self->away_bytes = member->queue.serial ? 0 : self->request.attempt.host_bytes;
+    self->is_unpinned = member->queue.serial;
+    batch->short_of_memory &= !self->is_unpinned;
+    self->away_bytes = self->is_unpinned ? 0 : self->request.attempt.host_bytes;
     batch->away_bytes += self->away_bytes;
     member->on_return = on_return;
     member->owner = self;
@@ -154,7 +157,7 @@ static void note_time_away(gpufilter_batch *batch, double seconds) {
         batch->wave_seconds += (GF_MIN(seconds, 2 * batch->wave_seconds + 1e-3) - batch->wave_seconds) / 16;
 }
 
-// Some threads stay free for those who return, or the GPU would lose more than the cores gain.
+// One thread in four stays free for those who return, or the GPU would lose more than the cores gain.
 static gf_traffic traffic_of(const gpufilter_batch *batch) {
     int threads = batch->context->config.threads, free_threads = threads - batch->started + batch->idle;
     bool is_full = batch->away >= batch->most_away || batch->away_bytes >= GF_MOST_AWAY_BYTES;

@@ -213,10 +213,10 @@ static gf_halt advance(gf_request *request, gf_traffic traffic, gf_patience pati
                                  request->branches + request->count, &error);
             request->step = GF_TO_RESERVE;
         } else if (request->step == GF_TO_RESERVE) {
-            ok = (traffic.is_full && attempt->device_bytes) || gf_attempt_reserve(attempt, patience, &error);
+            ok = gf_attempt_reserve(attempt, patience, traffic.is_full, &error);
             if (!ok || attempt->reserved)
                 request->step = GF_TO_START;
-            else if (gf_route_overflow(&request->route, traffic.wave_seconds))
+            else if (attempt->gpu_is_full && gf_route_overflow(&request->route, traffic.wave_seconds))
                 abandon_attempt(request);
             else
                 return GF_AWAITS_MEMORY;

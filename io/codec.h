@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     gf_decode_params params;
     size_t upload_bytes, scratch_bytes; // the first is a bound, in whole chunks of 16
+    size_t working_bytes;               // that `fill` allocates
     int shared_bytes;
     double cpu_seconds; // that this saves a core
     bool serial;        // one thread block reads it all, about as fast as a core would

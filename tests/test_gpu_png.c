@@ -1,4 +1,5 @@
 // The GPU's PNG decoder against the CPU's.
+#include "io/png/chunks.h"
 #include "tests/both_decoders.h"
 #include "tests/png_recipes.h"
 #include "tests/suites.h"
@@ -99,6 +100,20 @@ START_TEST(other_files_go_to_the_cpu) {
 }
 END_TEST
 
+// No stream this short could fill the frame, so the GPU's decoder never takes memory for one.
+START_TEST(a_header_that_promises_too_much_costs_little) {
+    png_recipe how = {{GRAY, 8, 1}, 256, 4, 0, 6, .chunk_bytes = 8192, .is_flat = true};
+    gpufilter_bytes file = make_png(how);
+    uint8_t *header = (uint8_t *)file.data + 16;
+    gf_put(header + 4, 4, true, 70000);
+    gf_put(header + 13, 4, true, gf_png_checksum("IHDR", header, 13));
+    open_decoders();
+    ck_assert(!decode_both_ways(file));
+    ck_assert_uint_lt(sim_status().peak_memory, 16 << 20);
+    close_decoders();
+}
+END_TEST
+
 START_TEST(damaged_files_have_the_same_outcome) {
     open_decoders();
     int count = runs_large_cases() ? 800 : 60, on_gpu = 0;
@@ -123,6 +138,8 @@ void add_gpu_png_tests(Suite *suite) {
     add_large_codec_test(suite, long_streams, 1);
     add_large_codec_test(suite, files_of_our_own_and_of_libdeflate, 1);
     add_large_codec_test(suite, other_files_go_to_the_cpu, 1);
+    if (device_under_test == &sim_device)
+        add_large_codec_test(suite, a_header_that_promises_too_much_costs_little, 1);
     add_large_codec_test(suite, damaged_files_have_the_same_outcome, PNG_DAMAGES);
     if (has_large_codecs())
         add_large_test(suite, photo_sized_images_decode_alike, COMMON_STORAGES);

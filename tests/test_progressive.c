@@ -1,4 +1,5 @@
 // The fast route for progressive JPEG against libjpeg-turbo's own decoding.
+#include "io/jpeg/script.h"
 #include "tests/jpeg_recipes.h"
 #include "tests/routes.h"
 #include "tests/suites.h"
@@ -68,6 +69,25 @@ START_TEST(what_follows_the_pixels_is_accounted_alike) {
 }
 END_TEST
 
+START_TEST(a_script_stops_at_the_restarts_that_it_has_memory_for) {
+    gpufilter_bytes jpeg = make_jpeg((recipe){64, 64, 0, SMOOTH, 90, 1, .script = MOZJPEG_SCANS});
+    gf_source source = {.file = gf_file_over(jpeg.data, jpeg.size), .format = GPUFILTER_FORMAT_JPEG};
+    gf_decoder decoder;
+    gf_script script;
+    gf_error error;
+    uint64_t offset;
+    ck_assert(gf_decoder_read_header(&decoder, &source, false, 1 << 20, &error));
+    const struct jpeg_decompress_struct *codec = gf_jpeg_header(&decoder.reader, &offset);
+    size_t intervals = (size_t)4 * 64 - (size_t)_i; // four scans of 64 blocks
+    ck_assert(gf_read_script(&script, codec, (uint8_t *)jpeg.data + offset, jpeg.size - offset, intervals) ==
+              !_i);
+    ck_assert_uint_eq(script.interval_ends.size, intervals * sizeof(uint32_t));
+    gf_script_free(&script);
+    gf_decoder_close(&decoder);
+    free(jpeg.data);
+}
+END_TEST
+
 START_TEST(mutated_files_have_the_same_outcome) {
     uint32_t seed = (uint32_t)_i << 20;
     int tried = 0, fast = 0;
@@ -88,5 +108,6 @@ void add_progressive_tests(Suite *suite) {
     add_test(suite, regular_files_take_the_fast_route, ALL_LAYOUTS);
     add_test(suite, other_files_go_to_libjpeg, 1);
     add_test(suite, what_follows_the_pixels_is_accounted_alike, 1);
+    add_test(suite, a_script_stops_at_the_restarts_that_it_has_memory_for, 2);
     add_test(suite, mutated_files_have_the_same_outcome, ALL_LAYOUTS);
 }

@@ -439,6 +439,23 @@ START_TEST(free_cores_take_what_the_gpu_has_no_room_for) {
 }
 END_TEST
 
+// libjpeg would keep all of its coefficients.
+START_TEST(a_request_that_fits_only_the_gpu_waits_for_it) {
+    order wanted;
+    make_order(&wanted, make_jpeg((recipe){640, 480, 1, BRIGHTEST, 90, .script = LIBJPEG_SCANS}), "resize 9%",
+               GPUFILTER_FORMAT_JPEG);
+    gpufilter_context *context = open_undemanding(GPUFILTER_BACKEND_AUTO);
+    spy.api.start_seconds = 0.4; // so that the CPU is chosen meanwhile
+    context->budget.total = 1 << 20;
+    gpufilter_batch *batch = open_batch(context);
+    submit_orders(batch, &wanted, 1);
+    expect_orders_right(batch, &wanted, 1);
+    ck_assert(wanted.result.decoded_on_gpu && strstr(wanted.result.reason, "less memory"));
+    close_all(batch, context);
+    free_orders(&wanted, 1);
+}
+END_TEST
+
 void add_waves_tests(Suite *suite) {
     add_large_codec_test(suite, real_jobs_share_every_launch, 1);
     add_test(suite, every_kernel_runs_in_a_wave, 1);
@@ -451,5 +468,6 @@ void add_waves_tests(Suite *suite) {
     add_test(suite, full_waves_overlap_on_streams, 1);
     add_large_codec_test(suite, serial_decoding_travels_apart_and_pins_nothing, 1);
     add_large_codec_test(suite, serial_decoding_needs_more_files_than_threads, 2);
+    add_test(suite, a_request_that_fits_only_the_gpu_waits_for_it, 1);
     add_test(suite, free_cores_take_what_the_gpu_has_no_room_for, 3);
 }

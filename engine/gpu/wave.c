@@ -24,7 +24,7 @@ static bool is_due(const gf_line *line) {
 
 // Gives a lane the next wave, if one is due.
 static gf_lane *load_lane(gf_waves *waves) {
-    gf_line *line = &waves->lines[is_due(&waves->lines[true])];
+    gf_line *serial = &waves->lines[true], *line = is_due(serial) ? serial : &waves->lines[false];
     if (waves->busy_lanes >= GF_LANE_COUNT || !is_due(line))
         return NULL;
     gf_lane *lane = waves->lanes;

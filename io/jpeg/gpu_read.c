@@ -46,6 +46,7 @@ static void plan_progressive(const gf_reader *reader, gf_decode_plan *plan) {
     plan->params.jpeg.progressive = true;
     plan->shared_bytes = GF_GATHER_SHARED;
     plan->cpu_seconds = GF_COST_PROGRESSIVE_DECODING_PER_PIXEL * (double)gf_pixel_count(reader->shape);
+    plan->working_bytes = gf_skimming_bytes(reader);
     plan->upload_bytes = gf_skimmed_bytes(reader);
     gf_take_scratch(plan, plan->upload_bytes);
 }

@@ -79,7 +79,7 @@ static bool start(gf_progressive *jpeg, const gf_reader *reader) {
     gf_shape shape = {(int)codec->image_width, (int)codec->image_height, codec->num_components, 8};
     if (!gf_same_shape(shape, reader->shape) || !codec->progressive_mode || codec->arith_code ||
         !gf_read_script(&jpeg->script, codec, jpeg->file + jpeg->scan_offset,
-                        reader->file->size - jpeg->scan_offset) ||
+                        reader->file->size - jpeg->scan_offset, SIZE_MAX) ||
         !make_block_rows(jpeg))
         return false;
     codec->mem->request_virt_barray = request_array;

@@ -14,6 +14,7 @@ typedef struct {
 
     JHUFF_TBL tables[2][NUM_HUFF_TBLS]; // DC and AC; one that is missing has no codes
     unsigned restart_interval;
+    size_t intervals_left;                   // that there is memory for
     int shifts[MAX_COMPS_IN_SCAN][DCTSIZE2]; // of each coefficient so far
 } parser;
 
@@ -81,7 +82,8 @@ static bool take_interval(parser *walk) {
     }
     gf_error unheard;
     uint32_t end = (uint32_t)(walk->unstuffed - walk->script->data);
-    return gf_bytes_append(&walk->script->interval_ends, &end, sizeof end, &unheard);
+    return walk->intervals_left-- &&
+           gf_bytes_append(&walk->script->interval_ends, &end, sizeof end, &unheard);
 }
 
 static bool take_data(parser *walk, gf_scan *scan) {
@@ -181,10 +183,11 @@ static bool add_first_scan(parser *walk) {
     return add_scan(walk, &header);
 }
 
-bool gf_read_script(gf_script *script, const struct jpeg_decompress_struct *codec, uint8_t *rest,
-                    size_t size) {
+bool gf_read_script(gf_script *script, const struct jpeg_decompress_struct *codec, uint8_t *rest, size_t size,
+                    size_t most_intervals) {
     *script = (gf_script){.data = rest};
-    parser walk = {script, codec, rest, rest + size, .restart_interval = codec->restart_interval};
+    parser walk = {script,        codec, rest, rest + size, .restart_interval = codec->restart_interval,
+                   most_intervals};
     walk.unstuffed = rest;
     memset(walk.shifts, UNSEEN, sizeof walk.shifts);
     bool ok = codec->num_components <= MAX_COMPS_IN_SCAN && add_first_scan(&walk);

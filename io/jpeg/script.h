@@ -35,8 +35,8 @@ typedef struct {
 
 // From a codec that has read its header, and the rest of the file, which it rewrites. False unless the scans
 // are in order, give every bit of every coefficient, and have only tables between them. Free it either way.
-bool gf_read_script(gf_script *script, const struct jpeg_decompress_struct *codec, uint8_t *rest,
-                    size_t size);
+bool gf_read_script(gf_script *script, const struct jpeg_decompress_struct *codec, uint8_t *rest, size_t size,
+                    size_t most_intervals);
 void gf_script_free(gf_script *script);
 
 static inline size_t gf_interval_end_bit(const gf_script *script, size_t interval) {

@@ -32,6 +32,20 @@ static size_t mask_bytes(const struct jpeg_decompress_struct *codec) {
     return mcu_row_blocks(codec) * sizeof(uint64_t);
 }
 
+// Enough for a restart after every block in every scan.
+static size_t most_intervals(const struct jpeg_decompress_struct *codec, size_t size) {
+    size_t blocks = mcu_row_blocks(codec) * codec->total_iMCU_rows;
+    return GF_MOST_SCANS + (codec->restart_interval ? GF_MIN(size / 2, (GF_MOST_BANDS + 2) * blocks) : 0);
+}
+
+size_t gf_skimming_bytes(const gf_reader *reader) {
+    uint64_t scan_offset;
+    const struct jpeg_decompress_struct *codec = gf_jpeg_header(reader, &scan_offset);
+    // The list of intervals doubles as it grows.
+    return sizeof(skimmer) + mask_bytes(codec) +
+           2 * sizeof(uint32_t) * most_intervals(codec, reader->file->size);
+}
+
 size_t gf_skimmed_bytes(const gf_reader *reader) {
     uint64_t scan_offset;
     const struct jpeg_decompress_struct *codec = gf_jpeg_header(reader, &scan_offset);
@@ -109,7 +123,7 @@ size_t gf_skim(gf_reader *reader, void *upload, size_t room, uint32_t *end_marke
     self->room = room;
     memset(data + size, 0, GF_SCRIPT_SLACK);
     gf_jpeg_fill_quantisers(codec, ((gf_skimmed *)upload)->quantisers);
-    bool ok = gf_read_script(&self->script, codec, data, size);
+    bool ok = gf_read_script(&self->script, codec, data, size, most_intervals(codec, size));
     for (int c = 0; ok && c < codec->num_components; c++)
         ok = lay_out(self, c);
     for (unsigned row = 0; ok && row < codec->total_iMCU_rows; row++)

@@ -4,6 +4,8 @@
 #pragma once
 #include "io/jpeg/jpeg.h"
 
+// What skimming allocates.
+size_t gf_skimming_bytes(const gf_reader *reader);
 // A bound on the upload, which is a gf_skimmed.
 size_t gf_skimmed_bytes(const gf_reader *reader);
 // Returns its size, or 0 if the file is irregular or has more scans than there is room for.

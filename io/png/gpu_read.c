@@ -10,6 +10,7 @@ enum {
     CHUNK_HEADER = 8,
     CRC_BYTES = 4,
     SHORTEST_STREAM = 8,
+    GREATEST_RATIO = 1032, // 258 bytes from two bits
     // The wavefront of a very narrow or flat image has little to do in each step.
     FREE_STEPS = 1024,
     BYTES_PER_STEP = 256,
@@ -43,7 +44,8 @@ static bool plan_png(const gf_reader *reader, gf_decode_plan *plan) {
         png->stored_pitch = (uint32_t)GF_ROUND_UP(row_bytes, 16);
         png->stored = gf_take_scratch(plan, (size_t)png->stored_pitch * (size_t)shape.height);
     }
-    return (size_t)gf_unfilter_steps(png, shape.height) <= FREE_STEPS + filtered / BYTES_PER_STEP;
+    return filtered <= GREATEST_RATIO * stream &&
+           (size_t)gf_unfilter_steps(png, shape.height) <= FREE_STEPS + filtered / BYTES_PER_STEP;
 }
 
 // Each read takes a chunk's data, its CRC and the next header, of which the next read overwrites the last

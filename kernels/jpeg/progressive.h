@@ -76,5 +76,5 @@ typedef struct {
 typedef struct {
     gf_quantisers quantisers;
     gf_skimmed_component components[3];
-    uint32_t unused[2];
+    uint32_t to_whole_chunks[2];
 } gf_skimmed;

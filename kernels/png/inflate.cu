@@ -23,8 +23,9 @@ enum {
     ADLER_BYTES = 4,
 };
 
-// Effort counts the time of a stretch's word. Ordinary files take under a sixth of what is allowed. One
-// that is made of tiny blocks, or that will not fall into step, is left to the CPU before it holds up a wave.
+// Effort counts the time of a stretch's word, and output earns it. Ordinary files take under a sixth of what
+// is allowed. One that is made of tiny blocks, or that will not fall into step, is left to the CPU before it
+// holds up a wave.
 enum { HEADER_EFFORT = 40, STORED_EFFORT = 4, FREE_EFFORT = 4000, BYTES_PER_EFFORT = 32 };
 
 // Flags on where a stretch ended.
@@ -48,7 +49,7 @@ struct inflater {
     inflated out;
     uint32_t bit, place; // in the stream, and in the output
     uint32_t origin;     // the bit at which `words` starts
-    int effort_left;
+    uint32_t effort;
 };
 
 GF_DEVICE const uint8_t *stream_of(const gf_work &work) {
@@ -56,7 +57,8 @@ GF_DEVICE const uint8_t *stream_of(const gf_work &work) {
 }
 
 GF_DEVICE bool is_in_bounds(const inflater &self) {
-    return self.bit <= 8 * (self.work.decode.png.stream_bytes - ADLER_BYTES) && self.effort_left >= 0;
+    return self.bit <= 8 * (self.work.decode.png.stream_bytes - ADLER_BYTES) &&
+           self.effort <= FREE_EFFORT + self.place / BYTES_PER_EFFORT;
 }
 
 // Zeros follow the stream's end. It starts and ends with a barrier.
@@ -97,7 +99,7 @@ GF_DEVICE code read_code(const inflater_memory &memory, code_reader &in, bool is
         memory.quick[is_distance ? DISTANCE_TABLE + bits % (1 << DISTANCE_BITS) : bits % (1 << QUICK_BITS)];
     if (!entry)
         entry = search<DISTANCE_BITS + 1>(memory.codes[is_distance], bits);
-    in = {in.bit + (entry & ALL_BITS), __funnelshift_r(bits, further, entry)};
+    in = {in.bit + (entry & BIT_COUNT), __funnelshift_r(bits, further, entry)};
     return {entry, value_of(entry, bits)};
 }
 
@@ -128,7 +130,7 @@ GF_DEVICE stretch synchronise(inflater &self, uint32_t width, uint32_t &exit) {
     stretch mine = {thread ? end - 32 * width : self.bit - self.origin, 0};
     bool moved = true;
     for (uint32_t round = 0;; round++) {
-        self.effort_left -= (int)width;
+        self.effort += width;
         if (moved)
             memory.exits[thread] = measure_stretch(memory, mine.bit, end, mine.bytes);
         __syncthreads();
@@ -208,7 +210,7 @@ GF_DEVICE bool copy_stored_block(inflater &self) {
     uint32_t size = take_bits(self, 16), check = take_bits(self, 16), first = self.place;
     const uint8_t *from = stream_of(self.work) + self.bit / 8;
     self.bit += 8 * size;
-    self.effort_left -= STORED_EFFORT;
+    self.effort += STORED_EFFORT;
     if ((size ^ check) != 0xFFFF || !is_in_bounds(self) || first + size > self.work.decode.png.filtered_bytes)
         return false;
     while (self.place < first + size) {
@@ -227,8 +229,8 @@ GF_DEVICE uint32_t read_code_lengths(inflater_memory &memory, uint32_t bit, uint
         // The look-up need not wait for the load.
         uint32_t entry = memory.quick[ahead % (1 << LENGTH_CODE_BITS)], bits = bits_at(memory, bit);
         uint32_t length = entry >> 16 & 255, repeats = (entry >> 24) + value_of(entry & 0xFFFF, bits);
-        ahead = bits >> (entry & ALL_BITS);
-        bit += entry & ALL_BITS;
+        ahead = bits >> (entry & BIT_COUNT);
+        bit += entry & BIT_COUNT;
         last = length == REPEAT_LAST ? last : length;
         if (last == REPEAT_LAST || repeats > count - done)
             return 0;
@@ -278,7 +280,7 @@ GF_DEVICE void take_fixed_lengths(inflater_memory &memory, int literals, int dis
 GF_DEVICE bool read_header(inflater &self, bool dynamic) {
     inflater_memory &memory = self.memory;
     int literals = LITERAL_SYMBOLS + 2, distances = DISTANCE_SYMBOLS + 2;
-    self.effort_left -= HEADER_EFFORT;
+    self.effort += HEADER_EFFORT;
     if (!dynamic)
         take_fixed_lengths(memory, literals, distances);
     else if (!read_dynamic_header(self, literals, distances))
@@ -312,8 +314,8 @@ GF_BOUNDED_KERNEL(png_inflate, GF_BLOCK, 2) {
     for (int i = thread_index(); i < RING_CELLS / 8; i += GF_BLOCK)
         ((uint4 *)memory.ring)[i] = uint4{0, 0, 0, 0};
     inflater self = {
-        work, memory, {memory.ring, scratch_at<uint8_t>(work, png.filtered), 0, 0, 0}, ZLIB_HEADER_BITS,
-        0,    0,      FREE_EFFORT + (int)(png.filtered_bytes / BYTES_PER_EFFORT)};
+        work, memory, {memory.ring, scratch_at<uint8_t>(work, png.filtered), 0, 0, 0}, ZLIB_HEADER_BITS, 0,
+        0,    0};
     if (!read_blocks(self) || self.place != png.filtered_bytes ||
         GF_CEIL_DIV(self.bit, 8) + ADLER_BYTES != png.stream_bytes)
         return;

@@ -13,14 +13,14 @@ enum {
 };
 
 // An entry is:  least value << 16 | code bits << 8 | kind | code and extra bits
-enum { ALL_BITS = 31, LITERAL = 0, LENGTH = 32, STOP = 64, END_OF_BLOCK = STOP, INVALID = STOP | 128 };
+enum { BIT_COUNT = 31, LITERAL = 0, LENGTH = 32, STOP = 64, END_OF_BLOCK = STOP, INVALID = STOP | 128 };
 
 GF_DEVICE uint32_t entry_for(uint32_t kind, uint32_t least, uint32_t extra_bits) {
     return least << 16 | kind | extra_bits;
 }
 
 GF_DEVICE uint32_t value_of(uint32_t entry, uint32_t bits) {
-    return (entry >> 16) + ((bits & ~(~0U << (entry & ALL_BITS))) >> (entry >> 8 & 31));
+    return (entry >> 16) + ((bits & ~(~0U << (entry & BIT_COUNT))) >> (entry >> 8 & 31));
 }
 
 // These three give a symbol's entry, less its code's bits.

@@ -1,9 +1,10 @@
 // From literals and matches to bytes. Output waits in a ring that has a 16-bit cell for each byte:
 //
-//     written  | a  b  c  <3 .  .  .  . | <3 .  d  <1 .  .  .  . |     a match is noted at its start, and at
-//     spread   | a  b  c  <3 <3 <3 <3 <3| <3 <3 d  <1 <1 <1 <1 <1|     the start of each group that it
-//     crosses resolved | a  b  c  a  b  c  a  b | c  a  d  d  d  d  d  d |
+//     noted    | a  b  c  <3 .  .  .  . | <3 .  d  <1 .  .  .  . |
+//     spread   | a  b  c  <3 <3 <3 <3 <3| <3 <3 d  <1 <1 <1 <1 <1|
+//     resolved | a  b  c  a  b  c  a  b | c  a  d  d  d  d  d  d |
 //
+// A match is noted at its start, and at the start of each group of cells that it crosses.
 // A thread takes a group, and the block a step of them. A match from before the step reads the bytes already
 // stored. The others follow their source's own source, which halves the longest chain in each round.
 #pragma once

@@ -93,6 +93,8 @@ template <int BYTES> GF_DEVICE void sweep(const gf_work &work) {
 }
 
 GF_KERNEL(png_unfilter) {
+    if (!work.decode.report->complete)
+        return;
     switch (work.decode.png.pixel_bytes) {
     case 1:
         return sweep<1>(work);
@@ -136,7 +138,7 @@ GF_DEVICE void copy_pixel(const gf_work &work, const uint8_t *stored, uint8_t *r
 // Palettes, colour keys, and the order of a 16-bit sample's bytes. A thread takes a pixel.
 GF_KERNEL(png_expand) {
     lane at = find_lane(work, gf_pixel_bytes(work.to));
-    if (!at.stores)
+    if (!at.stores || !work.decode.report->complete)
         return;
     const uint8_t *stored = gf_row(stored_rows(work), at.y);
     if (work.decode.png.index_bits)

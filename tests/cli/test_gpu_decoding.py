@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-from PIL import Image
 from tool import BACKEND, CORPUS, picture, run, tree
 
 pytestmark = pytest.mark.skipif(BACKEND != "gpu", reason="needs GPUFILTER_BACKEND=gpu")
@@ -17,7 +16,7 @@ def expect_on_gpu(files, *flags):
 
 
 def test_a_mixed_folder_needs_no_asking():
-    image = Image.fromarray(picture(900, 700))
+    image = picture(900, 700)
     for level in range(10):
         image.save(f"{level}.png", compress_level=level)
     for layout in range(3):
@@ -30,6 +29,6 @@ def test_a_mixed_folder_needs_no_asking():
 def test_the_corpus():
     """PngSuite's damaged files start with x."""
     files = [path for path in CORPUS.glob("*/*.png") if path.name[0] != "x" and path.read_bytes()[12:29:16] == b"I\0"]
-    files += [*CORPUS.glob("photos/*.jpg"), *CORPUS.glob("jpeg/progressive*.jpg")]
+    files += [*CORPUS.glob("photos/*.jpg"), *CORPUS.glob("jpeg/*progressive*.jpg")]
     assert len(files) > 140
     expect_on_gpu(files, "--decode", "gpu")
