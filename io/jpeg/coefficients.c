@@ -11,13 +11,13 @@ enum { LARGEST_DC = 1 << 15 };
 
 static const uint8_t zigzag[DCTSIZE2] = GF_ZIGZAG;
 
-GF_INLINE bool decode_dc(gf_scan *scan, const uint8_t *data, int member, JCOEF *block) {
-    uint64_t bits = gf_bits_at(data, scan->bit);
-    if (scan->refines) {
-        *block = (JCOEF)(*block | (int)(bits >> 63) << scan->shift);
+GF_INLINE bool decode_dc(bool refines, gf_scan *scan, const uint8_t *data, int member, JCOEF *block) {
+    if (refines) {
+        *block = (JCOEF)(*block | (data[scan->bit / 8] >> (7 - scan->bit % 8) & 1) << scan->shift);
         scan->bit++;
         return true;
     }
+    uint64_t bits = gf_bits_at(data, scan->bit);
     gf_symbol code = gf_symbol_at(&scan->tables[member], bits);
     int dc = scan->dc[member] += gf_value_at(bits << code.length, code.size);
     scan->bit += code.length + code.size;
@@ -130,7 +130,7 @@ GF_INLINE bool begin_mcu(const gf_script *script, gf_scan *scan) {
 }
 
 // `pitch` is the coefficients that are kept of a block.
-GF_INLINE bool decode_interleaved(const gf_script *script, gf_scan *shared,
+GF_INLINE bool decode_interleaved(bool refines, const gf_script *script, gf_scan *shared,
                                   const struct jpeg_decompress_struct *codec, const gf_block_rows *components,
                                   size_t pitch) {
     struct {
@@ -153,7 +153,8 @@ GF_INLINE bool decode_interleaved(const gf_script *script, gf_scan *shared,
         if (!begin_mcu(script, &scan))
             return false;
         for (size_t i = 0; i < (size_t)(end - parts); i++)
-            ok &= decode_dc(&scan, script->data, parts[i].member, parts[i].block + mcu * parts[i].mcu_pitch);
+            ok &= decode_dc(refines, &scan, script->data, parts[i].member,
+                            parts[i].block + mcu * parts[i].mcu_pitch);
         ok &= scan.bit <= scan.end_bit;
     }
     *shared = scan;
@@ -169,7 +170,7 @@ GF_INLINE bool decode_blocks(bool has_bmi2, const gf_script *script, gf_scan *sh
         if (!begin_mcu(script, &scan))
             return false;
         if (!scan.first)
-            ok = decode_dc(&scan, script->data, 0, block);
+            ok = decode_dc(scan.refines, &scan, script->data, 0, block);
         else if (scan.refines)
             ok = refine_band(has_bmi2, &scan, script->data, block, &nonzero[x]);
         else
@@ -200,7 +201,8 @@ GF_INLINE bool decode_row(bool has_bmi2, gf_script *script, const struct jpeg_de
         const gf_block_rows *own = &components[*scan->components];
         unsigned down = (unsigned)part->v_samp_factor, count = part->width_in_blocks;
         if (scan->count > 1)
-            ok = decode_interleaved(script, scan, codec, components, pitch);
+            ok = scan->refines ? decode_interleaved(true, script, scan, codec, components, pitch)
+                               : decode_interleaved(false, script, scan, codec, components, pitch);
         for (unsigned y = 0; ok && scan->count == 1 && y < down && row * down + y < part->height_in_blocks;
              y++)
             ok = scan->skimmer

@@ -17,7 +17,7 @@ typedef struct {
     size_t used, room;
     int band_count;
     gf_band_skimmer bands[3 * GF_MOST_BANDS];
-    uint64_t masks[]; // for a row of MCUs
+    uint64_t masks[]; // for a row of MCUs, and one more
 } skimmer;
 
 static size_t mcu_row_blocks(const struct jpeg_decompress_struct *codec) {
@@ -29,7 +29,7 @@ static size_t mcu_row_blocks(const struct jpeg_decompress_struct *codec) {
 }
 
 static size_t mask_bytes(const struct jpeg_decompress_struct *codec) {
-    return mcu_row_blocks(codec) * sizeof(uint64_t);
+    return (mcu_row_blocks(codec) + 1) * sizeof(uint64_t);
 }
 
 // Enough for a restart after every block in every scan.
@@ -77,7 +77,7 @@ static bool lay_out(skimmer *self, int component) {
     to->dc = take(self, sizeof(JCOEF) * (size_t)to->dc_pitch * (size_t)part->v_samp_factor *
                             self->codec->total_iMCU_rows);
     to->bands = take(self, sizeof(gf_band) * (size_t)to->band_count);
-    size_t blocks = (size_t)to->across * (size_t)to->down,
+    size_t blocks = (size_t)to->across * (size_t)to->down + 1,
            starts = take(self, sizeof(uint32_t) * blocks * (size_t)to->band_count);
     if (to->band_count > GF_MOST_BANDS || self->used > self->room)
         return false;
