@@ -41,7 +41,7 @@ static gf_bytes deflated(png_recipe how, gf_bytes rows) {
     stream.next_out = packed.data;
     stream.avail_out = (uInt)packed.size;
     for (int i = 0; how.flush_bytes && stream.total_in + how.flush_bytes < rows.size; i++) {
-        stream.avail_in = (uInt)how.flush_bytes;
+        stream.avail_in = how.flush_bytes;
         ck_assert_int_eq(deflate(&stream, (int[]){Z_SYNC_FLUSH, Z_BLOCK, Z_PARTIAL_FLUSH}[i % 3]), Z_OK);
     }
     stream.avail_in = (uInt)(rows.size - stream.total_in);

@@ -18,7 +18,7 @@ typedef struct {
     int width, height, filter, level, strategy, window_bits;
     size_t chunk_bytes;
     uint32_t seed;
-    size_t flush_bytes; // ends a deflate block this often
+    uint32_t flush_bytes; // ends a deflate block this often
     bool is_flat;
 } png_recipe;
 
