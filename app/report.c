@@ -57,15 +57,17 @@ static bool totals_losses(const reporter *report) {
     return report->made->count > 1;
 }
 
-static void count_loss(reporter *report, const char *part, const char *input) {
+static void count_loss(reporter *report, const char *part, const task *job) {
     size_t i = 0;
     while (i < report->loss_count && strcmp(report->losses[i].part, part) != 0)
         i++;
     if (i == report->loss_count) {
         report->losses = with_room(report->losses, report->loss_count++, sizeof *report->losses);
-        report->losses[i] = (loss_total){part, input};
+        report->losses[i] = (loss_total){part, job};
     }
     report->losses[i].files++;
+    if (job < report->losses[i].example)
+        report->losses[i].example = job;
 }
 
 static void print_messages(reporter *report, const task *job, const image_report *image) {
@@ -76,7 +78,7 @@ static void print_messages(reporter *report, const task *job, const image_report
         const warning *one = &image->warnings[i];
         bool totalled = one->lost_part && totals_losses(report);
         if (totalled)
-            count_loss(report, one->lost_part, input);
+            count_loss(report, one->lost_part, job);
         if (!totalled || parsed->verbose)
             say("%s: warning: %s", input, one->message);
     }
@@ -130,15 +132,22 @@ void report_image(reporter *report, const task *job, const image_report *image) 
     pthread_mutex_unlock(&report->lock);
 }
 
+static int by_example(const void *first, const void *second) {
+    const loss_total *a = first, *b = second;
+    return a->example != b->example ? (a->example < b->example ? -1 : 1) : strcmp(a->part, b->part);
+}
+
 static void print_losses(const reporter *report) {
+    if (report->loss_count)
+        qsort(report->losses, report->loss_count, sizeof *report->losses, by_example);
     for (size_t i = 0; i < report->loss_count; i++) {
         const loss_total *loss = &report->losses[i];
         const char *verb = report->parsed->dry_run ? "would lose" : "lost";
         if (loss->files == 1)
-            say("warning: 1 output %s its %s: that of %s", verb, loss->part, loss->example);
+            say("warning: 1 output %s its %s: that of %s", verb, loss->part, loss->example->input);
         else
             say("warning: %zu outputs %s their %s, such as that of %s", loss->files, verb, loss->part,
-                loss->example);
+                loss->example->input);
     }
 }
 

@@ -19,7 +19,8 @@ typedef struct {
 } image_report;
 
 typedef struct {
-    const char *part, *example;
+    const char *part;
+    const task *example; // the first in the plan, whichever ends first
     size_t files;
 } loss_total;
 

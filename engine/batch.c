@@ -46,7 +46,7 @@ struct gpufilter_batch {
     item_list queued, returned, unpinned; // the last are back too, but have yet to take their host memory
     size_t submitted, ended;              // requests, since it was last idle
     size_t away, away_bytes;
-    double wave_seconds;
+    double wave_seconds, mean_free_threads;
     bool short_of_memory, closing;
     int started, idle;
     pthread_t threads[];
@@ -157,17 +157,20 @@ static void note_time_away(gpufilter_batch *batch, double seconds) {
         batch->wave_seconds += (GF_MIN(seconds, 2 * batch->wave_seconds + 1e-3) - batch->wave_seconds) / 16;
 }
 
-// One thread in four stays free for those who return, or the GPU would lose more than the cores gain.
-static gf_traffic traffic_of(const gpufilter_batch *batch) {
-    int threads = batch->context->config.threads, free_threads = threads - batch->started + batch->idle;
+// One thread in four stays free for those who return, now and on average, or the GPU would lose more than the
+// cores gain.
+static gf_traffic survey_traffic(gpufilter_batch *batch) {
+    int threads = batch->context->config.threads, free_threads = threads - batch->started + batch->idle,
+        kept_free = threads / 4;
+    batch->mean_free_threads += (free_threads - batch->mean_free_threads) / 64;
+    bool can_spare = GF_MIN(free_threads, batch->mean_free_threads) >= kept_free;
     bool is_full = batch->away >= batch->most_away || batch->away_bytes >= GF_MOST_AWAY_BYTES;
-    return (gf_traffic){batch->away > 0, batch->away && is_full,
-                        free_threads >= threads / 4 ? batch->wave_seconds : 0};
+    return (gf_traffic){batch->away > 0, batch->away && is_full, can_spare ? batch->wave_seconds : 0};
 }
 
 static void work(gpufilter_batch *batch) {
     item *self = take_work(batch);
-    gf_traffic traffic = traffic_of(batch);
+    gf_traffic traffic = survey_traffic(batch);
     size_t ended = batch->ended;
     rouse(batch);
     pthread_mutex_unlock(&batch->lock);

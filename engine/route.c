@@ -39,7 +39,7 @@ static double weigh_branch(gf_branch *branch) {
 }
 
 // Both backends write the same bytes, so the CPU may get on with a batch while the GPU starts. That slows the
-// start, so it does not pay for large photos that the GPU decodes.
+// start, so it pays only where the CPU has to decode anyway.
 static bool gpu_should_win(gf_route *route, const gf_job *job) {
     const double saving = route->saving;
     gf_gpu *gpu = &job->context->gpu;
@@ -55,10 +55,8 @@ static bool gpu_should_win(gf_route *route, const gf_job *job) {
             GF_MAX(overall, 0), threads, threads == 1 ? "" : "s", start);
     if (overall <= start)
         return false;
-    bool is_worth_waiting = route->decoding ? saving > start / 16 : saving / gf_job_threads(job) > start;
-    if (is_worth_waiting || !gf_gpu_prompt(gpu))
+    if (route->decoding || saving / gf_job_threads(job) > start || !gf_gpu_prompt(gpu))
         return true;
-    route->may_return_to_gpu = true;
     explain(route, "the GPU was still starting");
     return false;
 }
@@ -134,27 +132,23 @@ bool gf_route_overflow(gf_route *route, double wave_seconds) {
     if (route->backend != GPUFILTER_BACKEND_GPU || !route->may_leave_gpu || route->saving >= 2 * wave_seconds)
         return false;
     route->backend = GPUFILTER_BACKEND_CPU;
-    route->may_return_to_gpu = true;
+    route->overflowed = true;
     explain(route, "the GPU was full, and a core was free");
     return true;
 }
 
-static bool return_to_gpu(gf_route *route, const gf_job *job) {
-    gf_error unheard;
-    route->may_return_to_gpu = false;
-    if (!start_gpu(job, &unheard))
-        return false;
+static void return_to_gpu(gf_route *route) {
     route->backend = GPUFILTER_BACKEND_GPU;
+    route->overflowed = false;
     route->saving = INFINITY;
     explain(route, "it needs less memory there");
-    return true;
 }
 
 bool gf_route_fall_back(gf_route *route, const gf_job *job, gf_obstacle obstacle, const gf_error *error) {
     bool on_gpu = route->backend == GPUFILTER_BACKEND_GPU;
-    if (obstacle.lacks_room && route->may_return_to_gpu && route->decoding && return_to_gpu(route, job))
-        return true;
-    if (obstacle.refusal == GF_UNSETTLED && route->decoding == GF_DECODE_ON_GPU)
+    if (obstacle.lacks_room && route->overflowed)
+        return_to_gpu(route);
+    else if (obstacle.refusal == GF_UNSETTLED && route->decoding == GF_DECODE_ON_GPU)
         route->decoding = GF_DECODE_PATIENTLY;
     else if (obstacle.refusal)
         route->decoding = GF_DECODE_ON_CPU;

@@ -8,8 +8,8 @@ enum { GF_MOST_AWAY_BYTES = 96 << 20 };
 typedef struct {
     gpufilter_backend backend; // not AUTO
     bool may_leave_gpu;
-    bool may_return_to_gpu; // it took the CPU only so as not to wait
-    double saving;          // if so: the seconds of a core that the GPU should save
+    bool overflowed; // it took the CPU only so as not to wait
+    double saving;   // if so: the seconds of a core that the GPU should save
     // The rest is allowed, not demanded: each needs a file, a format and a card that suit it.
     enum { GF_DECODE_ON_CPU, GF_DECODE_ON_GPU, GF_DECODE_PATIENTLY } decoding;
     bool whole_frames; // on the device, for its codecs and for waves; otherwise only tiles

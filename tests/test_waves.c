@@ -1,4 +1,5 @@
 // Many images in one launch, and what befalls them there.
+#include "engine/route.h"
 #include "tests/jpeg_recipes.h"
 #include "tests/orders.h"
 #include "tests/suites.h"
@@ -439,20 +440,14 @@ START_TEST(free_cores_take_what_the_gpu_has_no_room_for) {
 }
 END_TEST
 
-// libjpeg would keep all of its coefficients.
-START_TEST(a_request_that_fits_only_the_gpu_waits_for_it) {
-    order wanted;
-    make_order(&wanted, make_jpeg((recipe){640, 480, 1, BRIGHTEST, 90, .script = LIBJPEG_SCANS}), "resize 9%",
-               GPUFILTER_FORMAT_JPEG);
-    gpufilter_context *context = open_undemanding(GPUFILTER_BACKEND_AUTO);
-    spy.api.start_seconds = 0.4; // so that the CPU is chosen meanwhile
-    context->budget.total = 1 << 20;
-    gpufilter_batch *batch = open_batch(context);
-    submit_orders(batch, &wanted, 1);
-    expect_orders_right(batch, &wanted, 1);
-    ck_assert(wanted.result.decoded_on_gpu && strstr(wanted.result.reason, "less memory"));
-    close_all(batch, context);
-    free_orders(&wanted, 1);
+// As a progressive JPEG may: libjpeg would keep all of its coefficients.
+START_TEST(a_request_that_fits_only_the_gpu_goes_back_and_stays) {
+    gf_route route = {GPUFILTER_BACKEND_GPU, .may_leave_gpu = true, .saving = 0.001};
+    gf_error error = {GPUFILTER_LIMIT};
+    ck_assert(gf_route_overflow(&route, 1) && route.backend == GPUFILTER_BACKEND_CPU);
+    ck_assert(gf_route_fall_back(&route, NULL, (gf_obstacle){.lacks_room = true}, &error));
+    ck_assert(!gf_route_overflow(&route, 1) && route.backend == GPUFILTER_BACKEND_GPU);
+    ck_assert(!gf_route_fall_back(&route, NULL, (gf_obstacle){.lacks_room = true}, &error));
 }
 END_TEST
 
@@ -468,6 +463,6 @@ void add_waves_tests(Suite *suite) {
     add_test(suite, full_waves_overlap_on_streams, 1);
     add_large_codec_test(suite, serial_decoding_travels_apart_and_pins_nothing, 1);
     add_large_codec_test(suite, serial_decoding_needs_more_files_than_threads, 2);
-    add_test(suite, a_request_that_fits_only_the_gpu_waits_for_it, 1);
+    add_test(suite, a_request_that_fits_only_the_gpu_goes_back_and_stays, 1);
     add_test(suite, free_cores_take_what_the_gpu_has_no_room_for, 3);
 }

@@ -84,7 +84,7 @@ def test_a_batch_has_one_line_for_each_kind_of_loss():
     for name in "abc":
         save_pages(f"in/{name}.tif")
     save("in/d.png", picture().convert("RGBA"))
-    lines, message = lines_of("--threads", 1, "--format", "jpeg", "in", "out")
+    lines, message = lines_of("--threads", 4, "--format", "jpeg", "in", "out")
     assert [len(line["warnings"]) for line in lines.values()] == [1] * 4
     assert message.splitlines()[:-1] == [
         "gpufilter: warning: 3 outputs lost their further frames or pages, such as that of in/a.tif",
