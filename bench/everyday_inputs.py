@@ -1,5 +1,6 @@
 """Seeded files of the kinds that people have, cut from photos and written by Pillow's codecs."""
 
+import functools
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,11 @@ def display_p3(program: Path, scratch: Path) -> bytes:
     return bytes(Image.open(scratch / "p3.jpg").info["icc_profile"])
 
 
+@functools.cache
+def decoded(photo: Path) -> Image.Image:
+    return Image.open(photo).convert("RGB")
+
+
 @dataclass
 class Maker:
     """Each of KINDS writes one file, and returns its path."""
@@ -30,7 +36,7 @@ class Maker:
     chance: random.Random
 
     def view(self, width: int, height: int) -> Image.Image:
-        photo = Image.open(self.chance.choice(self.photos)).convert("RGB")
+        photo = decoded(self.chance.choice(self.photos))
         most = min(photo.width / width, photo.height / height)
         scale = self.chance.uniform(max(min(most, 1), most / 2), most)
         left = self.chance.random() * max(photo.width - scale * width, 0)

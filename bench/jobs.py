@@ -67,7 +67,7 @@ class Bench:
         return [self.program, *ROUTES[route].split(), *JOBS[job].split(), self.inputs(job, count), self.out]
 
     def ours(self, job: str, route: str) -> tuple[int, float, float, float]:
-        count = self.scaled(20000 if job == "small" else {"CPU": 512, "GPU, CPU decoding": 1000}.get(route, 2000))
+        count = self.scaled(20000 if job == "small" else {"CPU": 8 * CORES, "GPU, CPU decoding": 1000}.get(route, 2000))
         usage = measure(self.command(job, route, count))
         return count, count / usage.seconds, self.mean_megabytes(count), usage.peak_mb
 
@@ -81,11 +81,14 @@ class Bench:
         return count, count / (time.perf_counter() - start), self.mean_megabytes(count), 0
 
 
-def run_peers(bench: Bench, jobs: list[str], gpu: bool) -> dict[str, dict[str, tuple[int, float, float, float]]]:
+def run_peers(
+    bench: Bench, jobs: list[str], names: list[str], gpu: bool
+) -> dict[str, dict[str, tuple[int, float, float, float]]]:
     """Warm: imports and starting the workers are left out."""
     results: dict[str, dict[str, tuple[int, float, float, float]]] = {job: {} for job in jobs}
     with peers.warm_pool() as pool:
-        for name, function in peers.CPU_PEERS.items():
+        for name in names:
+            function = peers.CPU_PEERS[name]
             try:
                 bench.peer("thumb", 2 * CORES, partial(pool.starmap, partial(function, "thumb"), chunksize=1))
             except (ImportError, OSError) as missing:
@@ -111,7 +114,9 @@ def run_peers(bench: Bench, jobs: list[str], gpu: bool) -> dict[str, dict[str, t
 
 def batch_jobs(bench: Bench, arguments: argparse.Namespace, gpu: bool) -> None:
     results = (
-        run_peers(bench, arguments.jobs, gpu) if "peers" in arguments.only else {job: {} for job in arguments.jobs}
+        run_peers(bench, arguments.jobs, arguments.peers, gpu)
+        if "peers" in arguments.only
+        else {job: {} for job in arguments.jobs}
     )
     rows = []
     for job, found in results.items():
@@ -173,6 +178,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path, nargs="+", help="JPEG files, of which the batches are copies")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--peers", nargs="+", choices=peers.CPU_PEERS, default=list(peers.CPU_PEERS))
     parser.add_argument("--routes", nargs="+", choices=ROUTES, default=list(ROUTES))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the sizes of gpufilter's batches")
     parser.add_argument("--json", type=Path, help="where to write the batches' rates, for bench/chart.py")

@@ -11,18 +11,19 @@ enum { LARGEST_DC = 1 << 15 };
 
 static const uint8_t zigzag[DCTSIZE2] = GF_ZIGZAG;
 
-GF_INLINE bool decode_dc(bool refines, gf_scan *scan, const uint8_t *data, int member, JCOEF *block) {
-    if (refines) {
-        *block = (JCOEF)(*block | (data[scan->bit / 8] >> (7 - scan->bit % 8) & 1) << scan->shift);
-        scan->bit++;
-        return true;
-    }
-    uint64_t bits = gf_bits_at(data, scan->bit);
-    gf_symbol code = gf_symbol_at(&scan->tables[member], bits);
-    int dc = scan->dc[member] += gf_value_at(bits << code.length, code.size);
+// `ahead` has the next 16 bits or more, so that the look-up need not wait for a load.
+GF_INLINE bool decode_dc(gf_scan *scan, const uint8_t *data, uint64_t *ahead, int member, JCOEF *block) {
+    gf_symbol code = gf_symbol_at(&scan->tables[member], *ahead);
+    uint64_t bits = gf_bits_at(data, scan->bit) << code.length;
+    int dc = scan->dc[member] += gf_value_at(bits, code.size);
+    *ahead = bits << code.size;
     scan->bit += code.length + code.size;
     *block = (JCOEF)(dc * (1 << scan->shift));
     return code.length && dc >= -LARGEST_DC && dc <= LARGEST_DC;
+}
+
+GF_INLINE void refine_dc(const uint8_t *data, size_t bit, int shift, JCOEF *block) {
+    *block = (JCOEF)(*block | (data[bit / 8] >> (7 - bit % 8) & 1) << shift);
 }
 
 GF_INLINE bool decode_band(gf_scan *scan, const uint8_t *data, JCOEF *block, uint64_t *nonzero) {
@@ -117,80 +118,107 @@ static bool is_at_end_of_interval(const gf_scan *scan) {
     return scan->end_bit - scan->bit < 8 && !scan->empty_blocks;
 }
 
-GF_INLINE bool begin_mcu(const gf_script *script, gf_scan *scan) {
-    if (!scan->restart_interval || scan->left_in_interval--)
-        return true;
-    if (!is_at_end_of_interval(scan) || scan->interval == scan->last_interval)
-        return false;
-    scan->bit = scan->end_bit;
-    scan->end_bit = gf_interval_end_bit(script, ++scan->interval);
-    scan->left_in_interval = scan->restart_interval - 1;
-    memset(scan->dc, 0, sizeof scan->dc);
-    return true;
+// Of the `wanted` MCUs, takes those up to the next restart. 0 if one is due and is irregular.
+static unsigned begin_span(const gf_script *script, gf_scan *scan, unsigned wanted) {
+    if (!scan->restart_interval)
+        return wanted;
+    if (!scan->left_in_interval) {
+        if (!is_at_end_of_interval(scan) || scan->interval == scan->last_interval)
+            return 0;
+        scan->bit = scan->end_bit;
+        scan->end_bit = gf_interval_end_bit(script, ++scan->interval);
+        scan->left_in_interval = scan->restart_interval;
+        memset(scan->dc, 0, sizeof scan->dc);
+    }
+    unsigned span = GF_MIN(wanted, scan->left_in_interval);
+    scan->left_in_interval -= span;
+    return span;
 }
+
+// Where a row of MCUs keeps each of an MCU's blocks.
+typedef struct {
+    struct {
+        JCOEF *first;
+        size_t pitch;
+        int member;
+    } blocks[D_MAX_BLOCKS_IN_MCU];
+    size_t count;
+} mcu_layout;
 
 // `pitch` is the coefficients that are kept of a block.
-GF_INLINE bool decode_interleaved(bool refines, const gf_script *script, gf_scan *shared,
-                                  const struct jpeg_decompress_struct *codec, const gf_block_rows *components,
-                                  size_t pitch) {
-    struct {
-        JCOEF *block;
-        size_t mcu_pitch;
-        int member;
-    } parts[D_MAX_BLOCKS_IN_MCU], *end = parts;
-    gf_scan scan = *shared; // for registers
-    for (int member = 0; member < scan.count; member++) {
-        const int c = scan.components[member];
+static mcu_layout interleave(const gf_scan *scan, const struct jpeg_decompress_struct *codec,
+                             const gf_block_rows *components, size_t pitch) {
+    mcu_layout mcu = {0};
+    for (int member = 0; member < scan->count; member++) {
+        const int c = scan->components[member];
         const size_t across = (size_t)codec->comp_info[c].h_samp_factor;
-        for (size_t i = 0; i < across * (size_t)codec->comp_info[c].v_samp_factor; i++, end++) {
-            end->block = components[c].rows[i / across] + i % across * pitch;
-            end->mcu_pitch = across * pitch;
-            end->member = member;
+        for (size_t i = 0; i < across * (size_t)codec->comp_info[c].v_samp_factor; i++, mcu.count++) {
+            mcu.blocks[mcu.count].first = components[c].rows[i / across] + i % across * pitch;
+            mcu.blocks[mcu.count].pitch = across * pitch;
+            mcu.blocks[mcu.count].member = member;
         }
     }
-    bool ok = true;
-    for (size_t mcu = 0, mcus = gf_mcus_across(codec); ok && mcu < mcus; mcu++) {
-        if (!begin_mcu(script, &scan))
-            return false;
-        for (size_t i = 0; i < (size_t)(end - parts); i++)
-            ok &= decode_dc(refines, &scan, script->data, parts[i].member,
-                            parts[i].block + mcu * parts[i].mcu_pitch);
-        ok &= scan.bit <= scan.end_bit;
-    }
-    *shared = scan;
-    return ok;
+    return mcu;
 }
 
-// In a scan of one component, each block is an MCU.
-GF_INLINE bool decode_blocks(bool has_bmi2, const gf_script *script, gf_scan *shared, JCOEF *block,
-                             size_t pitch, uint64_t *nonzero, unsigned count) {
+GF_INLINE bool decode_dc_span(gf_scan *shared, const uint8_t *data, const mcu_layout *mcu, size_t from,
+                              size_t count) {
     gf_scan scan = *shared; // for registers
     bool ok = true;
-    for (unsigned x = 0; ok && x < count; x++, block += pitch) {
-        if (!begin_mcu(script, &scan))
-            return false;
-        if (!scan.first)
-            ok = decode_dc(scan.refines, &scan, script->data, 0, block);
-        else if (scan.refines)
-            ok = refine_band(has_bmi2, &scan, script->data, block, &nonzero[x]);
-        else
-            ok = decode_band(&scan, script->data, block, &nonzero[x]);
+    uint64_t ahead = gf_bits_at(data, scan.bit);
+    for (size_t x = from; ok && x < from + count; x++) {
+        for (size_t i = 0; i < mcu->count; i++)
+            ok &= decode_dc(&scan, data, &ahead, mcu->blocks[i].member,
+                            mcu->blocks[i].first + x * mcu->blocks[i].pitch);
         ok &= scan.bit <= scan.end_bit;
     }
     *shared = scan;
     return ok;
 }
 
-static bool skim_blocks(const gf_script *script, gf_scan *scan, uint64_t *nonzero, unsigned count) {
-    for (unsigned x = 0, span; x < count; x += span) {
-        if (!begin_mcu(script, scan))
-            return false;
-        span = scan->restart_interval ? GF_MIN(count - x, scan->left_in_interval + 1) : count;
-        scan->left_in_interval -= scan->restart_interval ? span - 1 : 0;
-        if (!gf_skim_blocks(scan, script->data, nonzero + x, span))
-            return false;
+// Each block has one bit.
+GF_INLINE bool refine_dc_span(gf_scan *scan, const uint8_t *data, const mcu_layout *mcu, size_t from,
+                              size_t count) {
+    const size_t start = scan->bit, blocks = mcu->count;
+    scan->bit += blocks * count;
+    for (size_t i = 0; i < blocks && scan->bit <= scan->end_bit; i++)
+        for (size_t x = 0; x < count; x++)
+            refine_dc(data, start + x * blocks + i, scan->shift,
+                      mcu->blocks[i].first + (from + x) * mcu->blocks[i].pitch);
+    return scan->bit <= scan->end_bit;
+}
+
+GF_INLINE bool decode_band_span(bool has_bmi2, gf_scan *shared, const uint8_t *data, JCOEF *blocks,
+                                uint64_t *nonzero, size_t count) {
+    gf_scan scan = *shared; // for registers
+    bool ok = true;
+    for (size_t x = 0; ok && x < count; x++) {
+        ok = scan.refines ? refine_band(has_bmi2, &scan, data, blocks + x * DCTSIZE2, &nonzero[x])
+                          : decode_band(&scan, data, blocks + x * DCTSIZE2, &nonzero[x]);
+        ok &= scan.bit <= scan.end_bit;
     }
-    return true;
+    *shared = scan;
+    return ok;
+}
+
+GF_INLINE bool decode_mcus(bool has_bmi2, const gf_script *script, gf_scan *scan, const mcu_layout *mcu,
+                           uint64_t *nonzero, unsigned count) {
+    const uint8_t *data = script->data;
+    bool ok = true;
+    for (unsigned x = 0, span; ok && x < count; x += span) {
+        span = begin_span(script, scan, count - x);
+        if (!span)
+            return false;
+        if (!scan->first)
+            ok = scan->refines ? refine_dc_span(scan, data, mcu, x, span)
+                               : decode_dc_span(scan, data, mcu, x, span);
+        else if (scan->skimmer)
+            ok = gf_skim_blocks(scan, data, nonzero + x, span);
+        else
+            ok = decode_band_span(has_bmi2, scan, data, mcu->blocks->first + (size_t)x * DCTSIZE2,
+                                  nonzero + x, span);
+    }
+    return ok;
 }
 
 GF_INLINE bool decode_row(bool has_bmi2, gf_script *script, const struct jpeg_decompress_struct *codec,
@@ -199,15 +227,16 @@ GF_INLINE bool decode_row(bool has_bmi2, gf_script *script, const struct jpeg_de
     for (gf_scan *scan = script->scans; ok && scan < script->scans + script->count; scan++) {
         const jpeg_component_info *part = &codec->comp_info[*scan->components];
         const gf_block_rows *own = &components[*scan->components];
-        unsigned down = (unsigned)part->v_samp_factor, count = part->width_in_blocks;
-        if (scan->count > 1)
-            ok = scan->refines ? decode_interleaved(true, script, scan, codec, components, pitch)
-                               : decode_interleaved(false, script, scan, codec, components, pitch);
-        for (unsigned y = 0; ok && scan->count == 1 && y < down && row * down + y < part->height_in_blocks;
-             y++)
-            ok = scan->skimmer
-                     ? skim_blocks(script, scan, own->nonzero[y], count)
-                     : decode_blocks(has_bmi2, script, scan, own->rows[y], pitch, own->nonzero[y], count);
+        // In a scan of one component, each block is an MCU.
+        const bool alone = scan->count == 1;
+        const unsigned down = (unsigned)part->v_samp_factor,
+                       rows = alone ? GF_MIN(down, part->height_in_blocks - row * down) : 1;
+        for (unsigned y = 0; ok && y < rows; y++) {
+            mcu_layout mcu =
+                alone ? (mcu_layout){{{own->rows[y], pitch}}, 1} : interleave(scan, codec, components, pitch);
+            ok = decode_mcus(has_bmi2, script, scan, &mcu, own->nonzero[y],
+                             alone ? part->width_in_blocks : gf_mcus_across(codec));
+        }
         if (row + 1 == codec->total_iMCU_rows)
             ok &= is_at_end_of_interval(scan) && scan->interval == scan->last_interval;
     }

@@ -38,13 +38,13 @@ GF_INLINE bool skim(bool has_bmi2, bool refines, gf_scan *scan, const uint8_t *d
     nonzero += count; // so that the index counts up to zero
     starts += count;
     for (ptrdiff_t block = -(ptrdiff_t)count; block;) {
-        const gf_skim_step *table = __builtin_expect_with_probability(in_run != 0, 1, 0.5) ? no_codes : steps,
-                           *step = &table[ahead >> (64 - GF_QUICK_BITS)];
+        const gf_skim_step *table = __builtin_expect_with_probability(in_run != 0, 1, 0.5) ? no_codes : steps;
+        const gf_skim_step step = table[ahead >> (64 - GF_QUICK_BITS)];
         const uint64_t known = refines ? left & mask : 0, zeros = left ^ known;
-        uint64_t bits = gf_bits_at(data, bit), rank = step->rank, target = gf_nth_one(has_bmi2, zeros, rank),
+        uint64_t bits = gf_bits_at(data, bit), rank = step.rank, target = gf_nth_one(has_bmi2, zeros, rank),
                  made = target;
-        size_t spent = step->bits;
-        in_run = in_run - (in_run != 0) + step->further_blocks;
+        size_t spent = step.bits;
+        in_run = in_run - (in_run != 0) + step.further_blocks;
         if (__builtin_expect(spent == RARE, 0)) {
             gf_symbol code = gf_symbol_at(scan->tables, bits);
             if (!code.length)
@@ -57,12 +57,14 @@ GF_INLINE bool skim(bool has_bmi2, bool refines, gf_scan *scan, const uint8_t *d
         }
         const uint64_t passed = target ^ (target - 1); // all, if there is none
         // Each that is known to be nonzero has a correction bit.
-        spent += refines ? (size_t)__builtin_popcountll(known & passed) : 0;
+        const size_t corrections = refines ? (size_t)__builtin_popcountll(known & passed) : 0;
+        ahead = bits << spent << corrections;
+        spent += corrections;
         bit += spent;
         if (target < rank || bit > scan->end_bit)
             return false;
-        ahead = refines && __builtin_expect(spent > GF_SURE_BITS - GF_QUICK_BITS, 0) ? gf_bits_at(data, bit)
-                                                                                     : bits << spent;
+        if (refines && __builtin_expect(spent > GF_SURE_BITS - GF_QUICK_BITS, 0))
+            ahead = gf_bits_at(data, bit);
         nonzero[block] |= made;
         starts[block + 1] = gf_block_start(bit, in_run);
         left &= ~passed;
