@@ -7,7 +7,7 @@
 #define GF_COST_JPEG_DECODING_PER_FILE_BYTE 22e-9
 #define GF_COST_PROGRESSIVE_DECODING_PER_PIXEL 4e-9 // besides the skimming, which a core does either way
 #define GF_COST_PNG_DECODING_PER_BYTE 0.8e-9
-#define GF_COST_PNG_DECODING_PER_FILE_BYTE 3e-9
+#define GF_COST_PNG_DECODING_PER_FILE_BYTE 4e-9
 #define GF_COST_JPEG_ENCODING_PER_BYTE 1.2e-9
 #define GF_COST_PNG_ENCODING_PER_BYTE 4e-9
 // The quickest decoder: PNM from the page cache.
