@@ -1,5 +1,6 @@
-"""The package, `make install`, and the C and Java samples against what they install."""
+"""The package, `make install`, `pip install`, and the C and Java samples against what they install."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -43,23 +44,49 @@ def test_the_package_runs_and_names_what_it_needs(package_root):
     assert "Independent JPEG Group" in (package_root / "usr/share/doc/gpufilter/copyright").read_text()
 
 
-def test_a_clone_installs_runs_and_uninstalls():
+# Unoptimised and with no kernels, to be quick: the package has both.
+QUICK_BUILD = {"WITHOUT": "cuda avx", "CFLAGS": "-O0", "MAKEFLAGS": "-j4"}
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
     if not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
+    folder = tmp_path_factory.mktemp("clone") / "gpufilter"
+    shell(f"git clone -q 'file://{ROOT}' '{folder}'")
+    return folder
+
+
+@contextlib.contextmanager
+def out_of_sight(folder):
+    moved = folder.rename(folder.with_name("moved"))
+    try:
+        yield
+    finally:
+        moved.rename(folder)
+
+
+def test_pip_installs_the_package_and_the_command(clone, monkeypatch):
+    monkeypatch.delenv("GPUFILTER_LIBRARY", raising=False)
+    shell(f"python3 -m venv clean && clean/bin/pip install -q '{clone}'", **QUICK_BUILD)
+    use = f"import gpufilter as gf; open('out.png', 'wb').write(gf.convert('{PHOTO}', '--flop', format='png'))"
+    with out_of_sight(clone):
+        expect_the_main_job("clean/bin/gpufilter")
+        shell(f'clean/bin/python -c "{use}"')
+    assert (pillow_samples("out.png") == pillow_samples(PHOTO)[:, ::-1]).all()
+    assert list(Path("clean").glob("lib/*/site-packages/gpufilter/py.typed"))
+
+
+def test_a_clone_installs_runs_and_uninstalls(clone):
     prefix = Path("prefix").resolve()
-    # Unoptimised and with no kernels, to be quick: the package has both.
-    settings = f"PREFIX='{prefix}' WITHOUT='cuda avx' CFLAGS=-O0"
-    shell(
-        f"git clone -q 'file://{ROOT}' clone && make -C clone -j4 install {settings}",
-        MAKEFLAGS="",
-    )
-    Path("clone").rename("moved")
-    expect_the_main_job(prefix / "bin/gpufilter")
+    shell(f"make -C '{clone}' install PREFIX='{prefix}'", **QUICK_BUILD)
+    with out_of_sight(clone):
+        expect_the_main_job(prefix / "bin/gpufilter")
     shell(
         f"cc '{ROOT}/samples/c/thumbnail.c' $(pkg-config --cflags --libs gpufilter)",
         PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig",
     )
-    shell(f"make -C moved uninstall {settings}", MAKEFLAGS="")
+    shell(f"make -C '{clone}' uninstall PREFIX='{prefix}'", **QUICK_BUILD)
     assert [path for path in prefix.rglob("*") if not path.is_dir()] == []
 
 

@@ -1,15 +1,20 @@
-"""samples/python, against the installed library or the one that GPUFILTER_LIBRARY names."""
+"""bindings/python, against the installed library or the one that GPUFILTER_LIBRARY names."""
 
+import copy
+import io
+import multiprocessing
 import os
-import runpy
+import pickle
+import warnings
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
-from tool import ROOT, noise
+from PIL import Image, ImageOps
+from tool import ROOT, noise, picture, run
 
+PHOTO = ROOT / "samples/harbour.jpg"
 CHAIN = "--blur 2 --rotate 90 --resize 60%"
 
 
@@ -17,7 +22,7 @@ CHAIN = "--blur 2 --rotate 90 --resize 60%"
 def gpufilter(request, monkeypatch):
     if "GPUFILTER_LIBRARY" not in os.environ:
         monkeypatch.setenv("GPUFILTER_LIBRARY", str(request.getfixturevalue("library_folder") / "libgpufilter.so.1"))
-    return SimpleNamespace(**runpy.run_path(ROOT / "samples/python/gpufilter.py"))
+    return __import__("gpufilter")
 
 
 def test_numpy_arrays_and_views(gpufilter):
@@ -58,8 +63,132 @@ def test_cupy_views(gpufilter):
     assert (result.get() == gpufilter.Context("reference").run(CHAIN, samples[5:, 3:600])).all()
 
 
-def test_a_forked_child_gets_an_error(gpufilter, monkeypatch):
-    context = gpufilter.Context("cpu")
-    monkeypatch.setattr(os, "getpid", lambda: 0)
-    with pytest.raises(ValueError, match="fork"):
-        context.run("", noise())
+def test_a_copy_outlives_its_context(gpufilter):
+    context, image = gpufilter.Context("cpu"), noise()
+    copies = [copy.copy(context), copy.deepcopy(context), pickle.loads(pickle.dumps(context))]
+    context.close()
+    for each in copies:
+        assert (each.run("--invert", image) == 255 - image).all()
+    with pytest.raises(ValueError, match="closed"):
+        copy.deepcopy(context).run("", image)
+
+
+inherited = {}
+
+
+def invert_with_inherited(image):
+    return inherited["context"].run("--invert", image)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_workers_return_results_and_errors(gpufilter, start):
+    inherited["context"], image = gpufilter.Context("cpu"), noise()
+    expected = gpufilter.load(PHOTO, backend="cpu")
+    with multiprocessing.get_context(start).Pool(1) as pool:
+        assert (pool.apply_async(gpufilter.load, [PHOTO], {"backend": "cpu"}).get(60) == expected).all()
+        assert (pool.apply_async(inherited["context"].run, ["--invert", image]).get(60) == 255 - image).all()
+        if start == "fork":
+            assert (pool.apply_async(invert_with_inherited, [image]).get(60) == 255 - image).all()
+        with pytest.raises(gpufilter.Error, match="empty") as raised:
+            pool.apply_async(gpufilter.load, [b""]).get(60)
+    assert raised.value.status == gpufilter.Status.BAD_FILE
+
+
+def test_every_kind_of_source(gpufilter):
+    data, expected = PHOTO.read_bytes(), np.asarray(Image.open(PHOTO))
+    names = ["-", os.fsdecode(b"caf\xe9 \n.jpg")]
+    for name in names:
+        Path(name).write_bytes(data)
+    array = np.frombuffer(data, np.uint8)
+    for source in [PHOTO, *names, data, bytearray(data), memoryview(data), array, array.repeat(2)[::2]]:
+        assert gpufilter.probe(source) == gpufilter.Info("jpeg", *expected.shape[1::-1], 3, 8, 1)
+        pixels = gpufilter.load(source)
+        assert (pixels == expected).all() and pixels.flags.c_contiguous and pixels.flags.writeable
+        assert (np.asarray(Image.open(io.BytesIO(gpufilter.convert(source, format="ppm")))) == expected).all()
+
+
+def test_loading_options(gpufilter):
+    exif = Image.Exif()
+    exif[274] = 6
+    picture(37, 20).save("turned.png", exif=exif)
+    stored = Image.open("turned.png")
+    assert gpufilter.probe("turned.png") == gpufilter.Info("png", 20, 37, 3, 8, 6)
+    assert (gpufilter.load("turned.png") == np.asarray(ImageOps.exif_transpose(stored))).all()
+    gray = gpufilter.load("turned.png", orient=False, channels=1)
+    assert gray.shape == (20, 37) and (gray == np.asarray(stored.convert("L"))).all()
+    deep = gpufilter.load("turned.png", "--flop", orient=False, depth=16)
+    assert deep.dtype == np.uint16 and (deep == 257 * np.asarray(stored, np.uint16)[:, ::-1]).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [
+        ({}, "--format jpeg"),
+        ({"quality": 61, "subsampling": 444, "strip": True}, "--format jpeg --quality 61 --subsampling 444 --strip"),
+        ({"format": "WEBP", "lossless": True}, "--format webp --lossless"),
+        ({"format": "png", "best_compression": True, "depth": 16}, "--format png --compression best --depth 16"),
+    ],
+)
+def test_converting_gives_the_commands_bytes(gpufilter, options, flags):
+    expected = run("--resize", "20%", *flags.split(), PHOTO, "-").stdout
+    assert gpufilter.convert(PHOTO.read_bytes(), "--resize 20%", **options) == expected
+
+
+def test_losses_and_damage_are_told(gpufilter):
+    picture().convert("RGBA").save("alpha.png")
+    with pytest.warns(gpufilter.ImageWarning, match="alpha") as caught:
+        gpufilter.convert("alpha.png", format="jpeg")
+    assert caught[0].filename == __file__
+    cut = PHOTO.read_bytes()[:40000]
+    with pytest.raises(gpufilter.Error, match="truncated"):
+        gpufilter.load(cut)
+    with pytest.warns(gpufilter.ImageWarning, match="what could be read"):
+        assert (gpufilter.load(cut, salvage=True)[:8] == gpufilter.load(PHOTO)[:8]).all()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        gpufilter.convert("alpha.png")
+
+
+@pytest.mark.parametrize("name", ["load", "convert"])
+def test_limits_and_bad_input(gpufilter, name):
+    function, status = getattr(gpufilter, name), gpufilter.Status
+    Path("kernel.txt").write_text("1 2 1")
+    for arguments, options, expected, saying in [
+        ([b"no image"], {}, status.BAD_FILE, "image"),
+        (["missing.jpg"], {}, status.IO, "missing.jpg"),
+        (["."], {}, status.IO, "cannot"),
+        ([PHOTO], {"max_pixels": 1000}, status.LIMIT, "pixels"),
+        ([PHOTO, "--resize 900%"], {"max_pixels": 10**7}, status.LIMIT, "pixels"),
+        ([PHOTO, "--rotate 90"], {"max_memory": 10**5}, status.LIMIT, "memory"),
+        ([PHOTO, "--convolve @kernel.txt"], {}, status.BAD_ARGUMENT, "not allowed"),
+        ([PHOTO, "--median 30"], {"timeout": 1e-9}, status.TIMEOUT, "timeout"),
+        ([PHOTO], {"depth": 12}, status.BAD_ARGUMENT, "depth"),
+    ]:
+        with pytest.raises(gpufilter.Error, match=saying) as raised:
+            function(*arguments, **options)
+        assert raised.value.status == expected
+    for arguments, options in [
+        ([PHOTO, "--gray\0--invert"], {}),
+        ([f"{PHOTO}\0.png"], {}),
+        ([PHOTO], {"depth": 2**32 + 8}),
+        ([PHOTO], {"max_pixels": -1}),
+        ([PHOTO], {"timeout": float("nan")}),
+        ([PHOTO], {"backend": "cuda"}),
+    ]:
+        with pytest.raises(ValueError):
+            function(*arguments, **options)
+    for arguments in [[None], [7], [noise()], [io.BytesIO()], [PHOTO, None]]:
+        with pytest.raises(TypeError):
+            function(*arguments)
+    assert len(function(PHOTO, "--convolve @kernel.txt", allow_files=True, timeout=600))
+
+
+def test_a_contexts_chain_reads_files_as_released_and_ends_at_no_nul(gpufilter):
+    Path("kernel.txt").write_text("1 2 1")
+    context, image = gpufilter.Context(), noise()
+    assert (context.run("--convolve @kernel.txt", image) == context.run("--convolve 1,2,1", image)).all()
+    with pytest.raises(gpufilter.Error, match="not allowed"):
+        context.run("--convolve @kernel.txt", image, allow_files=False)
+    with pytest.raises(ValueError, match="NUL"):
+        context.run("--gray\0--invert", image)

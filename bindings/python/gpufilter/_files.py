@@ -1,0 +1,221 @@
+"""Probing, loading and converting image files, on disk or in memory."""
+
+import ctypes
+import functools
+import os
+import stat
+import time
+import warnings
+from ctypes import byref, c_size_t, c_void_p
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufilter import _arrays, _native
+from gpufilter._context import Backend, Handle, new_handle
+from gpufilter._errors import Error, ImageWarning, Status
+
+Source = bytes | bytearray | memoryview | NDArray[np.uint8] | str | os.PathLike[str] | os.PathLike[bytes]
+_USUAL_NAMES = {"jpg": "jpeg", "tif": "tiff"}
+
+
+@dataclass(frozen=True)
+class Info:
+    """What a file's headers say. The size is that of the upright image, and `orientation` is EXIF's, from 1 to 8."""
+
+    format: str
+    width: int
+    height: int
+    channels: int
+    depth: int
+    orientation: int
+
+
+class _Run(TypedDict):
+    """The arguments that loading and converting share."""
+
+    chain: str
+    allow_files: bool
+    timeout: float | None
+    handle: Handle
+
+
+def _path_of(source: str | os.PathLike[Any]) -> bytes:
+    path = _native.c_string(os.fspath(source), "the path")
+    return b"./-" if path == b"-" else path  # the library would read standard input
+
+
+def _bytes_of(source: Any) -> NDArray[np.uint8]:
+    """While it lasts, a bytearray cannot be resized, nor a map closed."""
+    try:
+        view = memoryview(source)
+    except TypeError:
+        raise TypeError(f"a source is a path or a file's bytes, not {type(source).__name__}") from None
+    if view.ndim != 1 or view.itemsize != 1:
+        raise TypeError("a source is a path or a file's bytes; Context.run filters an array of pixels")
+    return np.frombuffer(view if view.contiguous else view.tobytes(), np.uint8)
+
+
+def _span_of(data: NDArray[np.uint8]) -> tuple[c_void_p, c_size_t]:
+    return c_void_p(data.ctypes.data), c_size_t(data.size)
+
+
+def _read(source: str | os.PathLike[Any]) -> bytes:
+    path = _path_of(source)
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise Error(Status.IO, f"{os.fsdecode(path)!r}: cannot read: it is not a regular file")
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as failure:
+        raise Error(Status.IO, f"{os.fsdecode(path)!r}: cannot open: {failure.strerror}") from failure
+
+
+@functools.lru_cache(maxsize=4)
+def _shared_handle(process: int, backend: Backend, max_pixels: int | None, max_memory: int | None) -> Handle:
+    """By process, since a context does not survive a fork."""
+    return new_handle(backend, max_pixels, max_memory)
+
+
+def _run(name: str, arguments: tuple[object, ...], options: _native.Options, how: _Run) -> None:
+    timeout, messages = how["timeout"], list[bytes]()
+    options.size = ctypes.sizeof(options)
+    options.on_warning = _native.OnWarning(lambda _, message: messages.append(message))
+    if timeout is not None:
+        if not timeout > 0:
+            raise ValueError(f"timeout must be positive, not {timeout}")
+        deadline = time.monotonic() + timeout
+        options.on_progress = _native.OnProgress(lambda *_: time.monotonic() < deadline)
+    with _native.parsed(how["chain"], how["allow_files"]) as steps:
+        try:
+            _native.call(name, how["handle"], steps, *arguments, byref(options), None)
+        except Error as failure:
+            if failure.status == Status.CANCELLED and timeout is not None and time.monotonic() >= deadline:
+                raise Error(Status.TIMEOUT, f"it took over {timeout:g} s; raise the timeout") from None
+            raise
+    for message in messages:
+        warnings.warn(message.decode(errors="replace"), ImageWarning, stacklevel=3)
+
+
+def probe(source: Source) -> Info:
+    """Reads the headers of a file, given its path or its bytes. Damage among the pixels goes unnoticed."""
+    info = _native.Info(ctypes.sizeof(_native.Info))
+    if isinstance(source, str | os.PathLike):
+        _native.call("probe_file", _path_of(source), byref(info))
+    else:
+        data = _bytes_of(source)
+        _native.call("probe_bytes", *_span_of(data), byref(info))
+    extension = _native.library.gpufilter_format_extension(info.format).decode()
+    name = _USUAL_NAMES.get(extension, extension)
+    return Info(name, info.width, info.height, info.channels, info.depth, info.orientation)
+
+
+def load(
+    source: Source,
+    chain: str = "",
+    *,
+    channels: int | None = None,
+    depth: int | None = None,
+    orient: bool = True,
+    strip: bool = False,
+    salvage: bool = False,
+    backend: Backend = "auto",
+    timeout: float | None = None,
+    max_pixels: int | None = None,
+    max_memory: int | None = None,
+    allow_files: bool = False,
+) -> _arrays.Pixels:
+    """Decodes and filters a file, given its path or its bytes.
+
+    Returns height by width by channels, or height by width for gray, of uint8 or uint16.
+
+    channels: force 1 (gray), 3 (RGB) or 4 (RGBA).
+    depth: force 8 or 16 bits.
+    orient: turn it upright, as its EXIF says.
+    strip: convert its colours to sRGB.
+    salvage: give what can be read of a damaged file, with a warning.
+    timeout: seconds, after which it fails with Status.TIMEOUT.
+    max_pixels: for the source and every step; past it, it fails at once with Status.LIMIT.
+    max_memory: likewise for bytes of host memory, shared by all calls with the same limits.
+    allow_files: let an argument that starts with @ name a file to read.
+    """
+    options = _native.Options(
+        channels=_native.count(channels, "channels"),
+        depth=_native.count(depth, "depth"),
+        no_orient=not orient,
+        strip=strip,
+        salvage=salvage,
+    )
+    handle = _shared_handle(os.getpid(), backend, max_pixels, max_memory)
+    how, image = _Run(chain=chain, allow_files=allow_files, timeout=timeout, handle=handle), _native.Image()
+    try:
+        if isinstance(source, str | os.PathLike):
+            _run("load_file", (_path_of(source), byref(image)), options, how)
+        else:
+            data = _bytes_of(source)
+            _run("load_bytes", (*_span_of(data), byref(image)), options, how)
+        return _arrays.copy_of(image)
+    finally:
+        _native.library.gpufilter_free(c_void_p(image.pixels))
+
+
+def _format_named(name: str | None) -> int:
+    code = 0 if name is None else int(_native.library.gpufilter_format_named(_native.c_string(name, "format")))
+    if name is not None and not code:
+        raise ValueError(f"there is no format {name!r}; try jpeg, png, webp or tiff")
+    return code
+
+
+def convert(
+    source: Source,
+    chain: str = "",
+    *,
+    format: str | None = None,
+    quality: int | None = None,
+    subsampling: int | None = None,
+    lossless: bool = False,
+    best_compression: bool = False,
+    channels: int | None = None,
+    depth: int | None = None,
+    orient: bool = True,
+    strip: bool = False,
+    salvage: bool = False,
+    backend: Backend = "auto",
+    timeout: float | None = None,
+    max_pixels: int | None = None,
+    max_memory: int | None = None,
+    allow_files: bool = False,
+) -> bytes:
+    """Filters a file, given its path or its bytes, and returns the bytes that the command would write.
+
+    format: such as "jpeg", "png", "webp" or "tiff"; by default the source's.
+    quality: 1 to 100, for JPEG and WebP; by default 90.
+    subsampling: 420 (the default), 422 or 444, for JPEG.
+    lossless: for WebP.
+    best_compression: smaller and slower, for PNG, TIFF and WebP.
+    strip: convert to sRGB and drop all metadata. Otherwise it is kept, with any GPS position.
+
+    The other arguments are those of `load`.
+    """
+    options = _native.Options(
+        format=_format_named(format),
+        quality=_native.count(quality, "quality"),
+        subsampling=_native.count(subsampling, "subsampling"),
+        lossless=lossless,
+        best_compression=best_compression,
+        channels=_native.count(channels, "channels"),
+        depth=_native.count(depth, "depth"),
+        no_orient=not orient,
+        strip=strip,
+        salvage=salvage,
+    )
+    handle = _shared_handle(os.getpid(), backend, max_pixels, max_memory)
+    how, made = _Run(chain=chain, allow_files=allow_files, timeout=timeout, handle=handle), _native.Bytes()
+    data = _bytes_of(_read(source) if isinstance(source, str | os.PathLike) else source)
+    try:
+        _run("run_bytes", (*_span_of(data), byref(made)), options, how)
+        return bytes((ctypes.c_char * made.size).from_address(made.data))
+    finally:
+        _native.library.gpufilter_free(c_void_p(made.data))

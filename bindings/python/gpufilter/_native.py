@@ -1,0 +1,105 @@
+"""gpufilter.h for ctypes, which releases the GIL in each call. A struct with a size may stop short of the header's."""
+
+import contextlib
+import ctypes
+import operator
+import os
+from collections.abc import Iterator
+from ctypes import byref, c_bool, c_char, c_char_p, c_double, c_int, c_int32, c_size_t, c_uint64, c_void_p
+from pathlib import Path
+
+from gpufilter._errors import Error
+
+_NAME = "libgpufilter.so.1"
+_OWN = Path(__file__).with_name(_NAME)
+library = ctypes.CDLL(os.environ.get("GPUFILTER_LIBRARY") or (str(_OWN) if _OWN.exists() else _NAME))
+library.gpufilter_format_extension.restype = c_char_p
+
+OnWarning = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
+OnProgress = ctypes.CFUNCTYPE(c_bool, c_void_p, c_double)
+
+
+class Failure(ctypes.Structure):
+    _fields_ = [("status", c_int), ("path", c_char_p), ("message", c_char * 512)]
+
+
+class Config(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("backend", c_int),
+        ("decode", c_int),
+        ("use_gpu_index", c_bool),
+        *[(name, c_int) for name in ["gpu_index", "threads", "streams", "tile_rows"]],
+        ("max_pixels", c_uint64),
+        ("max_memory", c_uint64),
+    ]
+
+
+class Options(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("on_warning", OnWarning),
+        ("on_span", c_void_p),
+        ("on_progress", OnProgress),
+        ("user", c_void_p),
+        ("batch_size", c_size_t),
+        *[(name, c_int) for name in ["depth", "channels", "format", "quality", "subsampling"]],
+        *[(name, c_bool) for name in ["best_compression", "lossless", "no_orient", "strip", "salvage"]],
+    ]
+
+
+class Info(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        *[(name, c_int) for name in ["format", "width", "height", "channels", "depth", "orientation"]],
+    ]
+
+
+class Image(ctypes.Structure):
+    _fields_ = [
+        ("pixels", c_void_p),
+        ("stride", c_size_t),
+        ("width", c_int32),
+        ("height", c_int32),
+        ("channels", c_int),
+        ("depth", c_int),
+    ]
+
+
+class Bytes(ctypes.Structure):
+    _fields_ = [("data", c_void_p), ("size", c_size_t)]
+
+
+def call(name: str, *arguments: object) -> None:
+    failure = Failure()
+    status = getattr(library, f"gpufilter_{name}")(*arguments, byref(failure))
+    if status:
+        place = f"{os.fsdecode(failure.path)!r}: " if failure.path else ""
+        raise Error(status, place + failure.message.decode(errors="replace"))
+
+
+def c_string(text: str | bytes, what: str) -> bytes:
+    """C would take a NUL for its end."""
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"{what} must be text, not {type(text).__name__}")
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise ValueError(f"{what} contains a NUL")
+    return encoded
+
+
+def count(value: int | None, what: str, bits: int = 31) -> int:
+    """None is the library's 0, for its default. ctypes would let a large number wrap."""
+    if value is not None and not 0 < operator.index(value) < 2**bits:
+        raise ValueError(f"{what} is out of range: {value}")
+    return 0 if value is None else operator.index(value)
+
+
+@contextlib.contextmanager
+def parsed(chain: str, allow_files: bool) -> Iterator[c_void_p]:
+    handle = c_void_p()
+    call("chain_parse" if allow_files else "chain_parse_untrusted", c_string(chain, "the chain"), byref(handle))
+    try:
+        yield handle
+    finally:
+        library.gpufilter_chain_free(handle)
