@@ -24,8 +24,9 @@ SANITIZER_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno
 SANITIZER_thread := -fsanitize=thread
 SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link
 SANITIZER := $(SANITIZER_$(SANITIZE))
+CHECKING := $(if $(SANITIZE)$(filter -O0,$(CFLAGS)),-DGF_FOR_CHECKING)
 HAS_AVX2 := $(if $(filter avx,$(WITHOUT)),,$(findstring x86_64,$(shell $(CC) -dumpmachine)))
-PREPROCESS := -I. -Iinclude -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(if $(HAS_AVX2),-DGF_HAVE_AVX) $(CPPFLAGS)
+PREPROCESS := -I. -Iinclude -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(if $(HAS_AVX2),-DGF_HAVE_AVX) $(CHECKING) $(CPPFLAGS)
 # Weights are computed in floating point, and must not depend on whether the compiler fuses operations.
 COMPILE = $(CC) -std=c11 -pthread -fPIC -fno-semantic-interposition -ffp-contract=off -fno-math-errno $(PREPROCESS) $(WARNINGS) $(SANITIZER) $(CFLAGS) $(TUNING) -MMD -MP -c
 LINK = $(CC) -pthread $(SANITIZER) $(LDFLAGS)

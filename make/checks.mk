@@ -18,7 +18,7 @@ $(BUILD)/%.sim.o: %.cu $(SETTINGS)
 	@mkdir -p $(@D)
 	@echo "c++ $< (simulated)"
 	@$(CXX) -std=c++17 -x c++ -I. -Iinclude -include tests/sim/cuda_names.h -Wall -Wextra $(if $(WERROR),-Werror) \
-	    $(filter-out $(SANITIZER_thread),$(SANITIZER)) $(CXXFLAGS) -fno-strict-aliasing -fno-exceptions -MMD -MP -c $< -o $@
+	    $(filter-out $(SANITIZER_thread),$(SANITIZER)) $(CHECKING) $(CXXFLAGS) -fno-strict-aliasing -fno-exceptions -MMD -MP -c $< -o $@
 
 $(UNIT_TESTS): $(TEST_OBJECTS) $(LIBRARY)
 	@echo "link $@"

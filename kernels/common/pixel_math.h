@@ -210,6 +210,14 @@ GF_INLINE uint32_t gf_resampled_byte(uint32_t sum) {
 }
 
 // Runs the statement with `shape` a copy of `source` whose channels and depth are compile-time constants.
+// Builds that only check the code run one copy for all types, which compiles several times sooner.
+#ifdef GF_FOR_CHECKING
+#define GF_WITH_PIXEL_TYPE(shape, source, statement) \
+    {                                                \
+        const gf_shape shape = source;               \
+        statement;                                   \
+    }
+#else
 #define GF_WITH_PIXEL_TYPE(shape, source, statement)        \
     switch ((source).channels + (source).depth) {           \
         GF_PIXEL_TYPE_CASE(shape, source, 1, 8, statement)  \
@@ -229,3 +237,4 @@ GF_INLINE uint32_t gf_resampled_byte(uint32_t sum) {
         statement;                                                                 \
         break;                                                                     \
     }
+#endif
