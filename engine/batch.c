@@ -22,7 +22,6 @@ typedef struct item {
     gf_request request; // first, so that the request is the item
     gpufilter_batch *batch;
     struct item *next;
-    size_t away_bytes;
     bool is_unpinned;
     double left_at, away_seconds;   // for its last wave, and in all
     char *paths[1 + MOST_BRANCHES]; // copies of the caller's
@@ -116,14 +115,17 @@ static void on_return(void *owner) {
     pthread_mutex_unlock(&batch->lock);
 }
 
+static size_t away_bytes_of(const item *self) {
+    return self->is_unpinned ? 0 : self->request.attempt.host_bytes;
+}
+
 // The rest are called with the lock held, and those that do slow work let go of it meanwhile.
 static void send_away(gpufilter_batch *batch, item *self) {
     gf_member *member = &self->request.run.member;
     batch->away += self->request.count;
     self->is_unpinned = member->queue.serial;
     batch->short_of_memory &= !self->is_unpinned;
-    self->away_bytes = self->is_unpinned ? 0 : self->request.attempt.host_bytes;
-    batch->away_bytes += self->away_bytes;
+    batch->away_bytes += away_bytes_of(self);
     member->on_return = on_return;
     member->owner = self;
     self->left_at = gf_now();
@@ -137,7 +139,7 @@ static item *take_work(gpufilter_batch *batch) {
     if (list != &batch->queued) {
         item *self = take(list);
         batch->away -= self->request.count;
-        batch->away_bytes -= self->away_bytes;
+        batch->away_bytes -= away_bytes_of(self);
         return self;
     }
     bool had_room = has_reached(batch, GPUFILTER_UNTIL_ROOM);

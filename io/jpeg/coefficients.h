@@ -16,3 +16,10 @@ bool gf_decode_mcu_row(gf_script *script, const struct jpeg_decompress_struct *c
 static inline unsigned gf_mcus_across(const struct jpeg_decompress_struct *codec) {
     return GF_CEIL_DIV(codec->image_width, DCTSIZE * (unsigned)codec->max_h_samp_factor);
 }
+
+static inline size_t gf_mcu_row_blocks(const struct jpeg_decompress_struct *codec) {
+    size_t blocks = 0;
+    for (int c = 0; c < codec->num_components; c++)
+        blocks += (size_t)(codec->comp_info[c].h_samp_factor * codec->comp_info[c].v_samp_factor);
+    return blocks * gf_mcus_across(codec);
+}

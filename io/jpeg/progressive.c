@@ -56,9 +56,7 @@ static JBLOCKARRAY access_array(j_common_ptr codec, jvirt_barray_ptr array, JDIM
 static bool make_block_rows(gf_progressive *jpeg) {
     enum { ALIGNMENT = 64 }; // for libjpeg's vectors
     const struct jpeg_decompress_struct *codec = &jpeg->codec;
-    size_t count = 0, used = 0, mcus = gf_mcus_across(codec);
-    for (int c = 0; c < codec->num_components; c++)
-        count += mcus * (size_t)(codec->comp_info[c].h_samp_factor * codec->comp_info[c].v_samp_factor);
+    size_t count = gf_mcu_row_blocks(codec), used = 0, mcus = gf_mcus_across(codec);
     jpeg->block_bytes = GF_ROUND_UP(count * (sizeof(JBLOCK) + sizeof(uint64_t)), ALIGNMENT);
     jpeg->blocks = aligned_alloc(ALIGNMENT, jpeg->block_bytes);
     for (int c = 0; jpeg->blocks && c < codec->num_components; c++)

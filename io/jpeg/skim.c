@@ -20,21 +20,13 @@ typedef struct {
     uint64_t masks[]; // for a row of MCUs, and one more
 } skimmer;
 
-static size_t mcu_row_blocks(const struct jpeg_decompress_struct *codec) {
-    size_t blocks = 0;
-    for (const jpeg_component_info *part = codec->comp_info; part < codec->comp_info + codec->num_components;
-         part++)
-        blocks += (size_t)(part->h_samp_factor * part->v_samp_factor);
-    return blocks * gf_mcus_across(codec);
-}
-
 static size_t mask_bytes(const struct jpeg_decompress_struct *codec) {
-    return (mcu_row_blocks(codec) + 1) * sizeof(uint64_t);
+    return (gf_mcu_row_blocks(codec) + 1) * sizeof(uint64_t);
 }
 
 // Enough for a restart after every block in every scan.
 static size_t most_intervals(const struct jpeg_decompress_struct *codec, size_t size) {
-    size_t blocks = mcu_row_blocks(codec) * codec->total_iMCU_rows;
+    size_t blocks = gf_mcu_row_blocks(codec) * codec->total_iMCU_rows;
     return GF_MOST_SCANS + (codec->restart_interval ? GF_MIN(size / 2, (GF_MOST_BANDS + 2) * blocks) : 0);
 }
 
@@ -52,7 +44,7 @@ size_t gf_skimmed_bytes(const gf_reader *reader) {
     size_t each = sizeof(JCOEF) + BANDS_FOR_A_BLOCK * sizeof(uint32_t),
            tables = (size_t)codec->num_components * GF_MOST_BANDS * (sizeof(gf_band) + 32);
     return GF_ROUND_UP(sizeof(gf_skimmed) + reader->file->size - scan_offset + GF_SCRIPT_SLACK + tables +
-                           each * mcu_row_blocks(codec) * codec->total_iMCU_rows,
+                           each * gf_mcu_row_blocks(codec) * codec->total_iMCU_rows,
                        16);
 }
 

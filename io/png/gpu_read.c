@@ -1,9 +1,9 @@
 // Plans the kernels that decode a PNG, and gathers its zlib stream for them.
 #include "core/costs.h"
+#include "io/png/chunks.h"
 #include "io/png/layout.h"
 #include "kernels/png/decoding.h"
 
-#include <libdeflate.h>
 #include <string.h>
 
 enum {
@@ -59,7 +59,7 @@ static size_t gather_stream(gf_file *file, uint64_t at, uint8_t *stream, size_t 
         size_t size = gf_get(header, 4, true), span = size + CRC_BYTES + CHUNK_HEADER;
         uint8_t *data = stream + used;
         if (span > room - used || !gf_read_at(file, at, data, span) ||
-            libdeflate_crc32(libdeflate_crc32(0, "IDAT", 4), data, size) != gf_get(data + size, 4, true))
+            gf_png_checksum("IDAT", data, size) != gf_get(data + size, 4, true))
             return 0;
         memcpy(header, data + size + CRC_BYTES, sizeof header);
         used += size;

@@ -2,13 +2,14 @@
 #include "io/png/chunks.h"
 #include "io/png/text.h"
 
+#include <libdeflate.h>
 #include <math.h>
 #include <string.h>
 #include <zlib.h>
 
 uint32_t gf_png_checksum(const char *type, const void *data, size_t size) {
-    uLong crc = crc32(0, (const Bytef *)type, 4);
-    return (uint32_t)(size ? crc32_z(crc, data, size) : crc);
+    uint32_t crc = libdeflate_crc32(0, type, 4);
+    return size ? libdeflate_crc32(crc, data, size) : crc;
 }
 
 bool gf_png_write_chunk(gf_file *file, const char *type, const void *data, size_t size, gf_error *error) {

@@ -8,7 +8,7 @@ import time
 import warnings
 from ctypes import byref, c_size_t, c_void_p
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,15 +31,6 @@ class Info:
     channels: int
     depth: int
     orientation: int
-
-
-class _Run(TypedDict):
-    """The arguments that loading and converting share."""
-
-    chain: str
-    allow_files: bool
-    timeout: float | None
-    handle: Handle
 
 
 def _path_of(source: str | os.PathLike[Any]) -> bytes:
@@ -79,8 +70,16 @@ def _shared_handle(process: int, backend: Backend, max_pixels: int | None, max_m
     return new_handle(backend, max_pixels, max_memory)
 
 
-def _run(name: str, arguments: tuple[object, ...], options: _native.Options, how: _Run) -> None:
-    timeout, messages = how["timeout"], list[bytes]()
+def _run(
+    name: str,
+    arguments: tuple[object, ...],
+    options: _native.Options,
+    handle: Handle,
+    chain: str,
+    allow_files: bool,
+    timeout: float | None,
+) -> None:
+    messages = list[bytes]()
     options.size = ctypes.sizeof(options)
     options.on_warning = _native.OnWarning(lambda _, message: messages.append(message))
     if timeout is not None:
@@ -88,9 +87,9 @@ def _run(name: str, arguments: tuple[object, ...], options: _native.Options, how
             raise ValueError(f"timeout must be positive, not {timeout}")
         deadline = time.monotonic() + timeout
         options.on_progress = _native.OnProgress(lambda *_: time.monotonic() < deadline)
-    with _native.parsed(how["chain"], how["allow_files"]) as steps:
+    with _native.parsed(chain, allow_files) as steps:
         try:
-            _native.call(name, how["handle"], steps, *arguments, byref(options), None)
+            _native.call(name, handle, steps, *arguments, byref(options), None)
         except Error as failure:
             if failure.status == Status.CANCELLED and timeout is not None and time.monotonic() >= deadline:
                 raise Error(Status.TIMEOUT, f"it took over {timeout:g} s; raise the timeout") from None
@@ -149,13 +148,13 @@ def load(
         salvage=salvage,
     )
     handle = _shared_handle(os.getpid(), backend, max_pixels, max_memory)
-    how, image = _Run(chain=chain, allow_files=allow_files, timeout=timeout, handle=handle), _native.Image()
+    image = _native.Image()
     try:
         if isinstance(source, str | os.PathLike):
-            _run("load_file", (_path_of(source), byref(image)), options, how)
+            _run("load_file", (_path_of(source), byref(image)), options, handle, chain, allow_files, timeout)
         else:
             data = _bytes_of(source)
-            _run("load_bytes", (*_span_of(data), byref(image)), options, how)
+            _run("load_bytes", (*_span_of(data), byref(image)), options, handle, chain, allow_files, timeout)
         return _arrays.copy_of(image)
     finally:
         _native.library.gpufilter_free(c_void_p(image.pixels))
@@ -212,10 +211,10 @@ def convert(
         salvage=salvage,
     )
     handle = _shared_handle(os.getpid(), backend, max_pixels, max_memory)
-    how, made = _Run(chain=chain, allow_files=allow_files, timeout=timeout, handle=handle), _native.Bytes()
+    made = _native.Bytes()
     data = _bytes_of(_read(source) if isinstance(source, str | os.PathLike) else source)
     try:
-        _run("run_bytes", (*_span_of(data), byref(made)), options, how)
+        _run("run_bytes", (*_span_of(data), byref(made)), options, handle, chain, allow_files, timeout)
         return bytes((ctypes.c_char * made.size).from_address(made.data))
     finally:
         _native.library.gpufilter_free(c_void_p(made.data))
