@@ -177,6 +177,7 @@ typedef struct gpufilter_info {
     int32_t width, height;   /* upright */
     int channels, depth;     /* as loading gives them */
     int orientation;         /* EXIF's, from 1 (stored upright) to 8 */
+    int pages;               /* or frames, that it lists; previews do not count. The rest is of the first. */
 } gpufilter_info;
 
 /* These decode nothing and need no context, so damage among the pixels goes unnoticed, and no limit applies

@@ -28,6 +28,7 @@ typedef struct {
     bool cmyk;            // four channels of ink, 0 for none
     bool whole;           // `read` wants one strip that covers the image
     size_t working_bytes; // what `read` will allocate
+    int further_pages;    // that the headers list
     gf_metadata metadata;
     gf_coding coding;
     gf_losses losses; // `read` and `account_for_end` may add to them

@@ -19,6 +19,7 @@ static gpufilter_status probe(gpufilter_source from, gpufilter_info *info, gpufi
         found.height = sideways ? shape.width : shape.height;
         found.channels = shape.channels;
         found.depth = shape.depth;
+        found.pages = 1 + decoder.reader.further_pages;
     }
     gf_decoder_close(&decoder);
     gf_source_close(&source);

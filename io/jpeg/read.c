@@ -178,10 +178,12 @@ static bool read_header(jpeg_reader *state, gf_error *error) {
     reader->working_bytes = working_bytes(codec);
     state->header_markers = count_markers(codec);
     note_coding(codec, &reader->coding);
-    return gf_reader_set_shape(reader, codec->image_width, codec->image_height, codec->num_components, 8,
-                               error) &&
-           gf_jpeg_read_markers(codec, reader, &state->rest, error) &&
-           gf_jpeg_read_trailer(reader, &state->rest, error);
+    if (!gf_reader_set_shape(reader, codec->image_width, codec->image_height, codec->num_components, 8,
+                             error) ||
+        !gf_jpeg_read_markers(codec, reader, &state->rest, error))
+        return false;
+    reader->further_pages = state->rest.index.frames;
+    return gf_jpeg_read_trailer(reader, &state->rest, error);
 }
 
 static bool open_jpeg(gf_reader *reader, gf_error *error) {

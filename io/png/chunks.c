@@ -11,6 +11,7 @@ typedef struct {
     int type, depth; // as stored
     uint8_t palette[3 * 256];
     size_t room;
+    bool has_pixels;
 } walk;
 
 static bool is_one_of(const char *type, const char *list) {
@@ -129,6 +130,9 @@ static bool read_chunk(walk *png, const char *type, gf_bytes chunk, gf_error *er
 
 static bool visit(walk *png, const char *type, uint64_t at, size_t size, gf_error *error) {
     gf_reader *reader = png->reader;
+    // An animation's frame, unless it is the picture that other readers show.
+    reader->further_pages += png->has_pixels && !strcmp(type, "fcTL");
+    png->has_pixels |= !strcmp(type, "IDAT");
     // The pixels, and notes on how and when they were written.
     if (is_one_of(type, "IDAT tRNS tIME iDOT orNT fcTL"))
         return true;

@@ -2,6 +2,7 @@
 
 #include "io/metadata/exif.h"
 #include "io/trailer.h"
+#include <limits.h>
 #include <string.h>
 #include <tiff.h>
 
@@ -105,11 +106,26 @@ static void visit_images(survey *seen, uint64_t at) {
     }
 }
 
+// Directories that loop or overlap soon add up to more than the file.
+static int count_further_pages(const survey *seen, gf_ifd first) {
+    int pages = 0;
+    uint64_t bytes = 0;
+    for (gf_ifd page = gf_ifd_at(seen->source, first.next); page.count && page.at != first.at;
+         page = gf_ifd_at(seen->source, page.next == page.at ? 0 : page.next)) {
+        bytes += page.end - page.at;
+        if (bytes > seen->source->size || pages == INT_MAX - 1)
+            break;
+        pages += !is_preview(seen, page);
+    }
+    return pages;
+}
+
 void gf_tiff_account_for_rest(gf_reader *reader, const gf_ifd_source *source) {
     survey seen = {reader, source, .directories_left = 64};
     gf_ifd first = gf_ifd_at(source, source->first);
     if (number(source, first, TIFFTAG_IMAGEDEPTH) > 1)
         gf_lose_named(&reader->losses, GF_PART_PAGES, "a volume");
+    reader->further_pages = count_further_pages(&seen, first);
     visit_images(&seen, first.next);
     visit(&seen, first);
     if (!gf_is_lost(&reader->losses, GF_PART_PAGES))

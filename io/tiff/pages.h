@@ -5,5 +5,5 @@
 
 // A raw file's first page is only a preview of the sensor data.
 bool gf_tiff_is_camera_raw(const gf_ifd_source *source);
-// Enters further pages, and data past everything that the directories point to, as lost.
+// Counts further pages. Enters them, and data past everything that the directories point to, as lost.
 void gf_tiff_account_for_rest(gf_reader *reader, const gf_ifd_source *source);

@@ -48,7 +48,8 @@ bool gf_webp_read_chunks(gf_reader *reader, gf_error *error) {
         }
         at += size + size % 2;
     }
-    if (frames + pictures > 1)
+    reader->further_pages = GF_MAX(frames + pictures - 1, 0);
+    if (reader->further_pages)
         gf_lose(&reader->losses, GF_PART_PAGES);
     else if (frames)
         gf_lose_named(&reader->losses, GF_PART_OTHER, "the timing of its one frame");

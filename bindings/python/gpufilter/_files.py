@@ -23,7 +23,10 @@ _USUAL_NAMES = {"jpg": "jpeg", "tif": "tiff"}
 
 @dataclass(frozen=True)
 class Info:
-    """What a file's headers say. The size is that of the upright image, and `orientation` is EXIF's, from 1 to 8."""
+    """What a file's headers say.
+
+    The size is that of the upright first page, and `orientation` is EXIF's, from 1 to 8. Frames count as pages.
+    """
 
     format: str
     width: int
@@ -31,6 +34,7 @@ class Info:
     channels: int
     depth: int
     orientation: int
+    pages: int = 1
 
 
 def _path_of(source: str | os.PathLike[Any]) -> bytes:
@@ -108,7 +112,7 @@ def probe(source: Source) -> Info:
         _native.call("probe_bytes", *_span_of(data), byref(info))
     extension = _native.library.gpufilter_format_extension(info.format).decode()
     name = _USUAL_NAMES.get(extension, extension)
-    return Info(name, info.width, info.height, info.channels, info.depth, info.orientation)
+    return Info(name, info.width, info.height, info.channels, info.depth, info.orientation, info.pages)
 
 
 def load(

@@ -51,7 +51,7 @@ class Options(ctypes.Structure):
 class Info(ctypes.Structure):
     _fields_ = [
         ("size", c_size_t),
-        *[(name, c_int) for name in ["format", "width", "height", "channels", "depth", "orientation"]],
+        *[(name, c_int) for name in ["format", "width", "height", "channels", "depth", "orientation", "pages"]],
     ]
 
 
