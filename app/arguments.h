@@ -4,7 +4,7 @@
 
 typedef enum { FILTER_IMAGES, COMPARE_IMAGES, LIST_DEVICES, SHOW_HELP, SHOW_VERSION } command_action;
 
-// A filter, --border or --background, as it was typed.
+// A filter, or a setting such as --border, as it was typed.
 typedef struct {
     const char *name, *value;
 } chain_step;

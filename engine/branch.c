@@ -39,10 +39,18 @@ static void choose_coding(gf_branch *branch, const gf_input *input) {
         gf_lose_named(&branch->losses, GF_PART_EXACTNESS, "--lossless cannot keep them in a JPEG");
 }
 
+// Pillow turns a TIFF upright as it reads it.
+static bool turns_upright(const gf_job *job, const gf_input *input) {
+    return !job->options.no_orient ||
+           (gf_reads_as_pillow(job) && input->source.format == GPUFILTER_FORMAT_TIFF);
+}
+
 static bool lower(gf_branch *branch, const gf_input *input, gf_program *program, gpufilter_backend backend,
                   gf_change *change, gf_error *error) {
     const gf_job *job = &branch->job;
-    int orientation = job->options.no_orient ? 1 : input->decoder.reader.metadata.orientation;
+    int orientation = turns_upright(job, input) ? input->decoder.reader.metadata.orientation : 1;
+    if (gf_has_alpha(input->shape) && gf_chain_drops_alpha(job->chain))
+        gf_lose_named(&branch->losses, GF_PART_ALPHA, "--like drops it");
     *program = gf_job_program(job, input->shape);
     if (!gf_lower_to_srgb(program, &input->decoder.transform, error) ||
         !gf_lower_orientation(program, orientation, error) || !gf_lower_job(job, program, error))
@@ -78,7 +86,7 @@ static bool would_change_nothing(const gf_branch *branch, const gf_input *input,
                    (format == GPUFILTER_FORMAT_WEBP && options->lossless && !branch->coding.lossless) ||
                    (reader->cmyk && options->channels);
     // A turn that undoes the orientation leaves the stored pixels, but not the tag.
-    bool upright = options->no_orient || reader->metadata.orientation <= 1;
+    bool upright = !turns_upright(&branch->job, input) || reader->metadata.orientation <= 1;
     return replaces_source(branch) && upright && format == input->source.format &&
            gf_changes_nothing(change) && !recoded && !options->strip && !options->salvage;
 }
@@ -97,7 +105,7 @@ static bool carry_metadata(gf_branch *branch, gf_input *input, const gf_change *
         return true;
     branch->metadata = input->decoder.reader.metadata;
     input->decoder.reader.metadata = (gf_metadata){.native_format = input->source.format};
-    return gf_carry_metadata(&branch->metadata, change, !job->options.no_orient, job->result.format,
+    return gf_carry_metadata(&branch->metadata, change, turns_upright(job, input), job->result.format,
                              &branch->losses, error);
 }
 

@@ -4,8 +4,8 @@ bool gf_input_rewind(gf_input *input, const gf_job *job, gf_error *error) {
     if (gf_input_is_picture(input) || (input->reader == job && !input->touched))
         return true;
     gf_input_rest(input);
-    bool ok = gf_decoder_open(&input->decoder, &input->source, &job->options, job->context->config.max_pixels,
-                              error);
+    bool ok = gf_decoder_open(&input->decoder, &input->source, &job->options, gf_reads_as_pillow(job),
+                              job->context->config.max_pixels, error);
     if (ok && input->shape.width && !gf_same_shape(input->decoder.shape, input->shape))
         ok = gf_fail(error, GPUFILTER_BAD_FILE, "the file changed while it was being read");
     if (!ok) {

@@ -2,6 +2,7 @@
 #pragma once
 #include "engine/job.h"
 #include "engine/port.h"
+#include "filters/chain.h"
 #include "io/decoder.h"
 
 typedef struct {
@@ -17,9 +18,14 @@ static inline bool gf_input_is_picture(const gf_input *input) {
     return input->picture.borrowed;
 }
 
+static inline bool gf_reads_as_pillow(const gf_job *job) {
+    return job->chain->like != GF_LIKE_NONE;
+}
+
 // Whether one decoding serves both.
 static inline bool gf_decode_alike(const gf_job *a, const gf_job *b) {
-    return a->options.strip == b->options.strip && a->options.salvage == b->options.salvage;
+    return a->options.strip == b->options.strip && a->options.salvage == b->options.salvage &&
+           gf_reads_as_pillow(a) == gf_reads_as_pillow(b);
 }
 
 // Leaves the decoder at the top of the file, set up for this job.

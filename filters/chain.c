@@ -52,10 +52,8 @@ static bool add(gpufilter_chain *chain, const char *name, const char *argument, 
     if (chain->untrusted && *argument == '@')
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
                        "--%.60s: @FILE is not allowed here; give the values themselves", name);
-    if (!strcmp(name, "border"))
-        return gf_chain_read_border(chain, argument, error);
-    if (!strcmp(name, "background"))
-        return gf_chain_read_background(chain, argument, error);
+    if (gf_setting_named(name))
+        return gf_setting_named(name)(chain, argument, error);
     const gf_filter *filter;
     for (size_t i = 0; (filter = gf_filter_at(i)) && strcmp(filter->info.name, name) != 0;)
         i++;
@@ -86,13 +84,21 @@ gf_program gf_chain_start(const gpufilter_chain *chain, gf_shape input, const gp
     gf_program program = {.input = input,
                           .shape = input,
                           .border = chain->border,
+                          .like = chain->like,
+                          .pass_order = chain->like && !chain->pass_order ? GF_PILLOW_13 : chain->pass_order,
                           .max_pixels = limits->max_pixels,
                           .max_table_bytes = limits->max_memory};
     memcpy(program.background, chain->background, sizeof program.background);
     return program;
 }
 
+bool gf_chain_drops_alpha(const gpufilter_chain *chain) {
+    return chain->like && !(chain->count && !strcmp(chain->steps->filter->info.name, "flatten"));
+}
+
 bool gf_chain_lower(const gpufilter_chain *chain, gf_program *program, gf_error *error) {
+    if (gf_chain_drops_alpha(chain) && !gf_lower_drop_alpha(program, error))
+        return false;
     for (const gf_step *step = chain->steps; step < chain->steps + chain->count; step++)
         if (!step->filter->lower(step, program, error))
             return false;

@@ -9,12 +9,18 @@ struct gpufilter_chain {
     int count;
     gpufilter_border border;
     uint8_t background[3];
-    bool untrusted; // it may not read files
+    gf_like like;
+    gf_pass_order pass_order; // 0 until it is set
+    bool untrusted;           // it may not read files
 };
 
 // An empty program for an image of this shape.
 gf_program gf_chain_start(const gpufilter_chain *chain, gf_shape input, const gpufilter_config *limits);
 bool gf_chain_lower(const gpufilter_chain *chain, gf_program *program, gf_error *error);
 
-bool gf_chain_read_border(gpufilter_chain *chain, const char *text, gf_error *error);
-bool gf_chain_read_background(gpufilter_chain *chain, const char *text, gf_error *error);
+// Under --like, unless the first step lays it on the background.
+bool gf_chain_drops_alpha(const gpufilter_chain *chain);
+
+// For --border and the others that hold for every step. NULL if `name` is none of them.
+typedef bool gf_setting_reader(gpufilter_chain *chain, const char *text, gf_error *error);
+gf_setting_reader *gf_setting_named(const char *name);

@@ -36,7 +36,7 @@ static bool scan_colour(const char *text, int rgb[3]) {
     return true;
 }
 
-bool gf_chain_read_background(gpufilter_chain *chain, const char *text, gf_error *error) {
+static bool read_background(gpufilter_chain *chain, const char *text, gf_error *error) {
     int rgb[3];
     if (!scan_colour(text, rgb))
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
@@ -45,15 +45,54 @@ bool gf_chain_read_background(gpufilter_chain *chain, const char *text, gf_error
     return true;
 }
 
-bool gf_chain_read_border(gpufilter_chain *chain, const char *text, gf_error *error) {
-    static const char *const names[] = {"clamp", "mirror", "zero"};
-    for (size_t i = 0; i < GF_COUNT(names); i++)
-        if (!strcasecmp(text, names[i])) {
-            chain->border = (gpufilter_border)i;
+// The position of `text` among words that are between bars.
+static bool choose(const char *name, const char *words, const char *text, int *index, gf_error *error) {
+    const char *word = words;
+    for (*index = 0; *word; ++*index) {
+        size_t length = strcspn(word, "|");
+        if (strlen(text) == length && !strncasecmp(text, word, length))
             return true;
-        }
-    return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "--border '%.60s': expected one of clamp|mirror|zero",
-                   text);
+        word += length + (word[length] != 0);
+    }
+    return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "--%s '%.60s': expected one of %s", name, text, words);
+}
+
+static bool read_border(gpufilter_chain *chain, const char *text, gf_error *error) {
+    int index;
+    if (!choose("border", "clamp|mirror|zero", text, &index, error))
+        return false;
+    chain->border = (gpufilter_border)index;
+    return true;
+}
+
+static bool read_like(gpufilter_chain *chain, const char *text, gf_error *error) {
+    int index;
+    if (!choose("like", "torchvision|transformers", text, &index, error))
+        return false;
+    chain->like = (gf_like)(GF_LIKE_TORCHVISION + index);
+    return true;
+}
+
+static bool read_pillow(gpufilter_chain *chain, const char *text, gf_error *error) {
+    int index;
+    if (!choose("pillow", "11|12|13", text, &index, error))
+        return false;
+    chain->pass_order = (gf_pass_order)(GF_PILLOW_11 + index);
+    return true;
+}
+
+gf_setting_reader *gf_setting_named(const char *name) {
+    static const struct {
+        const char *name;
+        gf_setting_reader *read;
+    } settings[] = {{"border", read_border},
+                    {"background", read_background},
+                    {"like", read_like},
+                    {"pillow", read_pillow}};
+    for (size_t i = 0; i < GF_COUNT(settings); i++)
+        if (!strcmp(name, settings[i].name))
+            return settings[i].read;
+    return NULL;
 }
 
 static const char spaces[] = " \t\r\n";

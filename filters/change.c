@@ -16,6 +16,15 @@ static void follow_remap(gf_change *change, const gf_work *work) {
     change->transposed ^= map.transpose;
 }
 
+static void follow_pad(gf_change *change, const gf_work *work) {
+    int axis = work->resample.vertical;
+    double share =
+        axis ? (double)work->from.height / work->to.height : (double)work->from.width / work->to.width;
+    change->scale[axis] *= share;
+    change->offset[axis] = share * change->offset[axis] + (1 - share) / 2;
+    change->retouched = true;
+}
+
 gf_change gf_program_change(const gf_program *program) {
     gf_change change = gf_no_change(program->input);
     change.output = program->shape;
@@ -24,6 +33,8 @@ gf_change gf_program_change(const gf_program *program) {
         const gf_primitive *primitive = stage->primitive;
         if (primitive->effect == GF_MOVES)
             follow_remap(&change, &stage->work);
+        else if (primitive->effect == GF_RESAMPLES && stage->work.resample.pads)
+            follow_pad(&change, &stage->work);
         else if (primitive->effect == GF_RESAMPLES)
             change.resampled = true;
         else if (!primitive->is_identity || !primitive->is_identity(&stage->work))

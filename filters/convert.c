@@ -78,6 +78,15 @@ bool gf_lower_gray(gf_program *program, gf_error *error) {
     return gf_lower_type(program, gf_has_alpha(program->shape) ? 2 : 1, program->shape.depth, error);
 }
 
+bool gf_lower_drop_alpha(gf_program *program, gf_error *error) {
+    if (!gf_has_alpha(program->shape))
+        return true;
+    if (!add(program, gf_colours(program->shape), program->shape.depth, error))
+        return false;
+    program->stages[program->count - 1].work.convert.flatten = false;
+    return true;
+}
+
 bool gf_lower_flatten(gf_program *program, gf_error *error) {
     const uint8_t *rgb = program->background;
     int channels = rgb[0] == rgb[1] && rgb[1] == rgb[2] ? gf_colours(program->shape) : 3;

@@ -32,8 +32,18 @@ static bool scan_size(const char **text, gf_geometry *geometry) {
     return scan_side(text, 1, &geometry->height) || geometry->width;
 }
 
-bool gf_parse_resize(const char *text, gf_geometry *geometry, gf_error *error) {
+bool gf_parse_method(const char *text, gf_resize_method *method, gf_error *error) {
     static const char *const methods[] = {"lanczos", "bicubic", "bilinear", "box", "nearest"};
+    for (size_t i = 0; i < GF_COUNT(methods); i++)
+        if (!*text || !strcasecmp(text, methods[i])) {
+            *method = (gf_resize_method)i;
+            return true;
+        }
+    return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
+                   "METHOD must be lanczos, bicubic, bilinear, box or nearest");
+}
+
+bool gf_parse_resize(const char *text, gf_geometry *geometry, gf_error *error) {
     bool ok = strchr(text, '%')
                   ? gf_scan_number(&text, &geometry->percent) && geometry->percent > 0 && skip(&text, "%")
                   : scan_size(&text, geometry);
@@ -47,13 +57,7 @@ bool gf_parse_resize(const char *text, gf_geometry *geometry, gf_error *error) {
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
                        "the size must be WxH, WxH!, WxH^, WxH>, Wx, xH or N%%, with sides from 1 to %d",
                        GF_MAX_SIDE);
-    for (size_t i = 0; i < GF_COUNT(methods); i++)
-        if (!*text || !strcasecmp(text, methods[i])) {
-            geometry->method = (gf_resize_method)i;
-            return true;
-        }
-    return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
-                   "METHOD must be lanczos, bicubic, bilinear, box or nearest");
+    return gf_parse_method(text, &geometry->method, error);
 }
 
 bool gf_parse_crop(const char *text, gf_geometry *geometry, gf_error *error) {
@@ -66,9 +70,9 @@ bool gf_parse_crop(const char *text, gf_geometry *geometry, gf_error *error) {
                    "it takes WxH or WxH+X+Y, with sides from 1 to %d and offsets from 0", GF_MAX_SIDE);
 }
 
-// side * to / from, rounded half up, and never nothing.
-static uint64_t scaled(uint64_t side, uint64_t to, uint64_t from) {
-    return GF_MAX((2 * side * to + from) / (2 * from), 1);
+// side * to / from, and never nothing. torchvision and transformers round it down.
+static uint64_t scaled(const gf_program *program, uint64_t side, uint64_t to, uint64_t from) {
+    return GF_MAX((2 * side * to + (program->like ? 0 : from)) / (2 * from), 1);
 }
 
 static uint64_t percent_of(int side, double percent) {
@@ -84,9 +88,9 @@ bool gf_resize_to(const gf_geometry *geometry, gf_program *program, gf_error *er
         width = percent_of(shape.width, geometry->percent);
         height = percent_of(shape.height, geometry->percent);
     } else if (geometry->rule != '!' && width_is_tighter != (geometry->rule == '^')) {
-        height = scaled(old_height, width, old_width);
+        height = scaled(program, old_height, width, old_width);
     } else if (geometry->rule != '!') {
-        width = scaled(old_width, height, old_height);
+        width = scaled(program, old_width, height, old_height);
     }
     if (geometry->rule == '>' && width >= old_width && height >= old_height)
         return true;
@@ -94,8 +98,27 @@ bool gf_resize_to(const gf_geometry *geometry, gf_program *program, gf_error *er
            gf_lower_resize(program, (int)width, (int)height, geometry->method, error);
 }
 
+// Where a centred crop starts, which is before the image if that is too small.
+static int centred(const gf_program *program, int spare) {
+    if (program->like != GF_LIKE_TORCHVISION)
+        return (int)floor(spare / 2.0);
+    return spare < 0 ? spare / 2 : (int)rint(spare / 2.0);
+}
+
+// torchvision and transformers fill in with black.
+static bool crop_or_pad(const gf_geometry *geometry, gf_program *program, gf_error *error) {
+    gf_shape shape = program->shape;
+    int left = centred(program, shape.width - geometry->width),
+        top = centred(program, shape.height - geometry->height);
+    return gf_lower_crop(program, GF_MAX(left, 0), GF_MAX(top, 0), GF_MIN(geometry->width, shape.width),
+                         GF_MIN(geometry->height, shape.height), error) &&
+           gf_lower_pad(program, GF_MAX(-left, 0), GF_MAX(-top, 0), geometry->width, geometry->height, error);
+}
+
 bool gf_crop_to(const gf_geometry *geometry, gf_program *program, gf_error *error) {
     int spare_x = program->shape.width - geometry->width, spare_y = program->shape.height - geometry->height;
+    if (program->like && !geometry->placed)
+        return crop_or_pad(geometry, program, error);
     if (geometry->x > spare_x || geometry->y > spare_y)
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
                        "--crop needs %dx%d but the image is %dx%d there; put --resize '%dx%d^' before it",

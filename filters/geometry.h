@@ -11,6 +11,7 @@ typedef struct {
     int x, y;
 } gf_geometry;
 
+bool gf_parse_method(const char *text, gf_resize_method *method, gf_error *error);
 bool gf_parse_resize(const char *text, gf_geometry *geometry, gf_error *error);
 bool gf_parse_crop(const char *text, gf_geometry *geometry, gf_error *error);
 

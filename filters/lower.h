@@ -17,6 +17,8 @@ typedef struct {
 bool gf_lower_type(gf_program *program, int channels, int depth, gf_error *error);
 bool gf_lower_gray(gf_program *program, gf_error *error);
 bool gf_lower_flatten(gf_program *program, gf_error *error);
+// Keeps the colours that were under it.
+bool gf_lower_drop_alpha(gf_program *program, gf_error *error);
 // Always adds a stage.
 bool gf_lower_copy(gf_program *program, gf_error *error);
 
@@ -30,10 +32,15 @@ bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *e
 // Turns upright an image that has this EXIF orientation, 1 to 8.
 bool gf_lower_orientation(gf_program *program, int orientation, gf_error *error);
 bool gf_is_turn(const gf_stage *stage);
+bool gf_is_crop(const gf_stage *stage);
 bool gf_lower_crop(gf_program *program, int left, int top, int width, int height, gf_error *error);
 
 typedef enum { GF_LANCZOS, GF_BICUBIC, GF_BILINEAR, GF_BOX, GF_NEAREST } gf_resize_method;
 bool gf_lower_resize(gf_program *program, int width, int height, gf_resize_method method, gf_error *error);
+// Makes a stage that resamples give only these positions along its axis.
+void gf_resample_only(gf_stage *stage, int first, int count);
+// Puts the image at `left`, `top` among zeros.
+bool gf_lower_pad(gf_program *program, int left, int top, int width, int height, gf_error *error);
 
 bool gf_lower_sharpen(gf_program *program, double sigma, double amount, double threshold, gf_error *error);
 bool gf_lower_adaptive_threshold(gf_program *program, int radius, double offset, gf_error *error);

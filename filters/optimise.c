@@ -3,6 +3,37 @@
 
 #include <stdlib.h>
 
+// Moves one axis of a crop into the resize before it, which then makes only what is kept.
+static void crop_axis_early(gf_stage *stages, gf_stage *crop, bool vertical) {
+    gf_stage *stage = crop;
+    do {
+        if (stage == stages || (--stage)->primitive->effect != GF_RESAMPLES)
+            return;
+    } while (stage->work.resample.vertical != vertical);
+    int *origin = vertical ? &crop->work.remap.origin_y : &crop->work.remap.origin_x;
+    int count = vertical ? crop->work.to.height : crop->work.to.width;
+    gf_resample_only(stage, *origin, count);
+    *origin = 0;
+    for (stage++; stage <= crop; stage++) {
+        stage->work.from = stage[-1].work.to;
+        *(vertical ? &stage->work.to.height : &stage->work.to.width) = count;
+    }
+}
+
+static void crop_early(gf_program *program) {
+    int kept = 0;
+    for (int i = 0; i < program->count; i++) {
+        gf_stage *stage = &program->stages[kept++];
+        *stage = program->stages[i];
+        if (!gf_is_crop(stage))
+            continue;
+        crop_axis_early(program->stages, stage, false);
+        crop_axis_early(program->stages, stage, true);
+        kept -= gf_same_shape(stage->work.from, stage->work.to);
+    }
+    program->count = kept;
+}
+
 // Turning a photo upright needs a whole frame, so it waits until after the steps that make the photo smaller.
 static void postpone_turns(gf_program *program) {
     for (int i = 0; i + 1 < program->count; i++) {
@@ -68,6 +99,7 @@ int gf_fuse(const gf_program *program, gf_stage *fused) {
 }
 
 void gf_optimise(gf_program *program) {
+    crop_early(program);
     postpone_turns(program);
     join_tables(program);
 }

@@ -15,12 +15,19 @@ typedef struct {
     gf_table_builder *builds_next_table;
 } gf_stage;
 
+// Whose preprocessing a chain follows: how it reads files, and rounds sizes and centres.
+typedef enum { GF_LIKE_NONE, GF_LIKE_TORCHVISION, GF_LIKE_TRANSFORMERS } gf_like;
+// Which pass of a resize comes first. Each is named for a version of Pillow.
+typedef enum { GF_PILLOW_11 = 11, GF_PILLOW_12, GF_PILLOW_13 } gf_pass_order;
+
 typedef struct {
     gf_stage *stages;
     int count;
     gf_shape input, shape; // `shape` is what the last stage gives
     gpufilter_border border;
     uint8_t background[3];
+    gf_like like;
+    gf_pass_order pass_order; // 0 is as GF_PILLOW_11
     uint64_t max_pixels;
     size_t max_table_bytes;     // 0 for no limit
     struct gf_axis_cache *axes; // or NULL

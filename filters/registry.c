@@ -242,8 +242,8 @@ static const gf_filter filters[] = {
       "WxH fits inside that size, WxH! is exactly it, WxH^ covers it and WxH> only shrinks; also Wx, xH and "
       "N%. A side that follows from the other is rounded half up. METHOD is lanczos (default), bicubic, "
       "bilinear, box or nearest. Opaque 8-bit images equal Pillow's Image.resize, sample for sample, with "
-      "the horizontal pass first. Pillow 13 swaps its passes, and so rounds differently, where the height "
-      "shrinks by over twice as many pixels as the width. Alpha "
+      "the horizontal pass first. Later versions of Pillow swap the passes for some shapes, and so round "
+      "differently; --pillow follows them. Alpha "
       "is resized, and colour is weighted by it.",
       "40%"},
      .parse = parse_resize,

@@ -73,3 +73,7 @@ bool gf_lower_crop(gf_program *program, int left, int top, int width, int height
 bool gf_is_turn(const gf_stage *stage) {
     return stage->primitive == &remap && gf_pixel_count(stage->work.from) == gf_pixel_count(stage->work.to);
 }
+
+bool gf_is_crop(const gf_stage *stage) {
+    return stage->primitive == &remap && !gf_is_turn(stage);
+}

@@ -1,4 +1,4 @@
-// The primitive that resamples along one axis. A resize is a horizontal pass and then a vertical one.
+// The primitive that resamples along one axis. A resize is a pass along each.
 #include "filters/lower.h"
 #include "filters/reference.h"
 #include "filters/resample_weights.h"
@@ -97,6 +97,17 @@ static void move_before_turn(gf_work *work, gf_remap_params turn) {
     }
 }
 
+void gf_resample_only(gf_stage *stage, int first, int count) {
+    gf_work *work = &stage->work;
+    size_t pitch = (size_t)work->resample.pitch, kept = (size_t)count;
+    int *side = work->resample.vertical ? &work->to.height : &work->to.width;
+    int32_t *table = (int32_t *)work->table;
+    memmove(table, gf_resample_weights(work, first), sizeof *table * pitch * kept);
+    memmove(table + pitch * kept, gf_resample_weights(work, *side) + first, sizeof *table * kept);
+    stage->table_bytes = sizeof *table * (pitch + 1) * kept;
+    *side = count;
+}
+
 GF_DECLARE_CPU_ROUTES(resample);
 static const gf_primitive resample = {.rows_needed = rows_needed,
                                       .effect = GF_RESAMPLES,
@@ -107,22 +118,36 @@ static const gf_primitive resample = {.rows_needed = rows_needed,
                                       .cpu_cost = cpu_cost,
                                       .launches = launches};
 
-static bool add_axis(gf_program *program, bool vertical, int size, gf_resize_method method, gf_error *error) {
+static int side_of(gf_shape shape, bool vertical) {
+    return vertical ? shape.height : shape.width;
+}
+
+static gf_stage *add_stage(gf_program *program, int size, gf_resample_params params, gf_error *error) {
     gf_shape to = program->shape;
-    int *side = vertical ? &to.height : &to.width;
-    gf_axis axis = {*side, size, method, .exact_sum = to.depth == 16};
+    *(params.vertical ? &to.height : &to.width) = size;
+    params.pitch = GF_ROUND_UP(params.taps, 4);
+    gf_stage *stage =
+        gf_program_add(program, &resample, to, 4 * (size_t)size * ((size_t)params.pitch + 1), error);
+    if (stage)
+        stage->work.resample = params;
+    return stage;
+}
+
+static bool add_axis(gf_program *program, bool vertical, int size, gf_resize_method method, gf_error *error) {
+    gf_shape from = program->shape;
+    gf_axis axis = {side_of(from, vertical), size, method, .exact_sum = from.depth == 16};
     if (axis.from == axis.to)
         return true;
-    *side = size;
-    int taps = gf_axis_taps(axis), pitch = GF_ROUND_UP(taps, 4);
+    int taps = gf_axis_taps(axis);
     bool bilevel = program->bilevel && method == GF_NEAREST;
-    gf_stage *stage = gf_program_add(program, &resample, to, 4 * (size_t)size * ((size_t)pitch + 1), error);
+    gf_stage *stage =
+        add_stage(program, size,
+                  (gf_resample_params){vertical, gf_has_alpha(from) && method != GF_NEAREST, taps}, error);
     if (!stage)
         return false;
     program->bilevel = bilevel;
-    stage->work.resample =
-        (gf_resample_params){vertical, gf_has_alpha(to) && method != GF_NEAREST, taps, pitch};
     int32_t *weights = (int32_t *)stage->work.table;
+    int pitch = stage->work.resample.pitch;
     if (gf_axis_cache_fetch(program->axes, axis, weights, stage->table_bytes))
         return true;
     if (!gf_axis_weights(axis, taps, pitch, weights, weights + (size_t)size * (size_t)pitch, error))
@@ -131,6 +156,36 @@ static bool add_axis(gf_program *program, bool vertical, int size, gf_resize_met
     return true;
 }
 
+// Each pass rounds to whole samples, so the order shows in the result.
+static bool goes_down_first(gf_pass_order order, gf_shape from, int width, int height) {
+    if (order == GF_PILLOW_13)
+        return height < from.height && from.height - height > 2 * (from.width - width);
+    return order == GF_PILLOW_12 && height < from.height && from.height > 100 * (int64_t)from.width;
+}
+
 bool gf_lower_resize(gf_program *program, int width, int height, gf_resize_method method, gf_error *error) {
-    return add_axis(program, false, width, method, error) && add_axis(program, true, height, method, error);
+    bool down = goes_down_first(program->pass_order, program->shape, width, height);
+    return add_axis(program, down, down ? height : width, method, error) &&
+           add_axis(program, !down, down ? width : height, method, error);
+}
+
+// One tap, whose weight is zero beyond the image.
+static bool pad_axis(gf_program *program, bool vertical, int margin, int size, gf_error *error) {
+    int from = side_of(program->shape, vertical);
+    if (from == size)
+        return true;
+    gf_stage *stage =
+        add_stage(program, size, (gf_resample_params){vertical, .taps = 1, .pads = true}, error);
+    if (!stage)
+        return false;
+    int32_t *firsts = (int32_t *)gf_resample_weights(&stage->work, size);
+    for (int i = 0; i < size; i++) {
+        firsts[i] = GF_CLAMP(i - margin, 0, from - 1);
+        *(int32_t *)gf_resample_weights(&stage->work, i) = (firsts[i] == i - margin) << GF_RESAMPLE_BITS;
+    }
+    return true;
+}
+
+bool gf_lower_pad(gf_program *program, int left, int top, int width, int height, gf_error *error) {
+    return pad_axis(program, false, left, width, error) && pad_axis(program, true, top, height, error);
 }

@@ -72,8 +72,8 @@ typedef enum gpufilter_border {
 
 typedef struct gpufilter_chain gpufilter_chain;
 
-/* Makes a chain from filters, --border and --background as the command line has them. Spaces separate words,
- * except within quotes. An argument that starts with @ names a file to read. */
+/* Makes a chain from filters, --border, --background, --like and --pillow as the command line has them.
+ * Spaces separate words, except within quotes. An argument that starts with @ names a file to read. */
 gpufilter_status gpufilter_chain_parse(const char *text, gpufilter_chain **chain, gpufilter_error *error);
 /* The same for text from strangers: the chain refuses @, then and when added to, and so never reads a file.
  */

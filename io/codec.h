@@ -22,10 +22,13 @@ typedef struct {
     gf_file *file; // at its start
     uint64_t max_pixels;
     bool salvage;
+    bool as_pillow; // give Pillow's samples where it has other ways, or else refuse the file
 
     // Set by `open`.
     gf_shape shape;
     bool cmyk;            // four channels of ink, 0 for none
+    bool lab;             // as Pillow only: 8-bit Lab in ICC's encoding
+    bool has_colour_key;  // the alpha comes from that
     bool whole;           // `read` wants one strip that covers the image
     size_t working_bytes; // what `read` will allocate
     int further_pages;    // that the headers list

@@ -27,14 +27,22 @@ static bool prepare_colour(gf_decoder *decoder, gf_error *error) {
     return ok;
 }
 
-bool gf_decoder_read_header(gf_decoder *decoder, gf_source *source, bool salvage, uint64_t max_pixels,
-                            gf_error *error) {
-    *decoder = (gf_decoder){.ops = gf_codec_of(source->format)->reader,
-                            .reader = {.file = &source->file,
-                                       .max_pixels = max_pixels,
-                                       .salvage = salvage,
-                                       .metadata = {.native_format = source->format}}};
+// Pillow ignores profiles, and has 8 bits for a colour.
+static bool prepare_as_pillow(gf_decoder *decoder, gf_error *error) {
     gf_reader *reader = &decoder->reader;
+    if (reader->cmyk)
+        gf_bytes_free(&reader->metadata.icc);
+    if (decoder->shape.depth > 8)
+        gf_lose_named(&reader->losses, GF_PART_DEPTH, "--like reads 8 bits");
+    decoder->shape.depth = 8;
+    return !reader->lab || gf_transform_from_lab(&decoder->transform, error);
+}
+
+static bool read_header(gf_decoder *decoder, gf_source *source, gf_reader settings, gf_error *error) {
+    *decoder = (gf_decoder){.ops = gf_codec_of(source->format)->reader, .reader = settings};
+    gf_reader *reader = &decoder->reader;
+    reader->file = &source->file;
+    reader->metadata.native_format = source->format;
     source->file.position = 0;
     if (!decoder->ops->open(reader, error))
         return false;
@@ -44,24 +52,42 @@ bool gf_decoder_read_header(gf_decoder *decoder, gf_source *source, bool salvage
     return true;
 }
 
-bool gf_decoder_open(gf_decoder *decoder, gf_source *source, const gpufilter_options *options,
+bool gf_decoder_read_header(gf_decoder *decoder, gf_source *source, bool salvage, uint64_t max_pixels,
+                            gf_error *error) {
+    return read_header(decoder, source, (gf_reader){.max_pixels = max_pixels, .salvage = salvage}, error);
+}
+
+bool gf_decoder_open(gf_decoder *decoder, gf_source *source, const gpufilter_options *options, bool as_pillow,
                      uint64_t max_pixels, gf_error *error) {
     gf_reader *reader = &decoder->reader;
-    if (!gf_decoder_read_header(decoder, source, options->salvage, max_pixels, error))
+    if (!read_header(
+            decoder, source,
+            (gf_reader){.max_pixels = max_pixels, .salvage = options->salvage, .as_pillow = as_pillow},
+            error))
         return false;
     if (reader->cmyk)
         gf_lose_named(&reader->losses, GF_PART_COLOUR_MODEL, "CMYK becomes RGB");
+    if (as_pillow)
+        return prepare_as_pillow(decoder, error);
     return !(reader->cmyk || options->strip) || prepare_colour(decoder, error);
 }
 
-static gf_shape staged_shape(const gf_reader *reader) {
-    gf_shape shape = reader->shape;
-    shape.height = reader->whole ? shape.height : reader->cmyk;
+static bool changes_type(const gf_decoder *decoder) {
+    return !gf_same_shape(decoder->shape, decoder->reader.shape);
+}
+
+bool gf_decoder_converts_rows(const gf_decoder *decoder) {
+    return decoder->transform.by_rows || changes_type(decoder);
+}
+
+static gf_shape staged_shape(const gf_decoder *decoder) {
+    gf_shape shape = decoder->reader.shape;
+    shape.height = decoder->reader.whole ? shape.height : changes_type(decoder);
     return shape;
 }
 
 size_t gf_decoder_bytes(const gf_decoder *decoder) {
-    return gf_add_sizes(decoder->reader.working_bytes, gf_frame_bytes(staged_shape(&decoder->reader)));
+    return gf_add_sizes(decoder->reader.working_bytes, gf_frame_bytes(staged_shape(decoder)));
 }
 
 static bool read_by_either_route(gf_decoder *decoder, gf_strip rows, gf_error *error) {
@@ -101,7 +127,19 @@ static void plain_cmyk_to_rgb(gf_shape shape, const uint8_t *in, uint8_t *out) {
     }
 }
 
-static void finish_row(const gf_decoder *decoder, const uint8_t *in, uint8_t *out) {
+// Pillow keeps the high byte. Gray with no alpha channel it takes for plain numbers, and clips.
+static void narrow_as_pillow(const gf_reader *reader, uint8_t *row) {
+    int channels = reader->shape.channels;
+    bool clips = channels - reader->has_colour_key == 1;
+    for (int i = 0; i < gf_row_samples(reader->shape); i++) {
+        uint32_t sample = gf_load_sample(row, i, 16);
+        row[i] = (uint8_t)(clips ? GF_MIN(sample, 255) : sample >> 8);
+    }
+}
+
+static void finish_row(const gf_decoder *decoder, uint8_t *in, uint8_t *out) {
+    if (decoder->shape.depth < decoder->reader.shape.depth)
+        narrow_as_pillow(&decoder->reader, in);
     if (decoder->transform.by_rows)
         gf_transform_row(&decoder->transform, in, out, decoder->shape.width);
     else if (decoder->reader.cmyk)
@@ -113,11 +151,11 @@ static void finish_row(const gf_decoder *decoder, const uint8_t *in, uint8_t *ou
 bool gf_decoder_read(gf_decoder *decoder, gf_strip rows, gf_error *error) {
     const gf_reader *reader = &decoder->reader;
     gf_strip *staged = &decoder->staged.pixels;
-    bool direct = !reader->whole && !reader->cmyk;
+    bool direct = !reader->whole && !changes_type(decoder);
     if (direct && !read_stored(decoder, rows, error))
         return false;
     if (!direct && !staged->data &&
-        (!gf_frame_new(&decoder->staged, staged_shape(reader), error) ||
+        (!gf_frame_new(&decoder->staged, staged_shape(decoder), error) ||
          (reader->whole && !read_stored(decoder, *staged, error))))
         return false;
     for (int y = rows.span.top; y < rows.span.bottom; y++) {

@@ -65,7 +65,7 @@ bool gf_gpu_decoder_init(gf_gpu_decoder *gpu, const gf_gpu *card, gf_decoder *de
     const gf_reader *reader = &decoder->reader;
     *gpu = (gf_gpu_decoder){.decoder = decoder};
     gf_decode_plan *plan = &gpu->plan;
-    if (!decoder->ops || !decoder->ops->gpu || decoder->transform.by_rows || reader->warning.status ||
+    if (!decoder->ops || !decoder->ops->gpu || gf_decoder_converts_rows(decoder) || reader->warning.status ||
         gf_frame_bytes(reader->shape) > GF_MAX_CODEC_FRAME || !decoder->ops->gpu->plan(reader, plan) ||
         plan->shared_bytes > card->shared_bytes)
         return false;

@@ -43,8 +43,10 @@ GF_INLINE bool convert_pair(const gf_work *work, int from_channels, int to_chann
     if (!gf_same_shape(from, work->from) || !gf_same_shape(to, work->to))
         return false;
     gf_convert_params params = work->convert;
-    params.flatten = gf_has_alpha(from) && !gf_has_alpha(to);
-    convert_pixels(params, from, to, in, out);
+    if (params.flatten) // each side has a loop without that test
+        convert_pixels(params, from, to, in, out);
+    else
+        convert_pixels((gf_convert_params){0}, from, to, in, out);
     return true;
 }
 

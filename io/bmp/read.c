@@ -8,6 +8,7 @@ typedef struct {
     uint8_t *stored; // one row
     bool opaque;     // despite its fourth channel
     bool lacks_rows;
+    bool as_pillow;
 } bmp_reader;
 
 static bool open_bmp(gf_reader *reader, gf_error *error) {
@@ -50,6 +51,13 @@ static uint32_t widen(uint32_t pixel, gf_bit_field field, int depth) {
     return sample >> (32 - depth);
 }
 
+static uint32_t widen_as_pillow(uint32_t pixel, gf_bit_field field, int depth) {
+    if (!field.bits || depth > 8)
+        return widen(pixel, field, depth);
+    uint32_t max = (1U << field.bits) - 1;
+    return (pixel >> field.shift & max) * 255 / max;
+}
+
 static bool has_byte_fields(const gf_bmp_header *header, gf_shape shape) {
     for (int c = 0; c < shape.channels; c++)
         if (header->fields[c].bits != 8 || header->fields[c].shift % 8)
@@ -57,7 +65,9 @@ static bool has_byte_fields(const gf_bmp_header *header, gf_shape shape) {
     return true;
 }
 
-static void unpack_fields(const gf_bmp_header *header, gf_shape shape, const uint8_t *in, uint8_t *out) {
+static void unpack_fields(const bmp_reader *state, gf_shape shape, uint8_t *out) {
+    const gf_bmp_header *header = &state->header;
+    const uint8_t *in = state->stored;
     int step = header->bits / 8;
     bool bytes = has_byte_fields(header, shape);
     for (int c = 0; c < shape.channels; c++) {
@@ -66,7 +76,8 @@ static void unpack_fields(const gf_bmp_header *header, gf_shape shape, const uin
             out[x * shape.channels + c] = in[x * step + field.shift / 8];
         for (int x = 0; !bytes && x < shape.width; x++)
             gf_store_sample(out, x * shape.channels + c, shape.depth,
-                            widen(gf_get(in + x * step, step, false), field, shape.depth));
+                            (state->as_pillow ? widen_as_pillow : widen)(gf_get(in + x * step, step, false),
+                                                                         field, shape.depth));
     }
 }
 
@@ -82,7 +93,7 @@ static void unpack(const bmp_reader *state, gf_shape shape, uint8_t *out) {
     if (state->header.bits <= 8)
         unpack_indices(&state->header, (size_t)shape.width, state->stored, out);
     else
-        unpack_fields(&state->header, shape, state->stored, out);
+        unpack_fields(state, shape, out);
     for (int x = 0; state->opaque && x < shape.width; x++)
         out[4 * x + 3] = 255;
 }
@@ -97,7 +108,8 @@ static bool read_bmp(gf_reader *reader, gf_strip rows, gf_error *error) {
         if (!(state->stored = malloc(header->row_bytes)))
             return gf_fail_memory(error);
         reader->any_pixels = fetch_row(reader, state, 0);
-        state->opaque = header->alpha_is_guessed && !uses_spare_byte(reader, state);
+        state->as_pillow = reader->as_pillow;
+        state->opaque = header->alpha_is_guessed && (reader->as_pillow || !uses_spare_byte(reader, state));
     }
     for (int y = rows.span.top; y < rows.span.bottom; y++) {
         if (fetch_row(reader, state, header->top_down ? y : last - y))

@@ -199,6 +199,18 @@ bool gf_transform_init(gf_transform *transform, const gf_metadata *metadata, gf_
                                   : gf_fail(error, GPUFILTER_BAD_FILE, "the colour profile is damaged"));
 }
 
+bool gf_transform_from_lab(gf_transform *transform, gf_error *error) {
+    cmsHPROFILE lab = cmsCreateLab2Profile(NULL), srgb = cmsCreate_sRGBProfile();
+    *transform = (gf_transform){0};
+    if (lab && srgb)
+        transform->by_rows = cmsCreateTransform(lab, TYPE_Lab_8, srgb, TYPE_RGB_8, INTENT_PERCEPTUAL, 0);
+    if (lab)
+        cmsCloseProfile(lab);
+    if (srgb)
+        cmsCloseProfile(srgb);
+    return transform->by_rows || gf_fail_memory(error);
+}
+
 void gf_transform_row(const gf_transform *transform, const uint8_t *in, uint8_t *out, int width) {
     cmsDoTransform(transform->by_rows, in, out, (cmsUInt32Number)width);
 }
@@ -296,6 +308,11 @@ bool gf_transform_init(gf_transform *transform, const gf_metadata *metadata, gf_
                        gf_error *error) {
     *transform = (gf_transform){0};
     return !is_described(metadata, stored, cmyk) || fail_missing(error);
+}
+
+bool gf_transform_from_lab(gf_transform *transform, gf_error *error) {
+    *transform = (gf_transform){0};
+    return fail_missing(error);
 }
 
 // With no transform to be had, these two are never given one.

@@ -16,6 +16,8 @@ typedef struct {
 // GPUFILTER_BAD_FILE when the profile is unusable.
 bool gf_transform_init(gf_transform *transform, const gf_metadata *metadata, gf_shape stored, bool cmyk,
                        gf_error *error);
+// For 8-bit Lab, with the results that Pillow gets from Little CMS.
+bool gf_transform_from_lab(gf_transform *transform, gf_error *error);
 void gf_transform_row(const gf_transform *transform, const uint8_t *in, uint8_t *out, int width);
 void gf_transform_free(gf_transform *transform);
 

@@ -100,6 +100,7 @@ static bool read_header(gf_reader *reader, png_state *state, gf_error *error) {
     if (!gf_reader_set_shape(reader, png_get_image_width(codec, info), png_get_image_height(codec, info),
                              channels, png_get_bit_depth(codec, info) == 16 ? 16 : 8, error))
         return false;
+    reader->has_colour_key = keys && !(type & (PNG_COLOR_MASK_ALPHA | PNG_COLOR_MASK_PALETTE));
     reader->whole = png_get_interlace_type(codec, info) != PNG_INTERLACE_NONE;
     state->rows_from = reader->file->position;
     state->layout = (gf_png_layout){reader->shape, .first_chunk = state->rows_from - 8};

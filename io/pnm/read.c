@@ -1,6 +1,7 @@
 // The Netpbm formats, P1 to P7.
 #include "io/codec.h"
 #include "io/trailer.h"
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -201,9 +202,17 @@ static bool read_binary_row(gf_reader *reader, const pnm_state *state, uint8_t *
     return true;
 }
 
+static uint32_t scale_sample(const gf_reader *reader, uint32_t sample, uint32_t max) {
+    uint32_t full = gf_max_sample(reader->shape.depth);
+    if (!reader->as_pillow)
+        return max == full ? sample : (sample * full + max / 2) / max;
+    // Pillow takes colour straight to 8 bits, and rounds a half to even.
+    uint32_t its_full = reader->shape.channels > 1 ? 255 : full;
+    return (uint32_t)rint((double)sample / max * its_full) * (full / its_full);
+}
+
 static bool read_row(gf_reader *reader, const pnm_state *state, uint8_t *row, gf_error *error) {
     gf_shape shape = reader->shape;
-    uint32_t full = gf_max_sample(shape.depth);
     if (state->bitmap)
         return read_bitmap_row(reader, state->text, row, error);
     if (!state->text && !read_binary_row(reader, state, row, error))
@@ -214,8 +223,7 @@ static bool read_row(gf_reader *reader, const pnm_state *state, uint8_t *row, gf
             return false;
         if (sample > state->max)
             return fail_damaged(error, "a sample is above the largest value");
-        gf_store_sample(row, i, shape.depth,
-                        state->max == full ? sample : (sample * full + state->max / 2) / state->max);
+        gf_store_sample(row, i, shape.depth, scale_sample(reader, sample, state->max));
     }
     return true;
 }

@@ -59,6 +59,17 @@ static void account_for_samples(gf_reader *reader, const gf_tiff_samples *sample
         gf_lose(losses, GF_PART_DEPTH);
 }
 
+// Pillow reads these in ways of its own, or not at all.
+static bool check_as_pillow(gf_reader *reader, gf_tiff_samples *samples, gf_error *error) {
+    samples->as_pillow = true;
+    reader->lab = samples->photometric == PHOTOMETRIC_CIELAB && samples->used == 3 && samples->bits == 8;
+    bool odd_depth =
+        samples->bits > 8 && (samples->bits != 16 || samples->photometric == PHOTOMETRIC_MINISWHITE);
+    return (!odd_depth && reader->lab == gf_tiff_is_lab(samples)) ||
+           gf_fail(error, GPUFILTER_UNSUPPORTED,
+                   "a TIFF of this colour model and depth cannot be read exactly as Pillow does");
+}
+
 bool gf_tiff_describe_samples(gf_reader *reader, TIFF *handle, gf_tiff_samples *samples, gf_error *error) {
     uint16_t format = gf_tiff_short(handle, TIFFTAG_SAMPLEFORMAT), extras = 0, *kinds = NULL;
     samples->bits = gf_tiff_short(handle, TIFFTAG_BITSPERSAMPLE);
@@ -84,6 +95,8 @@ bool gf_tiff_describe_samples(gf_reader *reader, TIFF *handle, gf_tiff_samples *
     samples->premultiplied = alpha && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
     samples->used = samples->via_rgba ? 3 : colours + alpha;
     reader->cmyk = colours == 4;
+    if (reader->as_pillow && !check_as_pillow(reader, samples, error))
+        return false;
     account_for_samples(reader, samples);
     if (samples->palette[0])
         examine_palette(reader, samples);
@@ -154,9 +167,28 @@ static void divide_by_alpha(gf_shape shape, uint8_t *row) {
     }
 }
 
+// It rounds down, after going to 8 bits.
+static void divide_by_alpha_as_pillow(gf_shape shape, uint8_t *row) {
+    int shift = shape.depth - 8;
+    for (int i = 0; i < gf_row_samples(shape); i += shape.channels) {
+        uint32_t alpha = gf_load_sample(row, i + shape.channels - 1, shape.depth) >> shift;
+        for (int c = 0; c < gf_colours(shape); c++) {
+            uint32_t colour = gf_load_sample(row, i + c, shape.depth) >> shift;
+            gf_store_sample(row, i + c, shape.depth, alpha ? GF_MIN(colour * 255 / alpha, 255) << shift : 0);
+        }
+    }
+}
+
+static void unsign_chroma(gf_shape shape, uint8_t *row) {
+    for (int i = 0; i < gf_row_samples(shape); i++)
+        row[i] ^= i % 3 ? 0x80 : 0;
+}
+
 void gf_tiff_finish_row(const gf_tiff_samples *samples, gf_shape shape, uint8_t *row) {
-    if (gf_tiff_is_lab(samples))
+    if (gf_tiff_is_lab(samples) && samples->as_pillow)
+        unsign_chroma(shape, row);
+    else if (gf_tiff_is_lab(samples))
         gf_lab_to_srgb(shape, samples->photometric == PHOTOMETRIC_ICCLAB, row);
     else if (samples->premultiplied)
-        divide_by_alpha(shape, row);
+        (samples->as_pillow ? divide_by_alpha_as_pillow : divide_by_alpha)(shape, row);
 }

@@ -6,7 +6,7 @@
 typedef struct {
     uint16_t bits, samples, photometric;
     int used; // the leading samples, which are the colour and its alpha
-    bool planes, premultiplied;
+    bool planes, premultiplied, as_pillow;
     bool via_rgba; // the rarer colour models, which libtiff converts; the fields above then describe its
                    // result
     uint16_t *palette[3];

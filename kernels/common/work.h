@@ -101,6 +101,7 @@ typedef struct {
     bool vertical;
     bool weighted; // colour by alpha
     int taps, pitch;
+    bool pads; // the input lies unchanged in the middle
 } gf_resample_params;
 enum { GF_RESAMPLE_BITS = 22 };
 

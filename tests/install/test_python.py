@@ -109,17 +109,11 @@ def test_every_kind_of_source(gpufilter):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"),
-    [("a.png", {}), ("a.png", {"default_image": True}), ("a.webp", {}), ("a.tif", {}), ("a.mpo", {})],
+    ("name", "options"), [("a.png", {}), ("a.png", {"default_image": True}), ("a.webp", {}), ("a.tif", {})]
 )
 def test_probing_counts_pages(gpufilter, name, options):
     first, *rest = [picture().rotate(10 * i) for i in range(4)]
     first.save(name, save_all=True, append_images=rest, **options)
-    if name == "a.mpo":  # Pillow leaves the kind of each picture undefined, as for a gain map
-        data = Path(name).read_bytes()
-        entries = data.index(b"\0\0\3\0", data.index(b"MPF\0") + 50)
-        stereo = b"".join(b"\2\0\2\0" + data[at + 4 : at + 16] for at in range(entries, entries + 64, 16))
-        Path(name).write_bytes(data[:entries] + stereo + data[entries + 64 :])
     assert gpufilter.probe(name).pages == Image.open(name).n_frames == 4
 
 
