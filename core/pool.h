@@ -15,7 +15,8 @@ typedef struct {
     gf_allocator allocator;
     pthread_mutex_t lock;
     gf_block *idle; // most recently used first
-    size_t idle_bytes, idle_limit;
+    size_t idle_bytes;
+    _Atomic size_t idle_limit;
     _Atomic size_t held_bytes;  // idle or not
     size_t held_limit;          // idle blocks make way for new ones that would pass it; 0 for none
     _Atomic size_t slack_bytes; // what leased blocks have beyond what was asked for

@@ -91,10 +91,11 @@ void gf_workers_wait(gf_workers *workers, gf_task *task) {
         task->run(task);
 }
 
-void gf_workers_withdraw(gf_workers *workers, gf_task *task) {
+bool gf_workers_withdraw(gf_workers *workers, gf_task *task) {
     pthread_mutex_lock(&workers->lock);
-    unqueue(workers, task);
+    bool withdrawn = unqueue(workers, task);
     while (!task->done)
         pthread_cond_wait(&workers->finished, &workers->lock);
     pthread_mutex_unlock(&workers->lock);
+    return withdrawn;
 }

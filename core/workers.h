@@ -27,5 +27,5 @@ void gf_workers_destroy(gf_workers *workers);
 void gf_workers_submit(gf_workers *workers, gf_task *task);
 // A cancelled run does not wait its turn behind other runs: its task runs on the calling thread.
 void gf_workers_wait(gf_workers *workers, gf_task *task);
-// For a task that is no longer wanted. It runs only if it has already started.
-void gf_workers_withdraw(gf_workers *workers, gf_task *task);
+// For a task that is no longer wanted. It runs only if it has already started; true if it had not.
+bool gf_workers_withdraw(gf_workers *workers, gf_task *task);

@@ -37,7 +37,8 @@ static bool plan_trunk(gf_attempt *attempt, gf_branch *trunk, bool on_device, gf
 }
 
 static bool makes_own_frame(const gf_attempt *attempt, const gf_branch *branch) {
-    return gf_verifies(branch) || !(branch->encodes || branch->picture.borrowed || branch == attempt->trunk);
+    return gf_verifies(branch) ||
+           !(branch->encodes || branch->slot || branch->picture.borrowed || branch == attempt->trunk);
 }
 
 // Moves each end of the branch to the device, where the route and the image allow it.

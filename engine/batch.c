@@ -2,8 +2,9 @@
 //
 // A request that is away, in a wave or back from one, holds memory and needs a thread to free it. So while
 // any is, no thread may sleep until there is memory: it puts its request back, and starts no other.
-#include "engine/request.h"
+#include "engine/batch.h"
 
+#include "engine/request.h"
 #include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -251,7 +252,8 @@ static bool keep_path(item *self, const char **path, gf_error *error) {
 }
 
 static bool make_item(gpufilter_batch *batch, const gpufilter_source *source,
-                      const gpufilter_branch *branches, size_t count, item **made, gf_error *error) {
+                      const gpufilter_branch *branches, size_t count, gf_tensor_slot *slot, item **made,
+                      gf_error *error) {
     item *self = *made = calloc(1, sizeof *self + (count + (count > 1)) * sizeof *self->branches);
     if (!self)
         return gf_fail_memory(error);
@@ -268,7 +270,8 @@ static bool make_item(gpufilter_batch *batch, const gpufilter_source *source,
         if (!gf_request_add_branch(request, branch, error) ||
             !keep_path(self, &self->branches[i].target.path, error))
             return false;
-        self->branches[i].job.batch_cancelled = &batch->cancelled;
+        self->branches[i].job.batch_cancelled = slot ? slot->cancelled : &batch->cancelled;
+        self->branches[i].slot = slot;
     }
     return gf_job_check_cancelled(&self->branches->job, error);
 }
@@ -286,18 +289,31 @@ static bool enqueue(gpufilter_batch *batch, item *self, gf_error *error) {
     return has_room || gf_fail(error, GPUFILTER_BUSY, "the batch is full; wait for room, and submit again");
 }
 
+bool gf_batch_submit(gpufilter_batch *batch, const gpufilter_source *source, const gpufilter_branch *branches,
+                     size_t count, gf_tensor_slot *slot, gf_error *error) {
+    item *self = NULL;
+    bool ok = (batch && source && branches) ||
+              gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the batch, the source or the branches are NULL");
+    ok = ok && gf_check_range((long long)count, 1, MOST_BRANCHES, "the count of branches", error) &&
+         make_item(batch, source, branches, count, slot, &self, error) && enqueue(batch, self, error);
+    if (!ok && self)
+        free_item(self);
+    return ok;
+}
+
 gpufilter_status gpufilter_batch_submit(gpufilter_batch *batch, const gpufilter_source *source,
                                         const gpufilter_branch *branches, size_t count,
                                         gpufilter_error *error) {
     gf_error failure;
-    item *self = NULL;
-    bool ok = (batch && source && branches) ||
-              gf_fail(&failure, GPUFILTER_BAD_ARGUMENT, "the batch, the source or the branches are NULL");
-    ok = ok && gf_check_range((long long)count, 1, MOST_BRANCHES, "the count of branches", &failure) &&
-         make_item(batch, source, branches, count, &self, &failure) && enqueue(batch, self, &failure);
-    if (!ok && self)
-        free_item(self);
-    return gf_conclude(ok, &failure, error);
+    return gf_conclude(gf_batch_submit(batch, source, branches, count, NULL, &failure), &failure, error);
+}
+
+void gf_batch_work_if_unmanned(gpufilter_batch *batch) {
+    pthread_mutex_lock(&batch->lock);
+    bool unmanned = !batch->started;
+    pthread_mutex_unlock(&batch->lock);
+    if (unmanned)
+        gpufilter_batch_wait(batch, GPUFILTER_UNTIL_DONE, -1);
 }
 
 static bool is_usable(const gpufilter_batch *batch) {

@@ -53,7 +53,10 @@ static bool lower(gf_branch *branch, const gf_input *input, gf_program *program,
         gf_lose_named(&branch->losses, GF_PART_ALPHA, "--like drops it");
     *program = gf_job_program(job, input->shape);
     if (!gf_lower_to_srgb(program, &input->decoder.transform, error) ||
-        !gf_lower_orientation(program, orientation, error) || !gf_lower_job(job, program, error))
+        !gf_lower_orientation(program, orientation, error))
+        return false;
+    if ((branch->slot && !gf_lower_box_of(branch->slot, program, error)) ||
+        !gf_lower_job(job, program, error) || (branch->slot && !gf_lower_into(branch->slot, program, error)))
         return false;
     if (branch->encodes && !gf_lower_for_format(program, job->result.format, &branch->losses, error))
         return false;
@@ -136,7 +139,7 @@ static void report(gf_branch *branch) {
 
 static bool check_without_decoding(gf_branch *branch, gf_input *input, gf_error *error) {
     gf_decoder *decoder = &input->decoder;
-    if (decoder->ops && decoder->ops->account_for_end)
+    if (decoder->ops && decoder->ops->account_for_end && !branch->slot)
         decoder->ops->account_for_end(&decoder->reader);
     gf_branch_take_notes(branch, &decoder->reader);
     if (!gf_branch_open_encoder(branch, error) || !may_go_on(branch, error))
@@ -184,6 +187,8 @@ static bool encode(void *user, gf_strip rows, gf_error *error) {
 }
 
 gf_port gf_branch_port(gf_branch *branch, gpufilter_backend backend) {
+    if (branch->slot)
+        return gf_tensor_port(branch->slot);
     return branch->encodes ? (gf_port){encode, branch} : gf_picture_port(&branch->picture, backend, true);
 }
 

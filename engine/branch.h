@@ -2,12 +2,14 @@
 #pragma once
 #include "engine/gpu/codec.h"
 #include "engine/input.h"
+#include "engine/tensor/slot.h"
 #include "engine/tiles/schedule.h"
 #include "io/target.h"
 
 typedef struct gf_branch {
     gf_job job;
-    bool encodes; // to `target`; otherwise `picture` is the output
+    bool encodes;         // to `target`; otherwise `picture` is the output,
+    gf_tensor_slot *slot; // unless there is this
     gf_target target;
     gf_picture picture; // also keeps an encoder's pixels for `verify`
 

@@ -1,4 +1,6 @@
 // The public functions that run one image on the calling thread. Each is a request with one branch.
+#include "engine/calls.h"
+
 #include "engine/request.h"
 
 typedef struct {
@@ -30,6 +32,18 @@ static gpufilter_status run(call *self, bool described, gpufilter_result *result
         gf_run_ride(&self->request.run);
     gf_export_struct(result, &self->branch.job.result, sizeof self->branch.job.result);
     return gf_conclude(!self->error.status, &self->error, error);
+}
+
+bool gf_measure(gpufilter_context *context, gpufilter_source from, gpufilter_branch to, gf_tensor_slot *slot,
+                gf_shape *shape, gf_error *error) {
+    call self = {0};
+    gpufilter_result result = {sizeof result};
+    bool described = describe(&self, context, from, to);
+    self.branch.slot = slot;
+    self.branch.job.options.check_only = true;
+    bool ok = !run(&self, described, &result, error);
+    *shape = (gf_shape){result.width, result.height};
+    return ok;
 }
 
 static gpufilter_status to_file(gpufilter_context *context, const gpufilter_chain *chain,

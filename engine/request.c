@@ -103,12 +103,18 @@ static bool check_own_place(const gf_request *request, const gf_branch *branch, 
     return true;
 }
 
+// A pipe in a data set would hold up its tensor, and past any cancel.
+static bool open_source(gf_request *request, gf_error *error) {
+    return (request->branches->slot ? gf_source_open_regular : gf_source_open)(&request->input.source,
+                                                                               &request->from, error);
+}
+
 static void open_all(gf_request *request) {
     gf_input *input = &request->input;
     gf_error error;
     double begun = gf_now();
     if (!gf_job_check_cancelled(&request->branches->job, &error) ||
-        (!gf_input_is_picture(input) && !gf_source_open(&input->source, &request->from, &error))) {
+        (!gf_input_is_picture(input) && !open_source(request, &error))) {
         end_all(request, &error);
         return;
     }

@@ -105,9 +105,17 @@ static bool locate(gf_picture *picture, const gf_job *job, const char *role, gf_
            gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the %s is not in device memory", role);
 }
 
+// Work on a caller's images, and a tensor, is done where they are.
+static gpufilter_backend backend_asked(const gf_branch *branch) {
+    gpufilter_backend configured = branch->job.context->config.backend;
+    if (branch->job.stream || (branch->slot && branch->slot->on_device))
+        return GPUFILTER_BACKEND_GPU;
+    return branch->slot && configured != GPUFILTER_BACKEND_REFERENCE ? GPUFILTER_BACKEND_CPU : configured;
+}
+
 bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_error *error) {
     const gf_job *job = &branches->job;
-    gpufilter_backend asked = job->stream ? GPUFILTER_BACKEND_GPU : job->context->config.backend;
+    gpufilter_backend asked = backend_asked(branches);
     *route = (gf_route){asked, asked == GPUFILTER_BACKEND_AUTO, .whole_frames = true, .decodes_once = true};
     explain(route, job->stream ? "the images are there" : "as asked");
     if (asked == GPUFILTER_BACKEND_CPU || asked == GPUFILTER_BACKEND_REFERENCE)

@@ -122,8 +122,8 @@ typedef struct gpufilter_config {
     double gpu_timeout;  /* seconds; default 60 */
 } gpufilter_config;
 
-/* Owns the threads, the GPU and their memory. CUDA starts when first needed: at once for BACKEND_GPU. A call
- * that uses the GPU may leave it as the thread's current CUDA device. After fork(), the child's calls on it
+/* Owns the threads, the GPU and their memory. CUDA starts when first needed: at once for BACKEND_GPU. Calls
+ * leave the thread's current CUDA device as it was. After fork(), the child's calls on it
  * fail. */
 typedef struct gpufilter_context gpufilter_context;
 
@@ -401,6 +401,97 @@ void gpufilter_batch_cancel(gpufilter_batch *batch);
 /* Cancels it, and waits until it is done. */
 void gpufilter_batch_free(gpufilter_batch *batch);
 
+/* ---- Tensors ---- */
+
+/* Makes tensors for a model from lists of image files, on threads of its own. Tensors on the device are made
+ * by the context's GPU, and others by the CPU, with the same bits. Any thread may use it. Free its tensors
+ * before it, and it before the context. */
+typedef struct gpufilter_loader gpufilter_loader;
+typedef struct gpufilter_tensor gpufilter_tensor;
+
+gpufilter_status gpufilter_loader_new(gpufilter_context *context, bool on_device, gpufilter_loader **loader,
+                                      gpufilter_error *error);
+void gpufilter_loader_free(gpufilter_loader *loader);
+
+typedef enum gpufilter_element {
+    GPUFILTER_FLOAT32 = 0,
+    GPUFILTER_FLOAT16 = 1, /* these two are float32's values, rounded to the nearest */
+    GPUFILTER_BFLOAT16 = 2,
+    GPUFILTER_UINT8 = 3 /* the levels, with no scale, mean or std */
+} gpufilter_element;
+
+typedef enum gpufilter_layout {
+    GPUFILTER_NCHW = 0,
+    GPUFILTER_NHWC = 1,
+    /* Qwen2-VL's. Each image has a size of its own, and a row for each patch: channels x frames x patch x
+       patch. */
+    GPUFILTER_PATCHES = 2
+} gpufilter_layout;
+
+typedef struct gpufilter_tensor_spec {
+    size_t size;
+    int32_t width, height; /* of each image; default: what the chain makes of the first that can be read */
+    int channels;          /* 3 (default) or 1 */
+    const char *stretch; /* a METHOD of --resize, for an image that the chain leaves at another size; default:
+                            it fails */
+    gpufilter_element element;
+    gpufilter_layout layout;
+    /* An element is (float32(level * scale) - mean) / std, in float32. The scale is 1/255 by default, which
+     * gives what dividing by 255 does, and std is 1. For torchvision's v2.ToDtype, the scale is 1.0f / 255.
+     */
+    double scale, mean[3], std[3];
+    bool no_orient;
+    /* For patches. Sides are stretched to the nearest multiples of patch * merge, or else to keep the count
+     * of pixels within the two limits. `merge` squared patches are listed together, and each comes `frames`
+     * times. */
+    int patch, merge, frames;
+    int64_t least_pixels, most_pixels;
+} gpufilter_tensor_spec;
+
+/* One image of a tensor: a regular file's `path`, or its `data`. */
+typedef struct gpufilter_item {
+    size_t size;
+    const char *path;
+    const void *data;
+    size_t length;
+    int32_t box[4]; /* x, y, width and height of the part that the chain gets; default: all */
+    bool flop;      /* mirror it left to right, last */
+} gpufilter_item;
+
+/* Queues a tensor, and returns at once. With --like in the chain, its bits are those of the Pillow route. The
+ * first item's `size` is the array's stride. The structs are copied; the chain, paths and data must last
+ * until the tensor has finished, and the paths for as long as its errors are read. */
+gpufilter_status gpufilter_loader_start(gpufilter_loader *loader, const gpufilter_chain *chain,
+                                        const gpufilter_tensor_spec *spec, const gpufilter_item *items,
+                                        size_t count, gpufilter_tensor **tensor, gpufilter_error *error);
+
+/* False if `seconds` passed before it finished. Negative ones never do. */
+bool gpufilter_tensor_wait(gpufilter_tensor *tensor, double seconds);
+
+/* It lasts as long as the tensor. */
+typedef struct gpufilter_tensor_view {
+    size_t size;
+    void *data; /* with no padding */
+    size_t bytes;
+    int dimensions;
+    int64_t shape[4];
+    size_t failures; /* items that are zeros; among patches, one with no size has no rows */
+    const gpufilter_error *const *errors; /* for each item: why it failed, or NULL */
+    const int32_t *sizes;                 /* for each item: its width and height in the tensor */
+} gpufilter_tensor_view;
+
+/* Both wait until it has finished, so any stream may then use it. They fail only for what is no one item's
+ * fault: a lack of memory, a failed GPU or a cancel. The second copies its bytes to the host. */
+gpufilter_status gpufilter_tensor_get(gpufilter_tensor *tensor, gpufilter_tensor_view *view,
+                                      gpufilter_error *error);
+gpufilter_status gpufilter_tensor_copy(gpufilter_tensor *tensor, void *to, gpufilter_error *error);
+
+/* Stops it, unless it has finished, and waits until it has let go of its items. */
+void gpufilter_tensor_cancel(gpufilter_tensor *tensor);
+/* Cancels it too. Work that uses it may still be queued on the default stream, or with `other_streams` on
+ * any, at the cost of synchronising the device before the memory is used again. */
+void gpufilter_tensor_free(gpufilter_tensor *tensor, bool other_streams);
+
 /* ---- Comparing ---- */
 
 typedef struct gpufilter_difference {
@@ -434,6 +525,8 @@ typedef struct gpufilter_device {
 
 /* With no usable GPU, returns GPUFILTER_NO_GPU and says why. */
 gpufilter_status gpufilter_device_count(int *count, gpufilter_error *error);
+/* The calling thread's current CUDA device, whichever library set it; 0 if none has. */
+gpufilter_status gpufilter_device_current(int *index, gpufilter_error *error);
 gpufilter_status gpufilter_device_describe(int index, gpufilter_device *device, gpufilter_error *error);
 
 #ifdef __cplusplus

@@ -73,6 +73,16 @@ bool gf_source_open(gf_source *source, const gpufilter_source *from, gf_error *e
     return recognise(source, error);
 }
 
+bool gf_source_open_regular(gf_source *source, const gpufilter_source *from, gf_error *error) {
+    struct stat status;
+    if (!from->path)
+        return gf_source_open(source, from, error);
+    *source = (gf_source){.path = from->path};
+    if (stat(from->path, &status) == 0 && !S_ISREG(status.st_mode))
+        return gf_fail(error, GPUFILTER_IO, "cannot read: it is not a regular file");
+    return open_file(source, from, error) && recognise(source, error);
+}
+
 static bool same_time(struct timespec a, struct timespec b) {
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }

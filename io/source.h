@@ -13,6 +13,8 @@ typedef struct {
 
 // From a path or data. Close it whether or not this succeeds.
 bool gf_source_open(gf_source *source, const gpufilter_source *from, gf_error *error);
+// The same, but a path must be a regular file's, and "-" is one like any other.
+bool gf_source_open_regular(gf_source *source, const gpufilter_source *from, gf_error *error);
 // Whether its path still leads to the file that was read. It may be closed by now.
 bool gf_source_check_unchanged(const gf_source *source, bool strictly, gf_error *error);
 void gf_source_close(gf_source *source);

@@ -1,6 +1,7 @@
 // The device table on the CUDA runtime, which is linked statically and finds the driver at run time.
 #include "core/costs.h"
 #include "core/machine.h"
+#include "engine/gpu/current.h"
 #include "engine/gpu/device.h"
 #include "engine/gpu/nvml.h"
 #include <cuda_runtime_api.h>
@@ -74,6 +75,8 @@ static const char *explain(cudaError_t code) {
     case cudaErrorSystemDriverMismatch:
     case cudaErrorCompatNotSupportedOnDevice:
         return "the driver's kernel module and libraries differ in version; a restart usually mends that";
+    case cudaErrorInitializationError:
+        return "CUDA cannot start in the fork of a process that has used it; spawn such workers instead";
     case cudaErrorUnknown:
         return "the driver failed without a reason; a restart usually mends that";
     case cudaErrorMemoryAllocation:
@@ -97,7 +100,7 @@ static void check_cleanup(cudaError_t code) {
         (void)cudaGetLastError();
 }
 
-// The current device is per thread.
+// The current device is per thread. Each function that selects one starts with GF_KEEP_CURRENT_DEVICE.
 static bool select_device(int index, gf_error *error) {
     return check(cudaSetDevice(index), "start", error);
 }
@@ -119,6 +122,7 @@ static bool is_out_of_reach(void) {
 }
 
 static bool describe(int index, gpufilter_device *device, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     struct cudaDeviceProp properties;
     char bus_id[32];
     if (!check(cudaGetDeviceProperties(&properties, index), "describe itself", error) ||
@@ -148,8 +152,11 @@ static const void *kernel_address(gf_kernel kernel) {
 }
 
 static void close_device(gf_device *device, bool hung) {
-    if (!hung && device->epoch)
+    GF_KEEP_CURRENT_DEVICE;
+    if (!hung && device->epoch) {
+        check_cleanup(cudaSetDevice(device->index));
         check_cleanup(cudaEventDestroy(device->epoch));
+    }
     free(device);
 }
 
@@ -187,6 +194,7 @@ static bool start_card(int index, size_t *free_bytes, gf_error *error) {
 }
 
 static bool open_device(int index, gf_device **opened, gf_device_limits *limits, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     gf_device *device = calloc(1, sizeof *device);
     if (!device)
         return gf_fail_memory(error);
@@ -207,6 +215,7 @@ static bool open_device(int index, gf_device **opened, gf_device_limits *limits,
 }
 
 static void *allocate(void *owner, size_t bytes, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     const gf_device *device = owner;
     void *memory;
     return select_device(device->index, error) && check(cudaMalloc(&memory, bytes), "allocate memory", error)
@@ -215,11 +224,13 @@ static void *allocate(void *owner, size_t bytes, gf_error *error) {
 }
 
 static void release(void *owner, void *memory) {
+    GF_KEEP_CURRENT_DEVICE;
     check_cleanup(cudaSetDevice(((gf_device *)owner)->index));
     check_cleanup(cudaFree(memory));
 }
 
 static void *pin(void *owner, size_t bytes, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     const gf_device *device = owner;
     void *memory;
     return select_device(device->index, error) &&
@@ -229,11 +240,13 @@ static void *pin(void *owner, size_t bytes, gf_error *error) {
 }
 
 static void unpin(void *owner, void *memory) {
+    GF_KEEP_CURRENT_DEVICE;
     check_cleanup(cudaSetDevice(((gf_device *)owner)->index));
     check_cleanup(cudaFreeHost(memory));
 }
 
 static gf_place locate(gf_device *device, const void *memory) {
+    GF_KEEP_CURRENT_DEVICE;
     struct cudaPointerAttributes attributes;
     gf_error ignored; // memory that cannot be asked about is copied like any other
     if (!select_device(device->index, &ignored) ||
@@ -252,6 +265,7 @@ static void redirect(gf_stream *stream, void *const *handle) {
 }
 
 static void stream_free(void *owner, void *opaque) {
+    GF_KEEP_CURRENT_DEVICE;
     gf_stream *stream = opaque;
     check_cleanup(cudaSetDevice(((gf_device *)owner)->index));
     for (int i = 0; i < GF_MARK_COUNT; i++)
@@ -262,6 +276,7 @@ static void stream_free(void *owner, void *opaque) {
 }
 
 static void *stream_new(void *owner, size_t bytes, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     (void)bytes;
     gf_stream *stream = calloc(1, sizeof *stream);
     if (!stream) {
@@ -279,6 +294,7 @@ static void *stream_new(void *owner, size_t bytes, gf_error *error) {
 }
 
 static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     enum cudaMemcpyKind kind = cudaMemcpyDefault;
     bool contiguous = rows->to_pitch == rows->row_bytes && rows->from_pitch == rows->row_bytes;
     return select_device(stream->device->index, error) &&
@@ -289,8 +305,15 @@ static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
                  rows->to_device ? "copy a tile in" : "copy a tile out", error);
 }
 
+static bool clear(gf_stream *stream, void *memory, size_t bytes, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
+    return select_device(stream->device->index, error) &&
+           check(cudaMemsetAsync(memory, 0, bytes, stream->handle), "clear memory", error);
+}
+
 static bool start_kernel(gf_stream *stream, const void *kernel, const gf_launch *what, gf_grid grid,
                          const void *argument, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     void *arguments[] = {(void *)argument};
     return select_device(stream->device->index, error) &&
            (what->shared_bytes <= DEFAULT_SHARED_BYTES ||
@@ -315,14 +338,31 @@ static bool launch_layers(gf_stream *stream, const gf_launch *what, const gf_lay
                         &layers, error);
 }
 
+static bool record(gf_stream *stream, gf_mark which, cudaStream_t on, gf_error *error) {
+    return (stream->marks[which] || check(cudaEventCreate(&stream->marks[which]), "create a timer", error)) &&
+           check(cudaEventRecord(stream->marks[which], on), "record a time", error);
+}
+
 static bool mark(gf_stream *stream, gf_mark which, gf_error *error) {
-    return select_device(stream->device->index, error) &&
-           (stream->marks[which] || check(cudaEventCreate(&stream->marks[which]), "create a timer", error)) &&
-           check(cudaEventRecord(stream->marks[which], stream->handle), "record a time", error);
+    GF_KEEP_CURRENT_DEVICE;
+    return select_device(stream->device->index, error) && record(stream, which, stream->handle, error);
+}
+
+// A caller's other streams may have been destroyed by now, so their handles are never used.
+static bool follow(gf_stream *stream, bool other_streams, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
+    const char *action = "wait for the caller's work";
+    if (!select_device(stream->device->index, error))
+        return false;
+    if (other_streams)
+        return check(cudaDeviceSynchronize(), action, error);
+    return record(stream, GF_MARK_START, cudaStreamLegacy, error) &&
+           check(cudaStreamWaitEvent(stream->handle, stream->marks[GF_MARK_START], 0), action, error);
 }
 
 // Polls, since CUDA's own waits have no timeout and spin on a core that could be decoding.
 static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     if (!select_device(stream->device->index, error))
         return false;
     double start = gf_now();
@@ -337,8 +377,10 @@ static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
 }
 
 static bool mark_time(gf_stream *stream, gf_mark which, double *seconds, gf_error *error) {
+    GF_KEEP_CURRENT_DEVICE;
     float milliseconds;
-    if (!check(cudaEventElapsedTime(&milliseconds, stream->device->epoch, stream->marks[which]),
+    if (!select_device(stream->device->index, error) ||
+        !check(cudaEventElapsedTime(&milliseconds, stream->device->epoch, stream->marks[which]),
                "read a timer", error))
         return false;
     *seconds = stream->device->epoch_seconds + 1e-3 * milliseconds;
@@ -362,6 +404,9 @@ const gf_device_api gf_cuda = {.start_seconds = GF_COST_CUDA_START,
                                .redirect = redirect,
                                .launch_layers = launch_layers,
                                .copy = copy,
+                               .clear = clear,
+                               .follow = follow,
+                               .current = gf_current_device,
                                .launch = launch,
                                .mark = mark,
                                .wait = wait_idle,

@@ -34,6 +34,7 @@ typedef struct {
     bool (*count)(int *count, gf_error *error);
     // After `count` has found none: whether there is one all the same, which the user could mend.
     bool (*is_out_of_reach)(void);
+    int (*current)(void); // after `count` has found some
     bool (*describe)(int index, gpufilter_device *device, gf_error *error);
     bool (*open)(int index, gf_device **device, gf_device_limits *limits, gf_error *error);
     // With `hung`, makes no call that could block; the device's memory goes when the process does.
@@ -52,6 +53,10 @@ typedef struct {
 
     // These only queue work. Host memory must be pinned.
     bool (*copy)(gf_stream *stream, const gf_copy *copy, gf_error *error);
+    bool (*clear)(gf_stream *stream, void *memory, size_t bytes, gf_error *error);
+    // Puts the stream behind what the process has queued on the default stream. For its other streams too, it
+    // sleeps until they are idle.
+    bool (*follow)(gf_stream *stream, bool other_streams, gf_error *error);
     bool (*launch)(gf_stream *stream, const gf_launch *launch, const gf_work *work, gf_error *error);
     // The layers are in device memory.
     bool (*launch_layers)(gf_stream *stream, const gf_launch *launch, const gf_layer *layers, int count,

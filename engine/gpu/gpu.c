@@ -182,6 +182,14 @@ gpufilter_status gpufilter_device_count(int *count, gpufilter_error *error) {
     return gf_conclude(gf_cuda.count(count, &failure), &failure, error);
 }
 
+gpufilter_status gpufilter_device_current(int *index, gpufilter_error *error) {
+    gf_error failure;
+    int count;
+    bool ok = gf_cuda.count(&count, &failure);
+    *index = ok ? gf_cuda.current() : 0;
+    return gf_conclude(ok, &failure, error);
+}
+
 gpufilter_status gpufilter_device_describe(int index, gpufilter_device *device, gpufilter_error *error) {
     gf_error failure;
     gpufilter_device found = {0};

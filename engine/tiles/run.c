@@ -96,7 +96,7 @@ static bool begin_decoding(gf_run *run, gf_error *error) {
 
 static bool begin_encoding(gf_run *run, gf_error *error) {
     gf_gpu_codec *codec = run->schedule->sink.codec;
-    run->encoder_due = codec != NULL;
+    run->encoder_due = codec && codec->collect;
     return !codec || begin_codec(run, codec, &run->encoding, error);
 }
 

@@ -56,7 +56,8 @@
     X(extreme_rows)      \
     X(bilateral)         \
     X(resample_rgba8)    \
-    X(resample_any)
+    X(resample_any)      \
+    X(tensor)
 
 #define GF_KERNEL_ID(name) GF_KERNEL_##name,
 typedef enum { GF_KERNELS(GF_KERNEL_ID) GF_KERNEL_COUNT } gf_kernel;

@@ -2,6 +2,7 @@
 #pragma once
 #include "core/border.h"
 #include "kernels/common/codec_work.h"
+#include "kernels/common/tensor.h"
 
 // Exact division of n < 2^31 by a constant (Granlund and Montgomery 1994).
 typedef struct {
@@ -122,6 +123,7 @@ typedef struct {
         gf_resample_params resample;
         gf_encode_params encode;
         gf_decode_params decode;
+        gf_tensor_params tensor;
     };
     const void *table;
     // Steps fused into a kernel, for opaque 8-bit images.

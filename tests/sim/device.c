@@ -17,7 +17,7 @@ typedef struct block {
 
 typedef struct operation {
     struct operation *next;
-    enum { COPY, LAUNCH, MARK } kind;
+    enum { COPY, CLEAR, LAUNCH, MARK } kind;
     gf_copy copy;
     sim_launch launch;
     gf_mark mark;
@@ -120,6 +120,10 @@ static bool count(int *found, gf_error *error) {
 
 static bool is_out_of_reach(void) {
     return sim.settings.old_driver;
+}
+
+static int current(void) {
+    return 0;
 }
 
 static bool describe(int index, gpufilter_device *device, gf_error *error) {
@@ -315,6 +319,14 @@ static bool copy(gf_stream *stream, const gf_copy *rows, gf_error *error) {
     return enqueue(stream, (operation){.kind = COPY, .copy = *rows});
 }
 
+static bool clear(gf_stream *stream, void *memory, size_t bytes, gf_error *error) {
+    if (!enter(stream, GPUFILTER_GPU_FAILED, error))
+        return unlock_with(false);
+    if (!is_inside(DEVICE_MEMORY, memory, bytes))
+        sim_abort("clearing overruns device memory");
+    return enqueue(stream, (operation){.kind = CLEAR, .copy = {.to = memory, .row_bytes = bytes}});
+}
+
 static void check_launch(const gf_launch *what, const gf_work *work) {
     gf_grid grid = gf_grid_of(what);
     if (!grid.x || grid.y > 65535 || grid.z > 65535 ||
@@ -380,12 +392,26 @@ static void run_first(gf_stream *stream) {
     for (size_t row = 0; next->kind == COPY && row < next->copy.rows; row++)
         memcpy((uint8_t *)next->copy.to + row * next->copy.to_pitch,
                (const uint8_t *)next->copy.from + row * next->copy.from_pitch, next->copy.row_bytes);
+    if (next->kind == CLEAR)
+        memset(next->copy.to, 0, next->copy.row_bytes);
     check_layers(&next->launch);
     if (next->kind == LAUNCH)
         sim_run_grid(&next->launch, rand_r(&sim.settings.seed) & 1);
     if (next->kind == MARK)
         stream->marks[next->mark] = gf_now();
     free(next);
+}
+
+// It has no default stream, so every one counts.
+static bool follow(gf_stream *stream, bool other_streams, gf_error *error) {
+    (void)other_streams;
+    bool ok = enter(stream, GPUFILTER_GPU_FAILED, error);
+    for (const block *area = sim.blocks; ok && area; area = area->next) {
+        gf_stream *other = area->kind == STREAM ? (gf_stream *)area->memory : NULL;
+        while (other && other->first && !other->hung)
+            run_first(other);
+    }
+    return unlock_with(ok);
 }
 
 static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
@@ -431,6 +457,9 @@ const gf_device_api sim_device = {.count = count,
                                   .redirect = redirect,
                                   .launch_layers = launch_layers,
                                   .copy = copy,
+                                  .clear = clear,
+                                  .follow = follow,
+                                  .current = current,
                                   .launch = launch,
                                   .mark = mark,
                                   .wait = wait_idle,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufilter import _devices
 from gpufilter._native import Image
 
 Pixels = NDArray[np.uint8 | np.uint16]
@@ -51,7 +52,11 @@ def new_like(array: Any, image: Image) -> Any:
     shape, kind = _shape_of(image), f"uint{image.depth}"
     if hasattr(array, "new_empty"):
         return array.new_empty(shape, dtype=getattr(sys.modules["torch"], kind))
-    return (sys.modules["cupy"] if on_device(array) else np).empty(shape, kind)
+    if not on_device(array):
+        return np.empty(shape, kind)
+    cupy = sys.modules["cupy"]
+    with cupy.cuda.Device(_devices.of_array(array)):
+        return cupy.empty(shape, kind)
 
 
 def stream_of(array: Any) -> c_void_p:

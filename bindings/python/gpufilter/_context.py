@@ -8,7 +8,7 @@ from typing import Literal, TypeVar, get_args
 
 import numpy as np
 
-from gpufilter import _arrays, _native
+from gpufilter import _arrays, _devices, _native
 
 Array = TypeVar("Array")
 Backend = Literal["auto", "gpu", "cpu", "reference"]
@@ -17,21 +17,28 @@ Backend = Literal["auto", "gpu", "cpu", "reference"]
 class Handle(c_void_p):
     """Calls hold one, so a context that is closed meanwhile is freed after them."""
 
-    process: int
 
-
-def new_handle(backend: Backend, max_pixels: int | None = None, max_memory: int | None = None) -> Handle:
+def new_handle(
+    backend: Backend,
+    max_pixels: int | None = None,
+    max_memory: int | None = None,
+    *,
+    gpu: int | None = None,
+    threads: int | None = None,
+) -> Handle:
     if backend not in get_args(Backend):
         raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
     config = _native.Config(
         ctypes.sizeof(_native.Config),
         get_args(Backend).index(backend),
+        use_gpu_index=gpu is not None,
+        gpu_index=gpu or 0,
+        threads=threads or 0,
         max_pixels=_native.count(max_pixels, "max_pixels", 64),
         max_memory=_native.count(max_memory, "max_memory", 64),
     )
     handle = Handle()
     _native.call("context_new", byref(config), byref(handle))
-    handle.process = os.getpid()
     # In a forked child, freeing the parent's context does nothing.
     weakref.finalize(handle, _native.library.gpufilter_context_free, c_void_p(handle.value)).atexit = False
     return handle
@@ -40,16 +47,18 @@ def new_handle(backend: Backend, max_pixels: int | None = None, max_memory: int 
 class Context:
     """Filters arrays, and owns the threads, the GPU and their memory. Keep one, and call it from any threads.
 
+    It works on the GPU that an array is on. For NumPy arrays it takes PyTorch's current one, or else the freest.
     A copy, or the same object in another process, has threads and memory of its own.
     """
 
     def __init__(self, backend: Backend = "auto") -> None:
         self._backend, self._closed = backend, False
-        self._handle: Handle | None = new_handle(backend)
+        self._handles = dict[tuple[int, int | None], Handle]()  # by process and GPU
+        self._own_handle(_devices.of_torch())
 
     def close(self) -> None:
         """Frees the context once the calls that are under way have ended."""
-        self._closed, self._handle = True, None
+        self._closed, self._handles = True, {}
 
     def __enter__(self) -> "Context":
         return self
@@ -58,15 +67,15 @@ class Context:
         self.close()
 
     def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_handle": None}
+        return self.__dict__ | {"_handles": {}}
 
-    def _own_handle(self) -> Handle:
-        handle = self._handle
+    def _own_handle(self, gpu: int | None) -> Handle:
+        handles, key = self._handles, (os.getpid(), gpu)
         if self._closed:
             raise ValueError("the context is closed")
-        if handle is None or handle.process != os.getpid():
-            handle = self._handle = new_handle(self._backend)
-        return handle
+        if key not in handles:
+            handles.setdefault(key, new_handle(self._backend, gpu=gpu))
+        return handles[key]
 
     def run(self, chain: str, image: Array, *, allow_files: bool = True) -> Array:
         """Filters a NumPy array, or a PyTorch or CuPy array on the GPU, with no copy.
@@ -77,7 +86,8 @@ class Context:
 
         For a chain from strangers, pass `allow_files=False`: an argument that starts with @ names a file to read.
         """
-        handle, shape = self._own_handle(), _native.Image()
+        gpu = _devices.of_array(image) if _arrays.on_device(image) else _devices.of_torch()
+        handle, shape = self._own_handle(gpu), _native.Image()
         if not isinstance(image, np.ndarray) and not _arrays.on_device(image):
             raise TypeError("an image is a NumPy array, or an array on the GPU; try numpy.asarray")
         source = _arrays.describe(image)

@@ -32,5 +32,15 @@ class Error(Exception):
         return type(self), (self.status, *self.args), self.__dict__
 
 
+class CannotMatch(Error, ValueError):
+    """A transform does what gpufilter cannot do with the same bits."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Status.UNSUPPORTED, message)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self.args
+
+
 class ImageWarning(UserWarning):
     """The result lacks part of the source, such as its alpha or further pages, or the source was irregular."""

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufilter import _arrays, _native
+from gpufilter import _arrays, _devices, _native
 from gpufilter._context import Backend, Handle, new_handle
 from gpufilter._errors import Error, ImageWarning, Status
+from gpufilter._sources import Source, bytes_of, path_of
 
-Source = bytes | bytearray | memoryview | NDArray[np.uint8] | str | os.PathLike[str] | os.PathLike[bytes]
 _USUAL_NAMES = {"jpg": "jpeg", "tif": "tiff"}
 
 
@@ -37,28 +37,12 @@ class Info:
     pages: int = 1
 
 
-def _path_of(source: str | os.PathLike[Any]) -> bytes:
-    path = _native.c_string(os.fspath(source), "the path")
-    return b"./-" if path == b"-" else path  # the library would read standard input
-
-
-def _bytes_of(source: Any) -> NDArray[np.uint8]:
-    """While it lasts, a bytearray cannot be resized, nor a map closed."""
-    try:
-        view = memoryview(source)
-    except TypeError:
-        raise TypeError(f"a source is a path or a file's bytes, not {type(source).__name__}") from None
-    if view.ndim != 1 or view.itemsize != 1:
-        raise TypeError("a source is a path or a file's bytes; Context.run filters an array of pixels")
-    return np.frombuffer(view if view.contiguous else view.tobytes(), np.uint8)
-
-
 def _span_of(data: NDArray[np.uint8]) -> tuple[c_void_p, c_size_t]:
-    return c_void_p(data.ctypes.data), c_size_t(data.size)
+    return _native.address_of(data), c_size_t(data.size)
 
 
 def _read(source: str | os.PathLike[Any]) -> bytes:
-    path = _path_of(source)
+    path = path_of(source)
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise Error(Status.IO, f"{os.fsdecode(path)!r}: cannot read: it is not a regular file")
@@ -69,9 +53,11 @@ def _read(source: str | os.PathLike[Any]) -> bytes:
 
 
 @functools.lru_cache(maxsize=4)
-def _shared_handle(process: int, backend: Backend, max_pixels: int | None, max_memory: int | None) -> Handle:
+def _shared_handle(
+    process: int, gpu: int | None, backend: Backend, max_pixels: int | None, max_memory: int | None
+) -> Handle:
     """By process, since a context does not survive a fork."""
-    return new_handle(backend, max_pixels, max_memory)
+    return new_handle(backend, max_pixels, max_memory, gpu=gpu)
 
 
 def _run(
@@ -106,9 +92,9 @@ def probe(source: Source) -> Info:
     """Reads the headers of a file, given its path or its bytes. Damage among the pixels goes unnoticed."""
     info = _native.Info(ctypes.sizeof(_native.Info))
     if isinstance(source, str | os.PathLike):
-        _native.call("probe_file", _path_of(source), byref(info))
+        _native.call("probe_file", path_of(source), byref(info))
     else:
-        data = _bytes_of(source)
+        data = bytes_of(source)
         _native.call("probe_bytes", *_span_of(data), byref(info))
     extension = _native.library.gpufilter_format_extension(info.format).decode()
     name = _USUAL_NAMES.get(extension, extension)
@@ -151,13 +137,13 @@ def load(
         strip=strip,
         salvage=salvage,
     )
-    handle = _shared_handle(os.getpid(), backend, max_pixels, max_memory)
+    handle = _shared_handle(os.getpid(), _devices.of_torch(), backend, max_pixels, max_memory)
     image = _native.Image()
     try:
         if isinstance(source, str | os.PathLike):
-            _run("load_file", (_path_of(source), byref(image)), options, handle, chain, allow_files, timeout)
+            _run("load_file", (path_of(source), byref(image)), options, handle, chain, allow_files, timeout)
         else:
-            data = _bytes_of(source)
+            data = bytes_of(source)
             _run("load_bytes", (*_span_of(data), byref(image)), options, handle, chain, allow_files, timeout)
         return _arrays.copy_of(image)
     finally:
@@ -214,9 +200,9 @@ def convert(
         strip=strip,
         salvage=salvage,
     )
-    handle = _shared_handle(os.getpid(), backend, max_pixels, max_memory)
+    handle = _shared_handle(os.getpid(), _devices.of_torch(), backend, max_pixels, max_memory)
     made = _native.Bytes()
-    data = _bytes_of(_read(source) if isinstance(source, str | os.PathLike) else source)
+    data = bytes_of(_read(source) if isinstance(source, str | os.PathLike) else source)
     try:
         _run("run_bytes", (*_span_of(data), byref(made)), options, handle, chain, allow_files, timeout)
         return bytes((ctypes.c_char * made.size).from_address(made.data))

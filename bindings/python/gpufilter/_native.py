@@ -5,8 +5,25 @@ import ctypes
 import operator
 import os
 from collections.abc import Iterator
-from ctypes import byref, c_bool, c_char, c_char_p, c_double, c_int, c_int32, c_size_t, c_uint64, c_void_p
+from ctypes import (
+    POINTER,
+    byref,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+)
 from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gpufilter._errors import Error
 
@@ -14,6 +31,7 @@ _NAME = "libgpufilter.so.1"
 _OWN = Path(__file__).with_name(_NAME)
 library = ctypes.CDLL(os.environ.get("GPUFILTER_LIBRARY") or (str(_OWN) if _OWN.exists() else _NAME))
 library.gpufilter_format_extension.restype = c_char_p
+library.gpufilter_tensor_wait.restype = c_bool
 
 OnWarning = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 OnProgress = ctypes.CFUNCTYPE(c_bool, c_void_p, c_double)
@@ -21,6 +39,10 @@ OnProgress = ctypes.CFUNCTYPE(c_bool, c_void_p, c_double)
 
 class Failure(ctypes.Structure):
     _fields_ = [("status", c_int), ("path", c_char_p), ("message", c_char * 512)]
+
+    def as_error(self) -> Error:
+        place = f"{os.fsdecode(self.path)!r}: " if self.path else ""
+        return Error(self.status, place + self.message.decode(errors="replace"))
 
 
 class Config(ctypes.Structure):
@@ -70,12 +92,52 @@ class Bytes(ctypes.Structure):
     _fields_ = [("data", c_void_p), ("size", c_size_t)]
 
 
+class TensorSpec(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        *[(name, c_int) for name in ["width", "height", "channels"]],
+        ("stretch", c_char_p),
+        ("element", c_int),
+        ("layout", c_int),
+        ("scale", c_double),
+        ("mean", c_double * 3),
+        ("std", c_double * 3),
+        ("no_orient", c_bool),
+        *[(name, c_int) for name in ["patch", "merge", "frames"]],
+        ("least_pixels", c_int64),
+        ("most_pixels", c_int64),
+    ]
+
+
+class TensorView(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("data", c_void_p),
+        ("bytes", c_size_t),
+        ("dimensions", c_int),
+        ("shape", c_int64 * 4),
+        ("failures", c_size_t),
+        ("errors", POINTER(POINTER(Failure))),
+        ("sizes", POINTER(c_int32)),
+    ]
+
+
+Element = Literal["float32", "float16", "bfloat16", "uint8"]
+# In NumPy, which fills a whole array at once.
+ITEM = np.dtype(
+    [*[(name, np.uintp) for name in ["size", "path", "data", "length"]], ("box", np.int32, 4), ("flop", bool)],
+    align=True,
+)
+
+
 def call(name: str, *arguments: object) -> None:
     failure = Failure()
-    status = getattr(library, f"gpufilter_{name}")(*arguments, byref(failure))
-    if status:
-        place = f"{os.fsdecode(failure.path)!r}: " if failure.path else ""
-        raise Error(status, place + failure.message.decode(errors="replace"))
+    if getattr(library, f"gpufilter_{name}")(*arguments, byref(failure)):
+        raise failure.as_error()
+
+
+def address_of(array: NDArray[Any]) -> c_void_p:
+    return c_void_p(array.ctypes.data)
 
 
 def c_string(text: str | bytes, what: str) -> bytes:

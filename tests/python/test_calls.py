@@ -1,4 +1,4 @@
-"""bindings/python, against the installed library or the one that GPUFILTER_LIBRARY names."""
+"""probe, load, convert and Context."""
 
 import copy
 import io
@@ -9,6 +9,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gpufilter
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -18,14 +19,7 @@ PHOTO = ROOT / "samples/harbour.jpg"
 CHAIN = "--blur 2 --rotate 90 --resize 60%"
 
 
-@pytest.fixture
-def gpufilter(request, monkeypatch):
-    if "GPUFILTER_LIBRARY" not in os.environ:
-        monkeypatch.setenv("GPUFILTER_LIBRARY", str(request.getfixturevalue("library_folder") / "libgpufilter.so.1"))
-    return __import__("gpufilter")
-
-
-def test_numpy_arrays_and_views(gpufilter):
+def test_numpy_arrays_and_views():
     view = noise(50, 40)[3:30:2, 5:44]
     with gpufilter.Context() as context, ThreadPoolExecutor(4) as pool:
         for gray in pool.map(lambda _: context.run("--gray", view), range(20)):
@@ -44,7 +38,7 @@ def test_numpy_arrays_and_views(gpufilter):
 
 
 @pytest.mark.parametrize("width", [640, 333])
-def test_torch_tensors_on_their_stream(gpufilter, width):
+def test_torch_tensors_on_their_stream(width):
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():
         pytest.skip("needs a GPU")
@@ -56,14 +50,14 @@ def test_torch_tensors_on_their_stream(gpufilter, width):
     assert result.is_cuda and (result.cpu().numpy() == gpufilter.Context("reference").run(CHAIN, samples)).all()
 
 
-def test_cupy_views(gpufilter):
+def test_cupy_views():
     cupy = pytest.importorskip("cupy")
     samples = noise(640, 480, 4, 16)
     result = gpufilter.Context().run(CHAIN, cupy.asarray(samples)[5:, 3:600])
     assert (result.get() == gpufilter.Context("reference").run(CHAIN, samples[5:, 3:600])).all()
 
 
-def test_a_copy_outlives_its_context(gpufilter):
+def test_a_copy_outlives_its_context():
     context, image = gpufilter.Context("cpu"), noise()
     copies = [copy.copy(context), copy.deepcopy(context), pickle.loads(pickle.dumps(context))]
     context.close()
@@ -82,7 +76,7 @@ def invert_with_inherited(image):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_workers_return_results_and_errors(gpufilter, start):
+def test_workers_return_results_and_errors(start):
     inherited["context"], image = gpufilter.Context("cpu"), noise()
     expected = gpufilter.load(PHOTO, backend="cpu")
     with multiprocessing.get_context(start).Pool(1) as pool:
@@ -95,7 +89,7 @@ def test_workers_return_results_and_errors(gpufilter, start):
     assert raised.value.status == gpufilter.Status.BAD_FILE
 
 
-def test_every_kind_of_source(gpufilter):
+def test_every_kind_of_source():
     data, expected = PHOTO.read_bytes(), np.asarray(Image.open(PHOTO))
     names = ["-", os.fsdecode(b"caf\xe9 \n.jpg")]
     for name in names:
@@ -111,13 +105,13 @@ def test_every_kind_of_source(gpufilter):
 @pytest.mark.parametrize(
     ("name", "options"), [("a.png", {}), ("a.png", {"default_image": True}), ("a.webp", {}), ("a.tif", {})]
 )
-def test_probing_counts_pages(gpufilter, name, options):
+def test_probing_counts_pages(name, options):
     first, *rest = [picture().rotate(10 * i) for i in range(4)]
     first.save(name, save_all=True, append_images=rest, **options)
     assert gpufilter.probe(name).pages == Image.open(name).n_frames == 4
 
 
-def test_loading_options(gpufilter):
+def test_loading_options():
     exif = Image.Exif()
     exif[274] = 6
     picture(37, 20).save("turned.png", exif=exif)
@@ -139,12 +133,12 @@ def test_loading_options(gpufilter):
         ({"format": "png", "best_compression": True, "depth": 16}, "--format png --compression best --depth 16"),
     ],
 )
-def test_converting_gives_the_commands_bytes(gpufilter, options, flags):
+def test_converting_gives_the_commands_bytes(options, flags):
     expected = run("--resize", "20%", *flags.split(), PHOTO, "-").stdout
     assert gpufilter.convert(PHOTO.read_bytes(), "--resize 20%", **options) == expected
 
 
-def test_losses_and_damage_are_told(gpufilter):
+def test_losses_and_damage_are_told():
     picture().convert("RGBA").save("alpha.png")
     with pytest.warns(gpufilter.ImageWarning, match="alpha") as caught:
         gpufilter.convert("alpha.png", format="jpeg")
@@ -160,7 +154,7 @@ def test_losses_and_damage_are_told(gpufilter):
 
 
 @pytest.mark.parametrize("name", ["load", "convert"])
-def test_limits_and_bad_input(gpufilter, name):
+def test_limits_and_bad_input(name):
     function, status = getattr(gpufilter, name), gpufilter.Status
     Path("kernel.txt").write_text("1 2 1")
     for arguments, options, expected, saying in [
@@ -193,7 +187,7 @@ def test_limits_and_bad_input(gpufilter, name):
     assert len(function(PHOTO, "--convolve @kernel.txt", allow_files=True, timeout=600))
 
 
-def test_a_contexts_chain_reads_files_as_released_and_ends_at_no_nul(gpufilter):
+def test_a_contexts_chain_reads_files_as_released_and_ends_at_no_nul():
     Path("kernel.txt").write_text("1 2 1")
     context, image = gpufilter.Context(), noise()
     assert (context.run("--convolve @kernel.txt", image) == context.run("--convolve 1,2,1", image)).all()
