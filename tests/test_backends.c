@@ -304,6 +304,29 @@ START_TEST(postponed_turns) {
 }
 END_TEST
 
+// The planner moves a crop into the resize before it, on one axis or both.
+START_TEST(early_crops) {
+    static const char *const chains[] = {"resize 60%|crop 11x7",
+                                         "resize 90x70!,bicubic|crop 80x1+10+69",
+                                         "resize 47x12!|crop 20x5+0+3",
+                                         "resize 30x30!,nearest|crop 30x9|crop 4x4+26+0",
+                                         "resize 200%|resize 20x|crop 19x9+1+2",
+                                         "rotate 270|resize 50%|crop 9x9+1+3",
+                                         "blur 1|resize 70%|crop 8x8|sharpen 1",
+                                         "pillow 13|resize 46x9!|crop 5x5+40+0",
+                                         "like torchvision|resize 20x20^|crop 25x33",
+                                         "like transformers|crop 90x41|crop 80x40"};
+    backends all = open_backends(355);
+    for (size_t i = 0; i < GF_COUNT(chains) * PIXEL_TYPES; i++) {
+        setting with = random_setting(&all, (int)i, 47, 30);
+        with.shape.width = 47;
+        with.shape.height = 30;
+        compare_backends(&all, chains[i / PIXEL_TYPES], with);
+    }
+    close_backends(&all);
+}
+END_TEST
+
 // Sizes that make the vector routes refill and reuse their buffers, and ratios on both sides of their limits.
 START_TEST(long_resamples_and_turns) {
     static const int sizes[] = {1, 2, 33, 35, 36, 37, 38, 190, 1499, 1700};
@@ -424,6 +447,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, extreme_arguments, filter_count());
     add_test(suite, random_chains, 4);
     add_test(suite, postponed_turns, 1);
+    add_test(suite, early_crops, 1);
     add_test(suite, long_resamples_and_turns, 1);
     add_test(suite, long_blurs_and_larger_medians, 4);
     add_test(suite, fused_steps, 1);

@@ -145,6 +145,8 @@ START_TEST(every_kernel_runs_in_a_wave) {
     for (size_t i = 0; i < COUNT; i += SIZES)
         run_in_step(context, batch, orders + i, SIZES);
     for (int kernel = 0; kernel < GF_KERNEL_COUNT; kernel++) {
+        if (kernel == GF_KERNEL_tensor) // see test_tensors.c
+            continue;
         bool is_codec = kernel >= GF_KERNEL_png_encode && kernel <= GF_KERNEL_png_expand;
         ck_assert_msg(spy.shared[kernel] || (is_codec && !has_large_codecs()) ||
                           (kernel == GF_KERNEL_shaper && !has_little_cms),

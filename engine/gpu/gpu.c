@@ -19,6 +19,7 @@ void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, int index, double timeou
                     .lock = PTHREAD_MUTEX_INITIALIZER};
     gf_waves_init(&gpu->waves);
     gf_pool_init(&gpu->memory, (gf_allocator){api->allocate, api->release, NULL}, 0);
+    gf_pool_init(&gpu->tensors, gpu->memory.allocator, 0);
     gf_pool_init(&gpu->pinned, (gf_allocator){api->pin, api->unpin, NULL},
                  GF_MAX(KEPT_PINNED_BYTES, (size_t)threads * PINNED_BYTES_PER_THREAD));
     gpu->pinned.held_limit = gpu->pinned.idle_limit;
@@ -33,6 +34,7 @@ void gf_gpu_destroy(gf_gpu *gpu) {
         return;
     gf_pool_destroy(&gpu->streams, !gpu->hung);
     gf_pool_destroy(&gpu->memory, !gpu->hung);
+    gf_pool_destroy(&gpu->tensors, !gpu->hung);
     gf_pool_destroy(&gpu->pinned, !gpu->hung);
     gpu->api->close(gpu->device, gpu->hung);
 }
@@ -121,6 +123,7 @@ static bool start(gf_gpu *gpu, gf_error *error) {
     gpu->device = attempt->device;
     gpu->index = attempt->index;
     gpu->memory.allocator.owner = gpu->pinned.allocator.owner = gpu->streams.allocator.owner = gpu->device;
+    gpu->tensors.allocator.owner = gpu->device;
     // The rest allows for the pool's rounding and the driver's own needs.
     gpu->spare_bytes = attempt->limits.free_bytes / 4 * 3;
     gpu->shared_bytes = attempt->limits.shared_bytes;

@@ -23,6 +23,7 @@ typedef struct gf_gpu {
     bool has_prompter;
 
     gf_pool memory, pinned, streams;
+    gf_pool tensors;         // which are the caller's, and so outside the budget
     size_t spare_bytes;      // the most that one run may take
     gf_budget budget;        // what runs may take together
     atomic_int shared_bytes; // for one block; no limit until the card has been asked

@@ -6,8 +6,8 @@
 enum { KEPT_TENSORS = 4, STAGING_BYTES = 4 << 20 };
 
 void gf_store_init(gf_store *store, gf_gpu *gpu) {
-    *store = (gf_store){gpu, .lock = PTHREAD_MUTEX_INITIALIZER};
-    gf_pool_init(&store->pool, gpu ? gpu->memory.allocator : gf_heap, 0);
+    *store = (gf_store){gpu, gpu ? &gpu->tensors : &store->heap, .lock = PTHREAD_MUTEX_INITIALIZER};
+    gf_pool_init(&store->heap, gf_heap, 0);
 }
 
 // A stream, and pinned memory to copy through, for work that is waited for at once.
@@ -57,13 +57,13 @@ static bool reclaim(gf_store *store, gf_error *error) {
 void gf_store_destroy(gf_store *store) {
     gf_error ignored;
     pthread_mutex_lock(&store->lock);
-    reclaim(store, &ignored);
-    gf_pool_destroy(&store->pool, !store->gpu || !store->gpu->hung);
+    if (reclaim(store, &ignored) && (!store->gpu || gf_gpu_start(store->gpu, &ignored)))
+        gf_pool_drop_idle(store->pool);
 }
 
 bool gf_store_take(gf_store *store, gf_lease *lease, size_t bytes, void **memory, gf_error *error) {
-    *lease = (gf_lease){&store->pool};
-    store->pool.idle_limit = gf_multiply_sizes(bytes, KEPT_TENSORS);
+    *lease = (gf_lease){store->pool};
+    store->pool->idle_limit = gf_multiply_sizes(bytes, KEPT_TENSORS);
     pthread_mutex_lock(&store->lock);
     return reclaim(store, error) && gf_lease_take(lease, bytes, memory, error);
 }

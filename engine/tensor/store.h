@@ -6,8 +6,8 @@
 #include "engine/gpu/gpu.h"
 
 typedef struct {
-    gf_gpu *gpu; // NULL for the host
-    gf_pool pool;
+    gf_gpu *gpu;          // NULL for the host
+    gf_pool *pool, heap;  // the first is the second, or the GPU's
     pthread_mutex_t lock; // guards the rest
     gf_lease resting[4];
     size_t resting_count;
