@@ -1,8 +1,8 @@
 // JPEG decoding with libjpeg-turbo's defaults, sorting its warnings into lost pixels and harmless ones.
 #include "core/watch.h"
+#include "io/jpeg/fast.h"
 #include "io/jpeg/jpeg.h"
 #include "io/jpeg/layout.h"
-#include "io/jpeg/progressive.h"
 #include "io/trailer.h"
 
 #include <string.h>
@@ -20,7 +20,7 @@ typedef struct {
     gf_jpeg_rest rest;
     int header_markers;
     bool hit_end, unread_bytes;
-    gf_progressive *fast; // while it gives the rows
+    gf_fast_jpeg *fast; // while it gives the rows
 } jpeg_reader;
 
 static jpeg_reader *owner(j_common_ptr codec) {
@@ -275,12 +275,12 @@ void gf_jpeg_read_some_rows(j_decompress_ptr codec, gf_strip rows) {
 static int read_fast(gf_reader *reader, gf_strip rows) {
     jpeg_reader *state = reader->state;
     if (!rows.span.top)
-        state->fast = gf_progressive_new(reader);
-    int reached = state->fast ? gf_progressive_read(state->fast, rows) : rows.span.top;
+        state->fast = gf_fast_jpeg_new(reader);
+    int reached = state->fast ? gf_fast_jpeg_read(state->fast, rows) : rows.span.top;
     if (reached == reader->shape.height)
-        account_from(state, (long)gf_progressive_end_marker(state->fast));
+        account_from(state, (long)gf_fast_jpeg_end_marker(state->fast));
     if (reached < rows.span.bottom) {
-        gf_progressive_free(state->fast);
+        gf_fast_jpeg_free(state->fast);
         state->fast = NULL;
     }
     return reached;
@@ -316,7 +316,7 @@ static bool read_jpeg(gf_reader *reader, gf_strip rows, gf_error *error) {
 
 static void close_jpeg(gf_reader *reader) {
     jpeg_reader *state = reader->state;
-    gf_progressive_free(state->fast);
+    gf_fast_jpeg_free(state->fast);
     jpeg_destroy_decompress(&state->codec);
 }
 

@@ -28,7 +28,7 @@ static bool is_fit(const gf_scan *scan, int symbol) {
     return scan->refines ? bits <= 1 : !bits || bits + scan->shift <= MOST_VALUE_BITS;
 }
 
-static bool build_table(gf_huffman *table, const JHUFF_TBL *from, const gf_scan *scan) {
+bool gf_build_huffman(gf_huffman *table, const JHUFF_TBL *from, const gf_scan *scan) {
     uint32_t code = 0; // as 16 bits
     int index = 0;
     for (int length = 1; length <= 16; length++) {
@@ -115,7 +115,7 @@ static bool add_scan(parser *walk, const scan_header *header) {
     bool ac = scan->first > 0, ok = scan->tables != NULL;
     for (int i = 0; ok && (ac || !scan->refines) && i < scan->count; i++)
         ok = header->tables[i][ac] < NUM_HUFF_TBLS &&
-             build_table(&scan->tables[i], &walk->tables[ac][header->tables[i][ac]], scan);
+             gf_build_huffman(&scan->tables[i], &walk->tables[ac][header->tables[i][ac]], scan);
     return ok && take_data(walk, scan);
 }
 

@@ -33,6 +33,9 @@ typedef struct {
     size_t end_marker;      // its offset from the first scan's data
 } gf_script;
 
+// Fills a table that starts as zeros, with the symbols that suit such a scan. False if it is irregular.
+bool gf_build_huffman(gf_huffman *table, const JHUFF_TBL *from, const gf_scan *scan);
+
 // From a codec that has read its header, and the rest of the file, which it rewrites. False unless the scans
 // are in order, give every bit of every coefficient, and have only tables between them. Free it either way.
 bool gf_read_script(gf_script *script, const struct jpeg_decompress_struct *codec, uint8_t *rest, size_t size,

@@ -71,6 +71,9 @@ def seeds(program):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     tagged = {"exif": exif(), "icc_profile": profile, "dpi": (300, 300)}
     two_routes = [
+        encoded("L", "JPEG", optimize=True),
+        *(encoded("RGB", "JPEG", subsampling=layout, optimize=layout > 0) for layout in range(3)),
+        *(with_restarts(encoded("RGB", "JPEG", subsampling=layout)) for layout in range(3)),
         *(encoded("RGB", "JPEG", progressive=True, subsampling=layout) for layout in range(3)),
         *(encoded(mode, "JPEG", progressive=True) for mode in ["L", "CMYK"]),
         with_restarts(encoded("RGB", "JPEG"), "-progressive"),
@@ -100,9 +103,6 @@ def seeds(program):
             *two_routes,
             encoded("1", "PNG"),
             encoded("RGB", "PNG", transparency=(9, 9, 9)),
-            encoded("L", "JPEG", optimize=True),
-            *(encoded("RGB", "JPEG", subsampling=layout, optimize=layout > 0) for layout in range(3)),
-            *(with_restarts(encoded("RGB", "JPEG", subsampling=layout)) for layout in range(3)),
         ],
         "fast_routes": two_routes,
         "unpacking": [

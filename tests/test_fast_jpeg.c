@@ -1,4 +1,4 @@
-// The fast route for progressive JPEG against libjpeg-turbo's own decoding.
+// The fast route for JPEG against libjpeg-turbo's own decoding.
 #include "io/jpeg/script.h"
 #include "tests/jpeg_recipes.h"
 #include "tests/routes.h"
@@ -21,8 +21,8 @@ static recipe vary(int layout, int i) {
                     (pattern)(i % 4),
                     100 - i * 3 % 97,
                     i % 7 < 4 ? 0 : (unsigned)i % 7 - 3,
-                    true,
-                    (scan_script)(LIBJPEG_SCANS + i % 3),
+                    i % 5 != 0 || i % 2,
+                    i % 5 < 2 ? BASELINE : (scan_script)(LIBJPEG_SCANS + i % 3),
                     i % 7 == 3};
 }
 
@@ -37,14 +37,18 @@ START_TEST(regular_files_take_the_fast_route) {
     ck_assert(
         expect_agreement(make_jpeg((recipe){1000, 1000, _i, BRIGHTEST, 90, .script = LIBJPEG_SCANS}), -1));
     ck_assert(expect_agreement(make_jpeg((recipe){300, 200, _i, NOISE, 100, .script = LIBJPEG_SCANS}), -2));
+    // The window slides, with and without restarts.
+    for (unsigned units = 0; units < 400; units = 8 * units + 5)
+        ck_assert(expect_agreement(
+            make_jpeg((recipe){500, 400, _i, units % 2 ? NOISE : EXTREMES, 100, units}), -3));
 }
 END_TEST
 
 START_TEST(other_files_go_to_libjpeg) {
     recipe how = {60, 50, 4, SMOOTH, 90, .script = UNFINISHED_SCANS};
     ck_assert(!expect_agreement(make_jpeg(how), 0));
-    how.script = LIBJPEG_SCANS;
-    for (int cut = 1; cut < 400; cut += 1 + cut / 8) {
+    for (int cut = 1; cut < 400; cut += 1 + cut / 16) {
+        how.script = cut % 2 ? BASELINE : LIBJPEG_SCANS;
         gpufilter_bytes jpeg = make_jpeg(how);
         ck_assert(!expect_agreement((gpufilter_bytes){jpeg.data, jpeg.size - (size_t)cut}, cut));
     }
@@ -61,7 +65,7 @@ static gpufilter_bytes with_bytes_before_end(gpufilter_bytes jpeg, size_t before
 
 START_TEST(what_follows_the_pixels_is_accounted_alike) {
     static const char unused[] = "twenty unused bytes.";
-    recipe how = {60, 90, 4, SMOOTH, 90, .script = LIBJPEG_SCANS};
+    recipe how = {60, 90, 4, SMOOTH, 90, .script = _i ? BASELINE : LIBJPEG_SCANS};
     ck_assert(expect_agreement(with_bytes_before_end(make_jpeg(how), 0, unused, 20), 0));
     // This shows only with the last row, so libjpeg takes over in mid-picture.
     ck_assert(!expect_agreement(with_bytes_before_end(make_jpeg(how), 2, unused, 20), 1));
@@ -104,10 +108,10 @@ START_TEST(mutated_files_have_the_same_outcome) {
 }
 END_TEST
 
-void add_progressive_tests(Suite *suite) {
+void add_fast_jpeg_tests(Suite *suite) {
     add_test(suite, regular_files_take_the_fast_route, ALL_LAYOUTS);
     add_test(suite, other_files_go_to_libjpeg, 1);
-    add_test(suite, what_follows_the_pixels_is_accounted_alike, 1);
+    add_test(suite, what_follows_the_pixels_is_accounted_alike, 2);
     add_test(suite, a_script_stops_at_the_restarts_that_it_has_memory_for, 2);
     add_test(suite, mutated_files_have_the_same_outcome, ALL_LAYOUTS);
 }

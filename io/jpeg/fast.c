@@ -1,18 +1,21 @@
 // A second libjpeg codec turns the coefficients into pixels. It is told that its input is over, and its
 // memory manager's block arrays are replaced by one row of MCUs, which is decoded when libjpeg asks for it.
-#include "io/jpeg/progressive.h"
+#include "io/jpeg/fast.h"
 
-#include "io/jpeg/coefficients.h"
+#include "io/jpeg/sequential.h"
 #include <stdlib.h>
 #include <string.h>
 
-struct gf_progressive {
+enum { MOST_HEADER_BYTES = 1 << 20 }; // they are held outside the budget
+
+struct gf_fast_jpeg {
     gf_jpeg_errors errors; // first, so that libjpeg's pointer is ours
     gf_error unheard;
     struct jpeg_decompress_struct codec;
-    uint8_t *file;
+    uint8_t *file; // all of a progressive one; otherwise its headers
     uint64_t scan_offset;
     gf_script script;
+    gf_sequential *sequential; // in place of that
 
     gf_block_rows components[MAX_COMPS_IN_SCAN];
     JBLOCKROW accessed[MAX_COMPS_IN_SCAN][MAX_SAMP_FACTOR]; // their rows, as libjpeg has them
@@ -30,7 +33,7 @@ static void ignore_message(j_common_ptr codec, int level) {
 static jvirt_barray_ptr request_array(j_common_ptr codec, int pool, boolean zeroed, JDIMENSION width,
                                       JDIMENSION height, JDIMENSION at_once) {
     (void)pool, (void)zeroed, (void)width, (void)height, (void)at_once;
-    gf_progressive *jpeg = (gf_progressive *)codec->err;
+    gf_fast_jpeg *jpeg = (gf_fast_jpeg *)codec->err;
     if (jpeg->arrays == jpeg->codec.num_components)
         longjmp(jpeg->errors.escape, 1);
     return (jvirt_barray_ptr)&jpeg->components[jpeg->arrays++];
@@ -38,13 +41,15 @@ static jvirt_barray_ptr request_array(j_common_ptr codec, int pool, boolean zero
 
 static JBLOCKARRAY access_array(j_common_ptr codec, jvirt_barray_ptr array, JDIMENSION top, JDIMENSION count,
                                 boolean writing) {
-    gf_progressive *jpeg = (gf_progressive *)codec->err;
+    gf_fast_jpeg *jpeg = (gf_fast_jpeg *)codec->err;
     gf_block_rows *rows = (gf_block_rows *)array;
     unsigned down = (unsigned)jpeg->codec.comp_info[rows - jpeg->components].v_samp_factor;
     bool ok = !writing && count == down;
     if (ok && top == jpeg->rows_decoded * down) {
         memset(jpeg->blocks, 0, jpeg->block_bytes);
-        ok = gf_decode_mcu_row(&jpeg->script, &jpeg->codec, jpeg->rows_decoded++, jpeg->components, false);
+        unsigned row = jpeg->rows_decoded++;
+        ok = jpeg->sequential ? gf_sequential_row(jpeg->sequential, row, jpeg->components)
+                              : gf_decode_mcu_row(&jpeg->script, &jpeg->codec, row, jpeg->components, false);
     }
     if (!ok || top + down != jpeg->rows_decoded * down)
         longjmp(jpeg->errors.escape, 1);
@@ -53,7 +58,7 @@ static JBLOCKARRAY access_array(j_common_ptr codec, jvirt_barray_ptr array, JDIM
     return jpeg->accessed[rows - jpeg->components];
 }
 
-static bool make_block_rows(gf_progressive *jpeg) {
+static bool make_block_rows(gf_fast_jpeg *jpeg) {
     enum { ALIGNMENT = 64 }; // for libjpeg's vectors
     const struct jpeg_decompress_struct *codec = &jpeg->codec;
     size_t count = gf_mcu_row_blocks(codec), used = 0, mcus = gf_mcus_across(codec);
@@ -68,23 +73,26 @@ static bool make_block_rows(gf_progressive *jpeg) {
     return jpeg->blocks != NULL;
 }
 
-static bool start(gf_progressive *jpeg, const gf_reader *reader) {
+static bool start(gf_fast_jpeg *jpeg, const gf_reader *reader, bool progressive) {
     j_decompress_ptr codec = &jpeg->codec;
     jpeg_create_decompress(codec);
     jpeg_mem_src(codec, jpeg->file, jpeg->scan_offset);
     jpeg_read_header(codec, TRUE);
     // The height may have come late, and the file may have changed.
     gf_shape shape = {(int)codec->image_width, (int)codec->image_height, codec->num_components, 8};
-    if (!gf_same_shape(shape, reader->shape) || !codec->progressive_mode || codec->arith_code ||
-        !gf_read_script(&jpeg->script, codec, jpeg->file + jpeg->scan_offset,
-                        reader->file->size - jpeg->scan_offset, SIZE_MAX) ||
-        !make_block_rows(jpeg))
+    if (!gf_same_shape(shape, reader->shape) || (codec->progressive_mode != FALSE) != progressive ||
+        codec->arith_code || !make_block_rows(jpeg))
+        return false;
+    if (progressive && !gf_read_script(&jpeg->script, codec, jpeg->file + jpeg->scan_offset,
+                                       reader->file->size - jpeg->scan_offset, SIZE_MAX))
         return false;
     codec->mem->request_virt_barray = request_array;
     codec->mem->access_virt_barray = access_array;
     codec->buffered_image = TRUE;
     codec->do_block_smoothing = FALSE; // it leaves whole coefficients alone
     jpeg_start_decompress(codec);
+    if (!progressive && !(jpeg->sequential = gf_sequential_new(codec, reader->file, jpeg->scan_offset)))
+        return false;
     // libjpeg takes each one at its component's first scan.
     for (jpeg_component_info *part = codec->comp_info; part < codec->comp_info + shape.channels; part++) {
         part->quant_table =
@@ -96,51 +104,58 @@ static bool start(gf_progressive *jpeg, const gf_reader *reader) {
     return jpeg_start_output(codec, codec->input_scan_number);
 }
 
-static bool try_to_start(gf_progressive *jpeg, const gf_reader *reader) {
+static bool try_to_start(gf_fast_jpeg *jpeg, const gf_reader *reader, bool progressive) {
     jpeg->codec.err = gf_jpeg_errors_init(&jpeg->errors);
     jpeg->errors.manager.emit_message = ignore_message;
     jpeg->errors.error = &jpeg->unheard;
     if (setjmp(jpeg->errors.escape))
         return false;
-    return start(jpeg, reader);
+    return start(jpeg, reader, progressive);
 }
 
-// The file, and four bytes for each restart's two, must fit in what libjpeg's own decoding would take.
-gf_progressive *gf_progressive_new(const gf_reader *reader) {
-    uint64_t scan_offset, size = reader->file->size;
+// A progressive file, and four bytes for each restart's two, must fit in what libjpeg's own decoding would
+// take.
+gf_fast_jpeg *gf_fast_jpeg_new(const gf_reader *reader) {
+    uint64_t scan_offset;
     const struct jpeg_decompress_struct *header = gf_jpeg_header(reader, &scan_offset);
-    if (!header->progressive_mode || header->arith_code || size > UINT32_MAX ||
-        size * (header->restart_interval ? 3 : 1) > reader->working_bytes)
+    bool progressive = header->progressive_mode;
+    uint64_t size = progressive ? reader->file->size : scan_offset,
+             most =
+                 progressive ? reader->working_bytes / (header->restart_interval ? 3 : 1) : MOST_HEADER_BYTES;
+    if (header->arith_code || size > GF_MIN(most, UINT32_MAX))
         return NULL;
-    gf_progressive *jpeg = calloc(1, sizeof *jpeg);
+    gf_fast_jpeg *jpeg = calloc(1, sizeof *jpeg);
     if (!jpeg)
         return NULL;
     jpeg->scan_offset = scan_offset;
     jpeg->file = malloc(size + GF_SCRIPT_SLACK);
     if (jpeg->file)
         memset(jpeg->file + size, 0, GF_SCRIPT_SLACK);
-    if (jpeg->file && gf_read_at(reader->file, 0, jpeg->file, size) && try_to_start(jpeg, reader))
+    if (jpeg->file && gf_read_at(reader->file, 0, jpeg->file, size) &&
+        try_to_start(jpeg, reader, progressive))
         return jpeg;
-    gf_progressive_free(jpeg);
+    gf_fast_jpeg_free(jpeg);
     return NULL;
 }
 
-int gf_progressive_read(gf_progressive *jpeg, gf_strip rows) {
+int gf_fast_jpeg_read(gf_fast_jpeg *jpeg, gf_strip rows) {
     if (!setjmp(jpeg->errors.escape))
         while ((int)jpeg->codec.output_scanline < rows.span.bottom)
             gf_jpeg_read_some_rows(&jpeg->codec, rows);
     return (int)jpeg->codec.output_scanline;
 }
 
-uint64_t gf_progressive_end_marker(const gf_progressive *jpeg) {
-    return jpeg->scan_offset + jpeg->script.end_marker;
+uint64_t gf_fast_jpeg_end_marker(const gf_fast_jpeg *jpeg) {
+    return jpeg->sequential ? gf_sequential_end_marker(jpeg->sequential)
+                            : jpeg->scan_offset + jpeg->script.end_marker;
 }
 
-void gf_progressive_free(gf_progressive *jpeg) {
+void gf_fast_jpeg_free(gf_fast_jpeg *jpeg) {
     if (!jpeg)
         return;
     jpeg_destroy_decompress(&jpeg->codec);
     gf_script_free(&jpeg->script);
+    gf_sequential_free(jpeg->sequential);
     free(jpeg->blocks);
     free(jpeg->file);
     free(jpeg);
