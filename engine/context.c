@@ -28,6 +28,8 @@ static bool complete_config(gpufilter_config *config, gf_error *error) {
         config->max_pixels = 4000000000;
     if (!config->max_memory)
         config->max_memory = gf_available_memory("") / 2;
+    if (!config->max_gpu_memory)
+        config->max_gpu_memory = GF_USUAL_DEVICE_BYTES;
     if (config->gpu_timeout == 0)
         config->gpu_timeout = 60;
     return gf_check_range(config->backend, 0, GPUFILTER_BACKEND_REFERENCE, "backend", error) &&
@@ -58,8 +60,7 @@ bool gf_context_new(const gpufilter_config *callers, const gf_device_api *api, g
     gf_pool_init(&context->heap, gf_heap, GF_MIN(config.max_memory / 8, (size_t)512 << 20));
     gf_budget_init(&context->budget, config.max_memory);
     gf_budget_govern_heap(&context->budget, &context->heap, config.threads);
-    gf_gpu_init(&context->gpu, api, config.use_gpu_index ? config.gpu_index : -1, config.gpu_timeout,
-                config.threads);
+    gf_gpu_init(&context->gpu, api, &config);
     pthread_mutex_init(&context->axes.lock, NULL);
     gf_outputs_init(&context->outputs);
     if (config.backend == GPUFILTER_BACKEND_GPU && !gf_gpu_start(&context->gpu, error)) {

@@ -17,6 +17,10 @@ bool gf_job_describe(gf_job *job, const gpufilter_chain *chain, const gpufilter_
 bool gf_job_init(gf_job *job, gpufilter_context *context, const gpufilter_chain *chain,
                  const gpufilter_options *options, gf_error *error);
 
+static inline bool gf_is_in_batch(const gf_job *job) {
+    return job->batch_cancelled != NULL;
+}
+
 // The threads that this job may keep busy.
 int gf_job_threads(const gf_job *job);
 GF_PRINTF(2) void gf_job_warn(const gf_job *job, const char *format, ...);

@@ -13,10 +13,11 @@ static double bus_seconds(gf_shape shape) {
 // A serial decoder is no faster than a core, so it pays only with more files at once than there are cores.
 static bool pays_to_decode(const gf_decode_plan *plan, gf_shape shape, const gf_job *job) {
     size_t fit = GF_MIN(GF_MOST_AWAY_BYTES / plan->upload_bytes,
-                        GF_MOST_DEVICE_BYTES / (plan->scratch_bytes + 2 * gf_frame_bytes(shape)));
-    size_t at_once = job->batch_cancelled ? job->options.batch_size : 1; // outside a batch, each has a thread
+                        job->context->gpu.most_bytes / (plan->scratch_bytes + 2 * gf_frame_bytes(shape)));
+    size_t at_once = gf_is_in_batch(job) ? job->options.batch_size : 1; // otherwise each has a thread
     bool outnumber = GF_MIN(at_once, fit) > (size_t)job->context->config.threads;
-    return plan->cpu_seconds > GF_COST_GPU_DECODING && (outnumber || !plan->serial);
+    return plan->cpu_seconds > (outnumber ? GF_COST_SHARED_GPU_DECODING : GF_COST_GPU_DECODING) &&
+           (outnumber || !plan->serial);
 }
 
 // The next two are the seconds of one core that the GPU would save, from the headers and the settings.

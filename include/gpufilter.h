@@ -120,6 +120,8 @@ typedef struct gpufilter_config {
     uint64_t max_pixels; /* per image; default 4,000,000,000 */
     uint64_t max_memory; /* host bytes, over all runs at once; default half of what is available */
     double gpu_timeout;  /* seconds; default 60 */
+    /* Device bytes that runs share, besides CUDA's own and tensors; default 3 GB. A larger run goes alone. */
+    uint64_t max_gpu_memory;
 } gpufilter_config;
 
 /* Owns the threads, the GPU and their memory. CUDA starts when first needed: at once for BACKEND_GPU. Calls

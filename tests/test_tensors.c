@@ -213,6 +213,28 @@ START_TEST(jpegs_stay_on_the_gpu_and_share_every_launch) {
 }
 END_TEST
 
+START_TEST(the_gpus_memory_stays_within_its_limit) {
+    enum { MANY = 100, LIMIT = 300 << 10 };
+    gpufilter_bytes file = encode_noise((gf_shape){100, 100, 3, 8}, GPUFILTER_FORMAT_PAM);
+    gpufilter_item items[MANY];
+    for (int i = 0; i < MANY; i++)
+        items[i] = (gpufilter_item){sizeof *items, NULL, file.data, file.size};
+    sim_reset((sim_settings){0});
+    maker with = open_maker((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .max_gpu_memory = LIMIT},
+                            &sim_device);
+    set_busy_lanes(with.context, GF_LANE_COUNT);
+    gpufilter_tensor *tensor =
+        start(with, NULL, (gpufilter_tensor_spec){0, 1, 1, .stretch = "nearest"}, items, MANY);
+    await_waiting(with.context, 6);
+    ck_assert(!gpufilter_tensor_wait(tensor, 0.05));
+    release(with.context);
+    free(bytes_of(tensor, 0).data);
+    ck_assert_uint_le(sim_status().peak_memory, LIMIT);
+    close_maker(with);
+    free(file.data);
+}
+END_TEST
+
 START_TEST(freed_memory_waits_for_the_callers_work) {
     const gpufilter_item items[] = {{sizeof *items, NULL, "P5 1 1 255 a", 12},
                                     {sizeof *items, NULL, "P5 1 1 255 b", 12}};
@@ -350,6 +372,7 @@ void add_tensors_tests(Suite *suite) {
     add_test(suite, elements_and_their_places, 1);
     add_test(suite, backends_agree, 4);
     add_large_codec_test(suite, jpegs_stay_on_the_gpu_and_share_every_launch, 1);
+    add_test(suite, the_gpus_memory_stays_within_its_limit, 1);
     add_test(suite, freed_memory_waits_for_the_callers_work, 1);
     add_test(suite, a_cancel_stops_one_tensor, 2);
     add_test(suite, any_call_may_fail, 4);

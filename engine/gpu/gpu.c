@@ -11,17 +11,18 @@ enum {
     PINNED_SLABS_IN_ONE = 4, // files are smaller than their pixels, and pinning is slow
 };
 
-void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, int index, double timeout, int threads) {
+void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, const gpufilter_config *config) {
     *gpu = (gf_gpu){.api = api,
-                    .index = index,
-                    .timeout = timeout,
+                    .index = config->use_gpu_index ? config->gpu_index : -1,
+                    .timeout = config->gpu_timeout,
+                    .most_bytes = config->max_gpu_memory / 6 * 5,
                     .shared_bytes = INT_MAX,
                     .lock = PTHREAD_MUTEX_INITIALIZER};
     gf_waves_init(&gpu->waves);
     gf_pool_init(&gpu->memory, (gf_allocator){api->allocate, api->release, NULL}, 0);
     gf_pool_init(&gpu->tensors, gpu->memory.allocator, 0);
     gf_pool_init(&gpu->pinned, (gf_allocator){api->pin, api->unpin, NULL},
-                 GF_MAX(KEPT_PINNED_BYTES, (size_t)threads * PINNED_BYTES_PER_THREAD));
+                 GF_MAX(KEPT_PINNED_BYTES, (size_t)config->threads * PINNED_BYTES_PER_THREAD));
     gpu->pinned.held_limit = gpu->pinned.idle_limit;
     gf_pool_init(&gpu->streams, (gf_allocator){api->stream_new, api->stream_free, NULL}, SIZE_MAX);
 }
@@ -127,7 +128,7 @@ static bool start(gf_gpu *gpu, gf_error *error) {
     // The rest allows for the pool's rounding and the driver's own needs.
     gpu->spare_bytes = attempt->limits.free_bytes / 4 * 3;
     gpu->shared_bytes = attempt->limits.shared_bytes;
-    gf_budget_init(&gpu->budget, GF_MIN(gpu->spare_bytes, GF_MOST_DEVICE_BYTES));
+    gf_budget_init(&gpu->budget, GF_MIN(gpu->spare_bytes, gpu->most_bytes));
     gpu->budget.pool = &gpu->memory;
     gpu->memory.idle_limit = gpu->memory.held_limit = gpu->budget.total / 5 * 6;
     gpu->memory.slab_bytes = gpu->budget.total / SLABS_IN_BUDGET;

@@ -5,14 +5,14 @@
 
 #include <stdatomic.h>
 
-// For all runs together: enough for a dozen photos at once, which keeps a card busy. With the pool's idle
-// blocks and CUDA's own memory, under 4 GB.
-#define GF_MOST_DEVICE_BYTES ((size_t)2500 << 20)
+// By default: enough for a dozen photos at once, which keeps a card busy. With CUDA's own memory, under 4 GB.
+#define GF_USUAL_DEVICE_BYTES ((size_t)3000 << 20)
 
 typedef struct gf_gpu {
     const gf_device_api *api;
     int index; // -1 until chosen
     double timeout;
+    size_t most_bytes; // for runs together; the pool may keep a fifth more
 
     pthread_mutex_t lock;
     gf_device *device; // NULL until started
@@ -30,7 +30,7 @@ typedef struct gf_gpu {
     gf_waves waves;
 } gf_gpu;
 
-void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, int index, double timeout, int threads);
+void gf_gpu_init(gf_gpu *gpu, const gf_device_api *api, const gpufilter_config *config);
 void gf_gpu_destroy(gf_gpu *gpu);
 
 // Starts it if need be. Fails at once, with the first cause, if it has ever failed.

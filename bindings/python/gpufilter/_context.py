@@ -25,6 +25,7 @@ def new_handle(
     *,
     gpu: int | None = None,
     threads: int | None = None,
+    max_gpu_memory: int = 0,
 ) -> Handle:
     if backend not in get_args(Backend):
         raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
@@ -36,6 +37,7 @@ def new_handle(
         threads=threads or 0,
         max_pixels=_native.count(max_pixels, "max_pixels", 64),
         max_memory=_native.count(max_memory, "max_memory", 64),
+        max_gpu_memory=max_gpu_memory,
     )
     handle = Handle()
     _native.call("context_new", byref(config), byref(handle))

@@ -20,9 +20,11 @@ _SECONDS_BETWEEN_SIGNALS = c_double(0.1)
 
 
 class Loader:
-    def __init__(self, gpu: int | None, threads: int | None, max_pixels: int) -> None:
+    def __init__(self, gpu: int | None, threads: int | None, max_pixels: int, max_gpu_memory: int) -> None:
         self.gpu, self.pointer = gpu, c_void_p()
-        context = new_handle("cpu" if gpu is None else "gpu", max_pixels, gpu=gpu, threads=threads)
+        context = new_handle(
+            "cpu" if gpu is None else "gpu", max_pixels, gpu=gpu, threads=threads, max_gpu_memory=max_gpu_memory
+        )
         weakref.finalize(self, _free_loader, self.pointer, context).atexit = False
         _native.call("loader_new", context, c_bool(gpu is not None), byref(self.pointer))
 
@@ -32,9 +34,9 @@ def _free_loader(pointer: c_void_p, context_that_outlives_it: object) -> None:
 
 
 @functools.lru_cache(maxsize=16)
-def shared_loader(process: int, gpu: int | None, threads: int | None, max_pixels: int) -> Loader:
+def shared_loader(process: int, gpu: int | None, threads: int | None, max_pixels: int, max_gpu_memory: int) -> Loader:
     """By process, since a loader does not survive a fork."""
-    return Loader(gpu, threads, max_pixels)
+    return Loader(gpu, threads, max_pixels, max_gpu_memory)
 
 
 class _Tensor:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +11,6 @@ from gpufilter._preprocess import Preprocess
 from gpufilter._recipe import Method, Recipe
 
 _PILLOWS_METHODS: dict[object, Method] = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box"}
-
-
-class Options(TypedDict, total=False):
-    orient: bool
-    pillow: int | None
-    threads: int | None
-    max_pixels: int
 
 
 def method_named(value: object, owner: str) -> Method:
@@ -29,8 +22,8 @@ def method_named(value: object, owner: str) -> Method:
     raise CannotMatch(f"{owner} resizes by {value!r}; only {', '.join(_PILLOWS_METHODS.values())} can be matched")
 
 
-def following(recipe: Recipe, options: Options) -> Preprocess:
-    made = Preprocess(**options)
+def following(recipe: Recipe, **options: Any) -> Preprocess:
+    made = Preprocess(None, None, "bilinear", None, None, **options)  # so that these are no options
     made._recipe = recipe
     return made
 
@@ -42,7 +35,7 @@ def agrees(recipe: Recipe, theirs: Callable[[Any], Any]) -> bool:
     image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (203, 317, 4), np.uint8))
     file = io.BytesIO()
     image.save(file, "PNG", compress_level=0)
-    batch = following(recipe, {"threads": 1})([file.getvalue()])
+    batch = following(recipe, threads=1)([file.getvalue()])
     if batch.errors:
         raise batch.errors[0]
     ours, expected = np.asarray(batch), np.asarray(theirs(image))

@@ -54,6 +54,8 @@ class Config(ctypes.Structure):
         *[(name, c_int) for name in ["gpu_index", "threads", "streams", "tile_rows"]],
         ("max_pixels", c_uint64),
         ("max_memory", c_uint64),
+        ("gpu_timeout", c_double),
+        ("max_gpu_memory", c_uint64),
     ]
 
 

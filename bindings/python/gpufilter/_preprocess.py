@@ -21,7 +21,7 @@ from gpufilter._loader import Load, shared_loader
 from gpufilter._recipe import Layout, Method, Recipe, Size, choice
 from gpufilter._sources import Source
 
-PILLOWS_LIMIT = 178_956_970  # past which it refuses a file as a decompression bomb
+_PILLOWS_LIMIT = 178_956_970  # past which it refuses a file as a decompression bomb
 _FIRST_TRANSPOSING_ORIENTATION = 5
 
 
@@ -59,6 +59,7 @@ class Preprocess:
     pillow: 11, 12 or 13, the version whose resizing to follow; by default the installed one. 11 is any before 12.2.
     threads: by default one for each core, shared out among a DataLoader's workers.
     max_pixels: a larger image fails at once.
+    max_gpu_memory: bytes to work in, besides the batches themselves. An image that needs more goes alone.
 
     It pickles, and works in a forked or spawned process and from any number of threads.
     """
@@ -74,7 +75,8 @@ class Preprocess:
         orient: bool = False,
         pillow: int | None = None,
         threads: int | None = None,
-        max_pixels: int = PILLOWS_LIMIT,
+        max_pixels: int = _PILLOWS_LIMIT,
+        max_gpu_memory: int = 2**30,
     ) -> None:
         choice(method, get_args(Method), "method")
         recipe = Recipe(method=method).normalised(0 if mean is None else mean, 1 if std is None else std)
@@ -84,7 +86,7 @@ class Preprocess:
             raise ValueError(f"pillow must be 11, 12 or 13, not {pillow!r}")
         self._orient, self._pillow = bool(orient), int(pillow or _installed_pillow())
         self._threads = _native.count(threads, "threads") or None
-        self._max_pixels = _native.count(max_pixels, "max_pixels", 64)
+        self._limits = _native.count(max_pixels, "max_pixels", 64), _native.count(max_gpu_memory, "max_gpu_memory", 64)
 
     def __repr__(self) -> str:
         recipe = self._recipe
@@ -99,7 +101,7 @@ class Preprocess:
         flops: ArrayLike | None,
     ) -> Load:
         recipe = self._recipe if boxes is None else self._recipe.for_boxes()
-        loader = shared_loader(os.getpid(), gpu, self._threads or _share_of_cores(), self._max_pixels)
+        loader = shared_loader(os.getpid(), gpu, self._threads or _share_of_cores(), *self._limits)
         return Load(loader, recipe.chain(self._pillow), spec, _listed(sources), boxes, flops)
 
     def __call__(

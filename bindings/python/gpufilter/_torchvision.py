@@ -8,7 +8,7 @@ import numpy as np
 
 from gpufilter._errors import CannotMatch
 from gpufilter._matching import agrees, following, method_named
-from gpufilter._preprocess import PILLOWS_LIMIT, Preprocess
+from gpufilter._preprocess import Preprocess
 from gpufilter._recipe import Recipe
 
 _V2_SCALE = float(np.float32(1 / 255))
@@ -85,18 +85,13 @@ def _with_tensor_step(recipe: Recipe, name: str | None, transform: Any) -> Recip
     return None
 
 
-def from_torchvision(
-    transform: object,
-    *,
-    orient: bool = False,
-    pillow: int | None = None,
-    threads: int | None = None,
-    max_pixels: int = PILLOWS_LIMIT,
-) -> Preprocess:
+def from_torchvision(transform: object, **options: Any) -> Preprocess:
     """Gives what `transform(Image.open(file).convert("RGB"))` does, or raises CannotMatch.
 
     It takes a model's `weights.transforms()`, or a Compose of Resize, CenterCrop and Grayscale, then ToTensor,
-    PILToTensor or ToImage, then ToDtype or ConvertImageDtype and Normalize. The other arguments are Preprocess's.
+    PILToTensor or ToImage, then ToDtype or ConvertImageDtype and Normalize.
+
+    options: Preprocess's orient, pillow, threads, max_pixels and max_gpu_memory.
     """
     recipe, is_tensor = Recipe(), False
     for step in _flattened(transform):
@@ -113,4 +108,4 @@ def from_torchvision(
         raise CannotMatch("the transform gives no tensor; end it with ToTensor")
     if not agrees(recipe, lambda image: transform(image.convert("RGB"))):
         raise CannotMatch("this version of torchvision or Pillow gives other values than gpufilter can")
-    return following(recipe, {"orient": orient, "pillow": pillow, "threads": threads, "max_pixels": max_pixels})
+    return following(recipe, **options)

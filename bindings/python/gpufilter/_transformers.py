@@ -5,7 +5,7 @@ from typing import Any
 
 from gpufilter._errors import CannotMatch
 from gpufilter._matching import agrees, following, method_named
-from gpufilter._preprocess import PILLOWS_LIMIT, Preprocess
+from gpufilter._preprocess import Preprocess
 from gpufilter._recipe import Patches, Recipe
 
 # DINOv2 has Bit's.
@@ -56,19 +56,13 @@ def _with_geometry(recipe: Recipe, processor: Any) -> Recipe:
     return recipe
 
 
-def from_hf(
-    processor: Any,
-    *,
-    orient: bool = False,
-    pillow: int | None = None,
-    threads: int | None = None,
-    max_pixels: int = PILLOWS_LIMIT,
-) -> Preprocess:
+def from_hf(processor: Any, **options: Any) -> Preprocess:
     """Gives the `pixel_values` of `processor(Image.open(file))`, or raises CannotMatch.
 
     It takes the Pillow-based processors of CLIP, SigLIP, ViT, DINOv2 and Qwen2-VL, or a processor that holds one. For
-    one that does not convert to RGB, it follows `Image.open(file).convert("RGB")`. The other arguments are
-    Preprocess's.
+    one that does not convert to RGB, it follows `Image.open(file).convert("RGB")`.
+
+    options: Preprocess's orient, pillow, threads, max_pixels and max_gpu_memory.
     """
     processor = getattr(processor, "image_processor", processor)
     _check_kind(processor)
@@ -85,7 +79,5 @@ def from_hf(
     # Some versions drop alpha, and later ones lay it on white.
     for candidate in recipe, replace(recipe, steps=("--flatten", *recipe.steps)):
         if agrees(candidate, theirs):
-            return following(
-                candidate, {"orient": orient, "pillow": pillow, "threads": threads, "max_pixels": max_pixels}
-            )
+            return following(candidate, **options)
     raise CannotMatch(f"{name}, in this version or with these settings, gives other values than gpufilter can")
