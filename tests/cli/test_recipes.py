@@ -34,11 +34,11 @@ def test_a_training_set():
     save("raw/cats/gray.jpg", picture(400, 300).convert("L"))
     save("raw/cats/ink.jpg", picture(100, 300).convert("CMYK"))
     write_pam("raw/deep.pam", noise(90, 70, 4, 16))
-    plain = Image.open(save("raw/plain.png", picture(500, 375)))
+    plain = Image.open(save("raw/plain.png", picture(503, 375)))
     follow("A machine-learning set")
     outputs = [Image.open(path) for path in Path("dataset").rglob("*.png")]
     assert [(image.mode, image.size) for image in outputs] == [("RGB", (224, 224))] * 4
-    expected = plain.resize((341, 256), Image.BILINEAR).crop((58, 16, 282, 240))
+    expected = plain.resize((343, 256), Image.BILINEAR).crop((60, 16, 284, 240))
     assert (pillow_samples("dataset/plain.png") == pillow_samples(expected)).all()
 
 
