@@ -37,7 +37,7 @@ def test_the_corpus(device):
 
 def test_the_corpus_upright(device):
     def route(image):
-        return as_tensor(centre_of(ImageOps.exif_transpose(image).convert("RGB"), 100, 75))
+        return as_tensor(centre_of(ImageOps.exif_transpose(Image.open(image.filename)).convert("RGB"), 100, 75))
 
     check_corpus(gf.Preprocess(crop=(75, 100), orient=True), route, device)
 

@@ -15,8 +15,9 @@ def processor(family, **settings):
 
 
 def pixel_values(made, images):
-    converts = getattr(made, "do_convert_rgb", None)
-    return made([image if converts else image.convert("RGB") for image in images], return_tensors="np")["pixel_values"]
+    images = [image if getattr(made, "do_convert_rgb", None) else image.convert("RGB") for image in images]
+    # Without the format, version 4 takes a height of 1 or 3 for the channels.
+    return made(images, return_tensors="np", input_data_format="channels_last")["pixel_values"]
 
 
 @pytest.mark.parametrize(
