@@ -4,6 +4,7 @@
 #include "app/side_files.h"
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { HOST = 1, GPU = 2, LANES_PER_WORKER = 64 };
@@ -33,7 +34,7 @@ static int number_this_thread(timeline *line) {
 static void write_span(timeline *line, const char *input, const gpufilter_span *span) {
     bool on_gpu = span->stream >= 0;
     int worker = number_this_thread(line),
-        lane = on_gpu ? 1 + worker * LANES_PER_WORKER + span->stream : gettid();
+        lane = on_gpu ? 1 + worker * LANES_PER_WORKER + span->stream : (int)syscall(SYS_gettid);
     if (on_gpu && !(line->named_lanes[worker] >> span->stream & 1)) {
         line->named_lanes[worker] |= (uint64_t)1 << span->stream;
         fprintf(line->trace,
