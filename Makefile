@@ -49,8 +49,9 @@ remember = $(if $(call differ,$(strip $(file <$1)),$(strip $2)),$(shell mkdir -p
 $(call remember,$(SETTINGS),$(COMPILE))
 $(call remember,$(LINK_SETTINGS),$(LINK) $(LIBS) $(KERNEL_BUILD))
 
+say_note = echo '$(subst ','\'',$(NOTE_$1))';
 all: $(PROGRAM)
-	@$(foreach note,$(NOTES),echo '$(subst ','\'',$(NOTE_$(note)))';)
+	@$(foreach note,$(NOTES),$(call say_note,$(note)))
 
 $(PROGRAM): $(APP_OBJECTS) $(LIBRARY)
 	@echo "link $@"
@@ -97,4 +98,5 @@ clean:
 include make/checks.mk
 include make/bench.mk
 include make/install.mk
+include make/portable.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

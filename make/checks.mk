@@ -115,7 +115,6 @@ fuzz-%: $(BUILD)/fuzzers/% $(BUILD)/inputs/.made
 	    || { tail -n 60 $<.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $<.log)"
 
-JNI_CFLAGS = $(addprefix -isystem $(dir $(realpath $(shell command -v javac)))../,include include/linux)
 sources = $(shell git ls-files --cached --others --exclude-standard $1)
 C_FILES = $(call sources,'*.c' '*.h' '*.cu' '*.cuh')
 TIDIED = $(filter-out $(OMITTED_SOURCES) io/bmp/stb.c,$(call sources,'*.c'))

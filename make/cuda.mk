@@ -4,7 +4,7 @@
 KERNEL_SOURCES := $(wildcard kernels/*/*.cu)
 # Machine code for one member of a family runs on the later ones, but not on its Jetson.
 PACKAGE_ARCHS := 50 60 61 70 75 80 87 90 100 110 120
-ifneq ($(filter deb kernel-check,$(MAKECMDGOALS)),)
+ifneq ($(filter deb wheel jar kernel-check,$(MAKECMDGOALS)),)
 export CUDA_ARCHS ?= all
 endif
 
