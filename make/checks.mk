@@ -117,6 +117,7 @@ fuzz-%: $(BUILD)/fuzzers/% $(BUILD)/inputs/.made
 
 sources = $(shell git ls-files --cached --others --exclude-standard $1)
 C_FILES = $(call sources,'*.c' '*.h' '*.cu' '*.cuh')
+JAVA_FILES = $(call sources,'*.java')
 TIDIED = $(filter-out $(OMITTED_SOURCES) io/bmp/stb.c,$(call sources,'*.c'))
 
 lint:
@@ -126,6 +127,7 @@ lint:
 	ruff check -q .
 	ruff format -q --check .
 	mypy $(filter-out tests/%,$(call sources,'*.py'))
+	javac --release 17 -Xlint:all -Werror -Xdoclint:all/protected -Xdoclint/package:gpufilter -d $(BUILD)/java-lint $(JAVA_FILES)
 	shellcheck .ci/run $(shell grep -l '^\#!.*bash' $(call sources,scripts samples packaging tests))
 	@$(MAKE) $(TIDIED:%=$(BUILD)/tidy/%.ok) $(CPU_SOURCES:%=$(BUILD)/tidy/%.avx512.ok)
 

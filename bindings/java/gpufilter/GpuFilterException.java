@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 public class GpuFilterException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    /** The gpufilter_status. */
+    /** The gpufilter_status, as gpufilter.h numbers it. */
     public final int status;
 
     GpuFilterException(int status, String message) {
@@ -73,7 +73,7 @@ public class GpuFilterException extends RuntimeException {
         }
     }
 
-    /** The GPU did not answer. */
+    /** The work outlasted its timeout, or the GPU did not answer. */
     public static final class Timeout extends GpuFilterException {
         private static final long serialVersionUID = 1;
 

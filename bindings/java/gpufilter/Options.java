@@ -1,0 +1,174 @@
+package gpufilter;
+
+import java.time.Duration;
+
+/**
+ * How one image is read and written. It is immutable: each method returns a changed copy, or throws
+ * {@link IllegalArgumentException} for a value out of range.
+ */
+public final class Options {
+    /** As in gpufilter_jni.c. 0 is the library's default for each. */
+    private enum Setting {
+        QUALITY, SUBSAMPLING, DEPTH, CHANNELS, LOSSLESS, BEST_COMPRESSION, STRIP, NO_ORIENT, SALVAGE
+    }
+
+    final int[] settings;
+    final byte[] format;
+    final double timeoutSeconds;
+    final boolean allowFiles;
+
+    /** Makes the defaults, which keep the source's format and its metadata, with any GPS position. */
+    public Options() {
+        this(new int[Setting.values().length], null, 0, false);
+    }
+
+    private Options(int[] settings, byte[] format, double timeoutSeconds, boolean allowFiles) {
+        this.settings = settings;
+        this.format = format;
+        this.timeoutSeconds = timeoutSeconds;
+        this.allowFiles = allowFiles;
+    }
+
+    /**
+     * Converts the colours to sRGB and drops all metadata, such as a GPS position.
+     *
+     * @param strip by default false
+     * @return the changed copy
+     */
+    public Options strip(boolean strip) {
+        return with(Setting.STRIP, strip);
+    }
+
+    /**
+     * Sets the output's format. One that cannot be written fails the call that uses it.
+     *
+     * @param name such as "jpeg", "png", "webp" or "tiff"; by default the source's
+     * @return the changed copy
+     */
+    public Options format(String name) {
+        return new Options(settings, Native.text(name, "the format"), timeoutSeconds, allowFiles);
+    }
+
+    /**
+     * Sets the quality of JPEG and WebP.
+     *
+     * @param quality from 1 to 100; by default 90
+     * @return the changed copy
+     */
+    public Options quality(int quality) {
+        require(quality >= 1 && quality <= 100, "quality must be from 1 to 100", quality);
+        return with(Setting.QUALITY, quality);
+    }
+
+    /**
+     * Sets JPEG's chroma subsampling.
+     *
+     * @param ratio 420 (the default), 422 or 444
+     * @return the changed copy
+     */
+    public Options subsampling(int ratio) {
+        require(ratio == 420 || ratio == 422 || ratio == 444, "subsampling must be 420, 422 or 444", ratio);
+        return with(Setting.SUBSAMPLING, ratio);
+    }
+
+    /**
+     * Asks for lossless WebP. A lossless WebP source gives that anyway, unless there is a quality.
+     *
+     * @param lossless by default false
+     * @return the changed copy
+     */
+    public Options lossless(boolean lossless) {
+        return with(Setting.LOSSLESS, lossless);
+    }
+
+    /**
+     * Makes PNG, TIFF and WebP smaller, and slower to write.
+     *
+     * @param best by default false
+     * @return the changed copy
+     */
+    public Options bestCompression(boolean best) {
+        return with(Setting.BEST_COMPRESSION, best);
+    }
+
+    /**
+     * Turns the image upright, as its EXIF says. Otherwise the pixels and the orientation stay as stored.
+     *
+     * @param orient by default true
+     * @return the changed copy
+     */
+    public Options orient(boolean orient) {
+        return with(Setting.NO_ORIENT, !orient);
+    }
+
+    /**
+     * Gives what can be read of a damaged file, with a warning.
+     *
+     * @param salvage by default false
+     * @return the changed copy
+     */
+    public Options salvage(boolean salvage) {
+        return with(Setting.SALVAGE, salvage);
+    }
+
+    /**
+     * Forces the bits in a sample.
+     *
+     * @param bits 8 or 16
+     * @return the changed copy
+     */
+    public Options depth(int bits) {
+        require(bits == 8 || bits == 16, "depth must be 8 or 16", bits);
+        return with(Setting.DEPTH, bits);
+    }
+
+    /**
+     * Forces gray, RGB or RGBA.
+     *
+     * @param count 1, 3 or 4
+     * @return the changed copy
+     */
+    public Options channels(int count) {
+        require(count == 1 || count == 3 || count == 4, "channels must be 1, 3 or 4", count);
+        return with(Setting.CHANNELS, count);
+    }
+
+    /**
+     * Fails an image with {@link GpuFilterException.Timeout} if its work takes longer. Time in the queue does not
+     * count. It is checked about every 20 ms.
+     *
+     * @param timeout by default there is none
+     * @return the changed copy
+     */
+    public Options timeout(Duration timeout) {
+        require(!timeout.isNegative() && !timeout.isZero(), "timeout must be positive", timeout);
+        return new Options(settings, format, timeout.getSeconds() + 1e-9 * timeout.getNano(), allowFiles);
+    }
+
+    /**
+     * Lets an argument of the chain that starts with {@code @} name a file to read. Leave it off for text from
+     * strangers.
+     *
+     * @param allow by default false
+     * @return the changed copy
+     */
+    public Options allowFiles(boolean allow) {
+        return new Options(settings, format, timeoutSeconds, allow);
+    }
+
+    private Options with(Setting setting, boolean value) {
+        return with(setting, value ? 1 : 0);
+    }
+
+    private Options with(Setting setting, int value) {
+        int[] changed = settings.clone();
+        changed[setting.ordinal()] = value;
+        return new Options(changed, format, timeoutSeconds, allowFiles);
+    }
+
+    private static void require(boolean holds, String rule, Object value) {
+        if (!holds) {
+            throw new IllegalArgumentException(rule + ", not " + value);
+        }
+    }
+}
