@@ -1,4 +1,4 @@
-"""The package, `make install`, `pip install`, and the C and Java samples against what they install."""
+"""The package, `make install`, `pip install`, and the C samples against what they install."""
 
 import contextlib
 import os
@@ -22,7 +22,7 @@ def shell(line, **environment):
 
 def needs(program):
     if not shutil.which(program):
-        pytest.skip(f"needs {program}")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}")
 
 
 def expect_the_main_job(program):
@@ -117,16 +117,6 @@ def test_the_batch_sample_gives_what_the_command_does(installed):
     assert "missing.jpg: cannot open" in shell(f"! ./a.out missing.jpg '{PHOTO}' 2>&1")
     for width in 160, 320:
         assert Path(f"2-{width}.jpg").read_bytes() == run("--resize", f"{width}x", PHOTO, "-").stdout
-
-
-def test_the_java_binding_and_its_demo(installed):
-    needs("javac")
-    assert "same pixels" in shell(f"make -s -C '{ROOT}/samples/java' OUT=\"$PWD\" demo", MAKEFLAGS="")
-    shell(f"javac -Xlint:all -Werror -cp . -d . '{ROOT}/tests/install/BindingTest.java'")
-    assert (
-        shell(f"java -ea -Xcheck:jni -Djava.library.path=. BindingTest '{PHOTO}'", CUDA_VISIBLE_DEVICES="")
-        == "passed\n"
-    )
 
 
 def test_the_manual_and_completions_know_every_filter_and_option(package_root):

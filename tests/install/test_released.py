@@ -6,21 +6,9 @@ import shlex
 from pathlib import Path
 
 import pytest
-from freeze_release import RELEASED, THUMBNAIL, describe, describe_pixels
+from freeze_release import THUMBNAIL, describe, describe_pixels
 from test_installed import needs, shell
 from tool import ROOT, filtered, pillow_samples, run
-
-
-@pytest.fixture(scope="module", params=sorted(path.name for path in RELEASED.iterdir()))
-def release(request):
-    return RELEASED / request.param
-
-
-@pytest.fixture(scope="module")
-def sources(release, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    shell(f"tar -xf '{release}/sources.tar.gz' -C '{folder}'")
-    return folder
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,100 @@
+"""The wheel, in an environment that has only NumPy besides."""
+
+import os
+import re
+import signal
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from test_installed import PHOTO, expect_the_main_job, shell
+from tool import ROOT, filtered, pillow_samples
+
+# manylinux leaves zlib to the system, and Python itself may load Expat and liblzma.
+CODECS = "jpeg|png|tiff|webp|sharpyuv|lcms|deflate|isal|Lerc|zstd|jbig|gpufilter"
+
+
+def codecs_in(listing):
+    return {Path(path).resolve() for path in re.findall(rf"/\S*/lib(?:{CODECS})[^/\s]*\.so\S*", listing)}
+
+
+@pytest.fixture(scope="module")
+def wheel(portable):
+    (path,) = portable.glob("gpufilter-*-py3-none-manylinux_2_28_x86_64.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def home(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel") / "with space"
+    shell(f"python3 -m venv --without-pip '{folder}'")
+    shell(f"'{ROOT}/build/kit/tools/bin/pip' --python '{folder}/bin/python' install -q --no-compile '{wheel}'")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def nothing_else(monkeypatch):
+    for name in "GPUFILTER_LIBRARY", "LD_LIBRARY_PATH", "PYTHONPATH":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+def test_it_needs_only_numpy(home):
+    assert {path.name.split("-")[0] for path in home.glob("lib/*/site-packages/*.dist-info")} == {"gpufilter", "numpy"}
+
+
+def test_the_package_uses_its_own_codecs(home):
+    Path("use.py").write_text(f"""
+import gpufilter as gf
+for form in "png", "tiff", "webp":
+    open("out." + form, "wb").write(gf.convert({str(PHOTO)!r}, "--flop", format=form, lossless=form == "webp"))
+    assert (gf.load("out." + form)[:, ::-1] == gf.load({str(PHOTO)!r})).all()
+print(open("/proc/self/maps").read().replace({str(home)!r}, "/home"))
+""")
+    loaded = codecs_in(shell(f"'{home}/bin/python' use.py"))
+    assert len(loaded) > 10 and all(path.is_relative_to("/home/lib") for path in loaded)
+    for form in "png", "tiff", "webp":
+        assert (pillow_samples(f"out.{form}") == pillow_samples(PHOTO)[:, ::-1]).all()
+
+
+def test_the_command_uses_its_own_codecs_and_gives_the_same_pixels(home):
+    expect_the_main_job(home / "bin/gpufilter")
+    chain = ["--resize", "50%", "--blur", "2"]
+    shell(f"'{home}/bin/gpufilter' {' '.join(chain)} - out.png <'{PHOTO}'")
+    assert (pillow_samples(Image.open("out.png")) == filtered(PHOTO, *chain)).all()
+    loaded = codecs_in(shell(f"ldd '{home}'/lib/*/site-packages/gpufilter/gpufilter").replace(str(home), "/home"))
+    assert len(loaded) > 10 and all(path.is_relative_to("/home/lib") for path in loaded)
+
+
+def test_the_command_passes_on_statuses_and_signals(home):
+    program = home / "bin/gpufilter"
+    assert subprocess.run([program, "--unknown"], capture_output=True).returncode == 2
+    with subprocess.Popen([program, "-", "out.png"], stdin=subprocess.PIPE) as waiting:
+        # More than a pipe holds, so the command itself has begun to read.
+        waiting.stdin.write(PHOTO.read_bytes()[:-1000])
+        waiting.stdin.flush()
+        waiting.send_signal(signal.SIGINT)
+        assert waiting.wait(60) == -signal.SIGINT
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert subprocess.run([program, "--help"], stdout=writer).returncode == -signal.SIGPIPE
+    os.close(writer)
+
+
+def test_it_has_the_kernels_once_if_the_package_has_them(wheel, package_root):
+    with zipfile.ZipFile(wheel) as archive:
+        with_kernels = [name for name in archive.namelist() if b".nv_fatbin" in archive.read(name)]
+    expected = b".nv_fatbin" in (package_root / "usr/bin/gpufilter").read_bytes()
+    assert with_kernels == (["gpufilter/libgpufilter.so.1"] if expected else [])
+
+
+def test_every_bundled_library_has_its_licence(wheel):
+    packages = {"isal": "isa-l", "png16": "libpng", "sharpyuv": "libwebp", "webpmux": "libwebp", "webpdemux": "libwebp"}
+    with zipfile.ZipFile(wheel) as archive:
+        names = "\n".join(archive.namelist())
+    licensed = " ".join(re.findall(r"^gpufilter/licences/(.+)/.+", names, re.MULTILINE))
+    bundled = re.findall(r"^gpufilter\.libs/lib(\w+)", names, re.MULTILINE)
+    assert "tiff" in bundled
+    assert [name for name in [*bundled, "expat", "cudart"] if packages.get(name, name.lower()) not in licensed] == []
