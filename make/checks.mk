@@ -1,11 +1,11 @@
 # Tests, fuzzers and linters.
 
-.PHONY: kernel-check old-cuda-check arm-test small-card-test test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test install-test mutation-test fuzz lint format
+.PHONY: kernel-check old-cuda-check arm-test small-card-test test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test python-test install-test mutation-test fuzz lint format
 
 # The first Python that has what the command's tests import.
 PYTHON ?= $(or $(shell for python in python3 /usr/bin/python3; do \
     $$python -c 'import pytest, PIL, numpy' 2>/dev/null && echo $$python && break; done),python3)
-PYTEST = GPUFILTER=$(abspath $(PROGRAM)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider
+PYTEST = GPUFILTER=$(abspath $(PROGRAM)) GPUFILTER_LIBRARY=$(abspath $(BUILD)/$(SONAME)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider
 
 UNIT_TESTS := $(BUILD)/unit-tests
 SIMULATED_KERNELS := $(KERNEL_SOURCES:%.cu=$(BUILD)/%.sim.o)
@@ -72,13 +72,16 @@ thread-test: $(UNIT_TESTS) all
 gpu-test: $(UNIT_TESTS) all libraries
 	$(UNIT_TESTS) --gpu
 	GPUFILTER_BACKEND=gpu $(PYTEST) tests/cli
-	GPUFILTER_LIBRARY=$(abspath $(BUILD)/$(SONAME)) $(PYTEST) tests/install/test_python.py
+	GPUFILTER_BACKEND=gpu $(PYTEST) tests/python
 
 gpu-sanitize: $(UNIT_TESTS)
 	scripts/gpu-sanitize $(UNIT_TESTS)
 
 peer-test: all
 	$(PYTEST) tests/peers
+
+python-test: all libraries
+	$(PYTEST) tests/python
 
 install-test: deb
 	+$(PYTEST) tests/install

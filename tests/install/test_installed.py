@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 from tool import ROOT, pillow_samples, run
@@ -117,6 +118,16 @@ def test_the_batch_sample_gives_what_the_command_does(installed):
     assert "missing.jpg: cannot open" in shell(f"! ./a.out missing.jpg '{PHOTO}' 2>&1")
     for width in 160, 320:
         assert Path(f"2-{width}.jpg").read_bytes() == run("--resize", f"{width}x", PHOTO, "-").stdout
+
+
+def test_the_tensor_sample_gives_the_pillow_routes_first_value(installed):
+    shell(f"cc -std=c11 -Wall -Wextra -pedantic -Werror '{ROOT}/samples/c/tensor.c' $(pkg-config --libs gpufilter)")
+    said = shell(f"! ./a.out missing.jpg '{PHOTO}' 2>&1")
+    photo = Image.open(PHOTO)
+    width = int(256 * photo.width / photo.height)
+    red = photo.resize((width, 256), Image.BILINEAR).getpixel((round((width - 224) / 2), 16))[0]
+    expected = (np.float32(red) / np.float32(255) - np.float32(0.485)) / np.float32(0.229)
+    assert "missing.jpg: cannot open" in said and f"{PHOTO}: {expected:.9g}\n" in said
 
 
 def test_the_manual_and_completions_know_every_filter_and_option(package_root):
