@@ -1,6 +1,6 @@
 # Tests, fuzzers and linters.
 
-.PHONY: kernel-check old-cuda-check arm-test small-card-test test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test python-test install-test mutation-test fuzz lint format
+.PHONY: kernel-check kernel-objects old-cuda-syntax old-cuda-check arm-test small-card-test test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test python-test install-test mutation-test fuzz lint format
 
 # The first Python that has what the command's tests import.
 PYTHON ?= $(or $(shell for python in python3 /usr/bin/python3; do \
@@ -53,10 +53,14 @@ HEADERS_WITH = $1 -std=c++17 -I. -Iinclude -Werror all-warnings -Wno-deprecated-
 OLD_CUDA ?= build/cuda-old
 $(OLD_CUDA)/bin/nvcc:
 	scripts/fetch-old-cuda $(OLD_CUDA)
-old-cuda-check: $(OLD_CUDA)/bin/nvcc
+IN_OLD_CUDA = BUILD=$(OLD_CUDA)/host NVCC=$(OLD_CUDA)/bin/nvcc
+kernel-objects: $(KERNEL_OBJECTS)
+old-cuda-syntax: $(OLD_CUDA)/bin/nvcc
 	$(call HEADERS_WITH,$<,50 61 70 75 80 90)
 	$(if $(KERNEL_OBJECTS),$(call HEADERS_WITH,$(NVCC),80 90))
-	@$(MAKE) BUILD=$(OLD_CUDA)/host NVCC=$< CUDA_ARCHS=90 kernel-check $(OLD_CUDA)/host/engine/gpu/cuda.o
+	@$(MAKE) $(IN_OLD_CUDA) CUDA_ARCHS=90-virtual NVCCFLAGS='-Xcicc -O0' kernel-objects $(OLD_CUDA)/host/engine/gpu/cuda.o
+old-cuda-check: old-cuda-syntax
+	@$(MAKE) $(IN_OLD_CUDA) CUDA_ARCHS=90 kernel-check
 
 ARM := aarch64-linux-gnu
 arm-test:
