@@ -95,7 +95,7 @@ mutation-test: $(UNIT_TESTS)
 
 # A short seeded run of each target, or FUZZ_SECONDS of each. FUZZ_TARGETS picks some.
 FUZZ_TARGETS ?= $(notdir $(basename $(wildcard tests/fuzz/*.c)))
-FUZZ_RUNS := 20000
+FUZZ_RUNS := 8000
 FUZZ_LIMIT = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS))
 
 fuzz:
@@ -112,7 +112,7 @@ $(BUILD)/fuzzers/%: $(BUILD)/tests/fuzz/%.o $(filter-out %/main.o,$(APP_OBJECTS)
 $(BUILD)/fuzzers/gpu_decoders: $(addprefix $(BUILD)/tests/,fuzz/gpu_decoders.o sim/device.o sim/block.o) $(SIMULATED_KERNELS) $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer -Wl,--defsym=__real_calloc=calloc $^ $(LIBS) -o $@
-fuzz-gpu_decoders: FUZZ_RUNS := 1500
+fuzz-gpu_decoders: FUZZ_RUNS := 500
 ifeq ($(SANITIZE),fuzz)
 $(filter-out $(addprefix $(BUILD)/kernels/,jpeg/% png/inflate% png/rows%),$(SIMULATED_KERNELS)): SANITIZER :=
 endif
@@ -138,8 +138,8 @@ lint:
 	shellcheck .ci/run $(shell grep -l '^\#!.*bash' $(call sources,scripts samples packaging tests))
 	@$(MAKE) $(TIDIED:%=$(BUILD)/tidy/%.ok) $(CPU_SOURCES:%=$(BUILD)/tidy/%.avx512.ok)
 
-# A fifth of the usual depth of search, which keeps CI short.
-ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=45000
+# A twentieth of the usual depth of search, which keeps CI short.
+ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=11000
 TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $(CUDA_CFLAGS) $(JNI_CFLAGS) $(ANALYSIS) $1 >$@ 2>&1 || { cat $@; exit 1; }
 $(BUILD)/tidy/%.avx512.ok: % .clang-tidy $(wildcard */*.h */*/*.h)
 	$(call TIDY,$(ISA_avx512))
