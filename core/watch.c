@@ -1,5 +1,6 @@
 #include "core/watch.h"
 
+#include "core/machine.h"
 #include <time.h>
 
 enum { WAKE_NANOSECONDS = 20000000, NANOSECONDS = 1000000000 };
@@ -34,7 +35,8 @@ void gf_watch_end(const gf_watch *watch) {
 }
 
 static bool is_cancelled(const gf_watch *watch) {
-    return watch->cancelled || *watch->all_cancelled || (watch->batch_cancelled && *watch->batch_cancelled);
+    return watch->cancelled || *watch->all_cancelled || (watch->batch_cancelled && *watch->batch_cancelled) ||
+           (watch->deadline > 0 && gf_now() >= watch->deadline);
 }
 
 static void report(gf_watch *watch) {

@@ -9,6 +9,7 @@ typedef struct gf_watch {
     const atomic_bool *all_cancelled, *batch_cancelled; // the second may be NULL
     bool (*on_progress)(void *user, double share);      // or NULL
     void *user;
+    double deadline;          // by gf_now; 0 for none
     double report_seconds;    // between calls of `on_progress` while the share stands still
     struct gf_budget *budget; // pays for work that the run leaves behind
 

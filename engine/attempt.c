@@ -29,7 +29,9 @@ static bool plan_trunk(gf_attempt *attempt, gf_branch *trunk, bool on_device, gf
                     .picture = {{shape, gf_frame_at(NULL, shape)}, on_device ? GF_ON_DEVICE : GF_PAGEABLE},
                     .program = gf_job_program(first, shape),
                     .next = attempt->current};
-    trunk->job.options.on_progress = NULL; // it must not cancel the others
+    // One branch must not cancel the others.
+    trunk->job.options.on_progress = NULL;
+    trunk->job.options.deadline = 0;
     trunk->job.options.verify = false;
     attempt->current = attempt->trunk = trunk;
     attempt->picture = (gf_lease){on_device ? &context->gpu.memory : &context->heap};

@@ -39,6 +39,7 @@ void gf_job_watch(const gf_job *job, gf_watch *watch) {
                         .batch_cancelled = job->batch_cancelled,
                         .on_progress = job->options.on_progress,
                         .user = job->options.user,
+                        .deadline = job->options.deadline,
                         .report_seconds = job->context->report_seconds,
                         .budget = &job->context->budget};
 }

@@ -234,6 +234,8 @@ typedef struct gpufilter_options {
     bool allow_loss; /* replace the input even if that loses part of it */
     bool keep_times; /* give the output its input's modification time */
     bool check_only; /* read the headers and report what would happen, but decode and write nothing */
+
+    double deadline; /* in seconds of CLOCK_MONOTONIC: any run that is still going then is cancelled */
 } gpufilter_options;
 
 typedef struct gpufilter_result {
@@ -432,7 +434,7 @@ typedef enum gpufilter_layout {
 
 typedef struct gpufilter_tensor_spec {
     size_t size;
-    int32_t width, height; /* of each image; default: what the chain makes of the first that can be read */
+    int32_t width, height; /* of each image; default: what the chain makes of most, or else of the first */
     int channels;          /* 3 (default) or 1 */
     const char *stretch; /* a METHOD of --resize, for an image that the chain leaves at another size; default:
                             it fails */

@@ -1,5 +1,6 @@
 #include "io/decoder.h"
 
+#include "io/metadata/exif.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,6 +39,19 @@ static bool prepare_as_pillow(gf_decoder *decoder, gf_error *error) {
     return !reader->lab || gf_transform_from_lab(&decoder->transform, error);
 }
 
+// Where no tag has one, Pillow takes the first that it sees in the XMP's text.
+static void orient_as_pillow(gf_metadata *metadata) {
+    static const char name[] = "tiff:Orientation";
+    if (metadata->orientation || gf_exif_has_orientation(metadata->exif) || !metadata->xmp.size)
+        return;
+    const uint8_t *at = metadata->xmp.data, *end = at + metadata->xmp.size;
+    while (!metadata->orientation && (at = memmem(at, (size_t)(end - at), name, sizeof name - 1))) {
+        at += sizeof name - 1;
+        int gap = end - at < 3 ? 0 : at[0] == '>' ? 1 : at[0] == '=' && at[1] == '"' ? 2 : 0;
+        metadata->orientation = gap && at[gap] >= '1' && at[gap] <= '8' ? at[gap] - '0' : 0;
+    }
+}
+
 static bool read_header(gf_decoder *decoder, gf_source *source, gf_reader settings, gf_error *error) {
     *decoder = (gf_decoder){.ops = gf_codec_of(source->format)->reader, .reader = settings};
     gf_reader *reader = &decoder->reader;
@@ -46,6 +60,8 @@ static bool read_header(gf_decoder *decoder, gf_source *source, gf_reader settin
     source->file.position = 0;
     if (!decoder->ops->open(reader, error))
         return false;
+    if (reader->as_pillow)
+        orient_as_pillow(&reader->metadata);
     gf_metadata_complete(&reader->metadata);
     decoder->shape = reader->shape;
     decoder->shape.channels -= reader->cmyk;

@@ -129,7 +129,8 @@ static bool parse_format(JNIEnv *env, jbyteArray array, gpufilter_format *format
     *format = gpufilter_format_named(name);
     free(name);
     gpufilter_error error;
-    return succeeded(env, gpufilter_format_check(*format, true, &error), &error);
+    bool writable = gpufilter_format_check(*format, true, &error) == GPUFILTER_OK;
+    return succeeded(env, error.status = writable ? GPUFILTER_OK : GPUFILTER_BAD_ARGUMENT, &error);
 }
 
 static jstring name_of(JNIEnv *env, gpufilter_format format) {

@@ -134,12 +134,29 @@ static void set_shape(gpufilter_tensor *tensor, gf_shape each) {
                sizeof view->shape);
 }
 
+// So that one odd or damaged image fails alone, even if it comes first. The vote is Boyer and Moore's.
+static gf_shape usual_shape(gpufilter_tensor *tensor) {
+    gf_shape first = {0}, leader = {0};
+    size_t lead = 0, votes = 0, voters = 0;
+    for (entry *each = tensor->entries; each < tensor->entries + tensor->count && !tensor->cancelled;
+         each++) {
+        gf_shape shape = measure(each);
+        each->slot.shape = (gf_shape){shape.width, shape.height};
+        if (!shape.width)
+            continue;
+        first = voters++ ? first : shape;
+        leader = lead ? leader : each->slot.shape;
+        lead = gf_same_shape(leader, each->slot.shape) ? lead + 1 : lead - 1;
+    }
+    for (size_t i = 0; i < tensor->count; i++)
+        votes += gf_same_shape(leader, tensor->entries[i].slot.shape);
+    return 2 * votes > voters ? leader : first;
+}
+
 static void size_entries(gpufilter_tensor *tensor) {
     const gpufilter_tensor_spec *spec = &tensor->form.spec;
     bool ragged = spec->layout == GPUFILTER_PATCHES;
-    gf_shape shape = {spec->width, spec->height};
-    for (size_t i = 0; !ragged && !shape.width && i < tensor->count && !tensor->cancelled; i++)
-        shape = measure(&tensor->entries[i]);
+    gf_shape shape = ragged || spec->width ? (gf_shape){spec->width, spec->height} : usual_shape(tensor);
     for (size_t i = 0; i < tensor->count && !tensor->cancelled; i++) {
         shape = ragged ? measure(&tensor->entries[i]) : shape;
         tensor->entries[i].slot.shape = (gf_shape){shape.width, shape.height, spec->channels, 8};

@@ -12,6 +12,7 @@ struct gf_fast_jpeg {
     gf_jpeg_errors errors; // first, so that libjpeg's pointer is ours
     gf_error unheard;
     struct jpeg_decompress_struct codec;
+    const gf_reader *reader;
     uint8_t *file; // all of a progressive one; otherwise its headers
     uint64_t scan_offset;
     gf_script script;
@@ -127,6 +128,7 @@ gf_fast_jpeg *gf_fast_jpeg_new(const gf_reader *reader) {
     gf_fast_jpeg *jpeg = calloc(1, sizeof *jpeg);
     if (!jpeg)
         return NULL;
+    jpeg->reader = reader;
     jpeg->scan_offset = scan_offset;
     jpeg->file = malloc(size + GF_SCRIPT_SLACK);
     if (jpeg->file)
@@ -141,7 +143,7 @@ gf_fast_jpeg *gf_fast_jpeg_new(const gf_reader *reader) {
 int gf_fast_jpeg_read(gf_fast_jpeg *jpeg, gf_strip rows) {
     if (!setjmp(jpeg->errors.escape))
         while ((int)jpeg->codec.output_scanline < rows.span.bottom)
-            gf_jpeg_read_some_rows(&jpeg->codec, rows);
+            gf_jpeg_read_some_rows(jpeg->reader, &jpeg->codec, rows);
     return (int)jpeg->codec.output_scanline;
 }
 

@@ -48,7 +48,7 @@ void gf_jpeg_account_for_trailer(gf_reader *reader, const gf_jpeg_rest *rest, ui
 bool gf_jpeg_scan_has_surplus(j_decompress_ptr codec, gf_file *file, long scan_offset);
 
 // The codec's next few rows. Any above the strip are decoded into its first row, to be overwritten.
-void gf_jpeg_read_some_rows(j_decompress_ptr codec, gf_strip rows);
+void gf_jpeg_read_some_rows(const gf_reader *reader, j_decompress_ptr codec, gf_strip rows);
 
 // Of an open reader.
 const struct jpeg_decompress_struct *gf_jpeg_header(const gf_reader *reader, uint64_t *scan_offset);

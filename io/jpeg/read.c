@@ -259,15 +259,15 @@ static void account_for_end(gf_reader *reader) {
     account_from(state, state->scan_offset);
 }
 
-void gf_jpeg_read_some_rows(j_decompress_ptr codec, gf_strip rows) {
+void gf_jpeg_read_some_rows(const gf_reader *reader, j_decompress_ptr codec, gf_strip rows) {
     JSAMPROW pointers[16];
     int top = (int)codec->output_scanline, bottom = top < rows.span.top ? top + 1 : rows.span.bottom,
         count = GF_MIN(bottom - top, (int)GF_COUNT(pointers));
     for (int i = 0; i < count; i++)
         pointers[i] = gf_row(rows, GF_MAX(top + i, rows.span.top));
     count = (int)jpeg_read_scanlines(codec, pointers, (JDIMENSION)count);
-    // Adobe's software, which marks its files, stores ink inverted.
-    for (int i = 0; codec->out_color_space == JCS_CMYK && codec->saw_Adobe_marker && i < count; i++)
+    // Adobe's software, which marks its files, stores ink inverted. Pillow assumes that all do.
+    for (int i = 0; reader->cmyk && (codec->saw_Adobe_marker || reader->as_pillow) && i < count; i++)
         for (JDIMENSION x = 0; x < 4 * codec->output_width; x++)
             pointers[i][x] ^= 0xFF;
 }
@@ -293,7 +293,7 @@ static void read_rows(jpeg_reader *state, gf_strip rows) {
         jpeg_start_decompress(codec);
     }
     while ((int)codec->output_scanline < rows.span.bottom) {
-        gf_jpeg_read_some_rows(codec, rows);
+        gf_jpeg_read_some_rows(state->reader, codec, rows);
         state->reader->any_pixels = true;
     }
     if (rows.span.bottom < state->reader->shape.height)

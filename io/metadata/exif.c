@@ -116,6 +116,10 @@ int gf_exif_orientation(gf_bytes exif) {
     return orientation >= 1 && orientation <= 8 ? (int)orientation : 1;
 }
 
+bool gf_exif_has_orientation(gf_bytes exif) {
+    return find(exif, first_directory(exif), GF_TAG_ORIENTATION) != 0;
+}
+
 gf_density gf_exif_density(gf_bytes exif) {
     uint32_t unit = integer(exif, first_directory(exif), GF_TAG_RESOLUTION_UNIT);
     double scale = unit == 3 ? 2.54 : 1;

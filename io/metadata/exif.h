@@ -25,6 +25,7 @@ gf_density gf_exif_density(gf_bytes exif);
 bool gf_exif_says_adobe_rgb(gf_bytes exif);
 uint32_t gf_exif_directory(gf_bytes exif, int tag);
 
+bool gf_exif_has_orientation(gf_bytes exif);
 bool gf_exif_has_maker_note(gf_bytes exif);
 // Whether it has anything but a size, a resolution and an upright orientation.
 bool gf_exif_says_more_than_layout(gf_bytes exif);

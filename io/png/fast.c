@@ -105,7 +105,8 @@ static long inflate_into(gf_fast_png *png, uint8_t *room, size_t size) {
         size_t given = peek_in_chunk(png, &data), before = inflater->avail_out;
         inflater->next_in = (uint8_t *)data;
         inflater->avail_in = (uint32_t)given;
-        if (png->in_chunk && isal_inflate(inflater) != ISAL_DECOMP_OK)
+        // At the stream's end it hands back what it read ahead, perhaps from an earlier chunk.
+        if ((png->in_chunk && isal_inflate(inflater) != ISAL_DECOMP_OK) || inflater->avail_in > given)
             return -1;
         consume(png, data, given - inflater->avail_in);
         bool stalled = inflater->avail_in == given && inflater->avail_out == before &&

@@ -1,5 +1,6 @@
 #include "io/tiff/file.h"
 
+#include <errno.h>
 #include <string.h>
 
 static void note(gf_tiff *tiff, const gf_error *problem) {
@@ -37,7 +38,8 @@ static toff_t size_of(thandle_t user) {
 
 static void on_error(gf_tiff *tiff, const char *text) {
     gf_error problem;
-    if (strstr(text, "No space") || strstr(text, "memory"))
+    // It has the same words for a size that makes no sense.
+    if (errno == ENOMEM && (strstr(text, "No space") || strstr(text, "memory")))
         (void)gf_fail_memory(&problem);
     else if (strstr(text, "not configured") || strstr(text, "not implemented"))
         gf_set_error(&problem, GPUFILTER_UNSUPPORTED, "this TIFF cannot be read (%s)", text);
@@ -61,6 +63,7 @@ static void on_message(gf_tiff_listener *listener, bool is_error, const char *te
 
 bool gf_tiff_open(gf_tiff *tiff, gf_file *file, const char *mode, gf_error *error) {
     *tiff = (gf_tiff){.listener = {on_message}, .file = file};
+    errno = 0;
     tiff->handle = gf_tiff_open_heard(&tiff->listener, mode, read_bytes, write_bytes, seek, size_of);
     if (!tiff->handle)
         return gf_tiff_check(tiff, false, error);

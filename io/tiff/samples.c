@@ -60,12 +60,14 @@ static void account_for_samples(gf_reader *reader, const gf_tiff_samples *sample
 }
 
 // Pillow reads these in ways of its own, or not at all.
-static bool check_as_pillow(gf_reader *reader, gf_tiff_samples *samples, gf_error *error) {
+static bool check_as_pillow(gf_reader *reader, TIFF *handle, gf_tiff_samples *samples, gf_error *error) {
     samples->as_pillow = true;
     reader->lab = samples->photometric == PHOTOMETRIC_CIELAB && samples->used == 3 && samples->bits == 8;
     bool odd_depth =
         samples->bits > 8 && (samples->bits != 16 || samples->photometric == PHOTOMETRIC_MINISWHITE);
-    return (!odd_depth && reader->lab == gf_tiff_is_lab(samples)) ||
+    bool raw_ycbcr = samples->photometric == PHOTOMETRIC_YCBCR &&
+                     gf_tiff_short(handle, TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
+    return (!odd_depth && !raw_ycbcr && reader->lab == gf_tiff_is_lab(samples)) ||
            gf_fail(error, GPUFILTER_UNSUPPORTED,
                    "a TIFF of this colour model and depth cannot be read exactly as Pillow does");
 }
@@ -95,7 +97,7 @@ bool gf_tiff_describe_samples(gf_reader *reader, TIFF *handle, gf_tiff_samples *
     samples->premultiplied = alpha && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
     samples->used = samples->via_rgba ? 3 : colours + alpha;
     reader->cmyk = colours == 4;
-    if (reader->as_pillow && !check_as_pillow(reader, samples, error))
+    if (reader->as_pillow && !check_as_pillow(reader, handle, samples, error))
         return false;
     account_for_samples(reader, samples);
     if (samples->palette[0])

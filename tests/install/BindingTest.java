@@ -124,7 +124,7 @@ public final class BindingTest {
             expect(IllegalArgumentException.class, call);
         }
         expect(GpuFilterException.BadFile.class, () -> GpuFilter.probe(new byte[0]));
-        expect(GpuFilterException.class, () -> made(PLAIN.format("doc")));
+        expect(GpuFilterException.BadArgument.class, () -> made(PLAIN.format("doc")));
     }
 
     private static void badSizesAreRefused() {

@@ -1,16 +1,18 @@
 """The wheel, in an environment that has only NumPy besides."""
 
+import functools
 import os
 import re
 import signal
 import subprocess
 import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
 from PIL import Image
 from test_installed import PHOTO, expect_the_main_job, shell
-from tool import ROOT, filtered, pillow_samples
+from tool import ROOT, filtered, noise, pillow_samples, png_chunk, raw_png
 
 # manylinux leaves zlib to the system, and Python itself may load Expat and liblzma.
 CODECS = "jpeg|png|tiff|webp|sharpyuv|lcms|deflate|isal|Lerc|zstd|jbig|gpufilter"
@@ -71,7 +73,8 @@ def test_the_command_uses_its_own_codecs_and_gives_the_same_pixels(home):
 def test_the_command_passes_on_statuses_and_signals(home):
     program = home / "bin/gpufilter"
     assert subprocess.run([program, "--unknown"], capture_output=True).returncode == 2
-    with subprocess.Popen([program, "-", "out.png"], stdin=subprocess.PIPE) as waiting:
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen([program, "-", "out.png"], stdin=subprocess.PIPE, preexec_fn=heed) as waiting:
         # More than a pipe holds, so the command itself has begun to read.
         waiting.stdin.write(PHOTO.read_bytes()[:-1000])
         waiting.stdin.flush()
@@ -98,3 +101,15 @@ def test_every_bundled_library_has_its_licence(wheel):
     bundled = re.findall(r"^gpufilter\.libs/lib(\w+)", names, re.MULTILINE)
     assert "tiff" in bundled
     assert [name for name in [*bundled, "expat", "cudart"] if packages.get(name, name.lower()) not in licensed] == []
+
+
+# Later versions of ISA-L, such as the wheel's, read ahead further than Debian's.
+def test_a_png_may_end_its_stream_at_any_place_in_its_chunks(home):
+    samples = noise()
+    stream = zlib.compress(b"".join(b"\0" + row.tobytes() for row in samples)) + bytes(12)
+    start = raw_png(24, 16, 8, 2, [])[:33]
+    for size in range(1, 20):
+        chunks = [png_chunk(b"IDAT", stream[at : at + size]) for at in range(0, len(stream), size)]
+        Path(f"{size}.png").write_bytes(start + b"".join(chunks) + png_chunk(b"IEND", b""))
+    shell(f"'{home}/bin/gpufilter' --format ppm -o out *.png")
+    assert [(pillow_samples(path) == samples).all() for path in Path("out").iterdir()] == [True] * 19

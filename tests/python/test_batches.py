@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from routes import assert_same_bits, encoded, noise_files
-from tool import ROOT, picture
+from tool import ROOT, noise, picture
 
 PRE = gf.Preprocess(resize=20, crop=16, mean=0.5, std=0.25)
 FILES = [*noise_files((30, 40), (50, 21)), encoded(picture(640, 480), "JPEG")]
@@ -55,9 +55,13 @@ def test_boxes_outside_their_images_fail_alone(device):
     assert list(batch.errors) == [0, 1, 2, 3, 4] and all("30x40" in str(error) for error in batch.errors.values())
 
 
-def test_without_a_size_the_first_image_sets_it(device):
+def test_without_a_size_most_images_or_the_first_set_it(device):
     batch = gf.Preprocess()([b"", FILES[1], FILES[0], FILES[1]], device=device)
     assert batch.shape == (4, 3, 21, 50) and list(batch.errors) == [0, 2] and "30x40" in str(batch.errors[2])
+    assert list(gf.Preprocess()([FILES[0], FILES[1], FILES[1]], device=device).errors) == [0]
+    assert list(gf.Preprocess()(FILES, device=device).errors) == [1, 2]
+    with pytest.raises(ValueError, match="one size"):
+        gf.Preprocess(resize=8)(FILES[:1], boxes=[(0, 0, 4, 4)])
     assert gf.Preprocess()([b""], device=device).shape == (1, 3, 0, 0)
     assert np.asarray(PRE([], device=device, boxes=[], flops=[])).shape == (0, 3, 16, 16)
 
@@ -92,7 +96,7 @@ def test_bad_arguments():
     for pre, saying in [(gf.Preprocess(crop=10**6), "pixels"), (gf.Preprocess(crop=4, std=1e-60), "float32")]:
         with pytest.raises(gf.Error, match=saying):
             pre(FILES)
-    with pytest.raises(gf.Error, match="no GPU 999|driver|GPU"):
+    with pytest.raises(gf.Error, match="no GPU 999|driver|GPU|no CUDA"):
         PRE(FILES, device="cuda:999")
 
 
@@ -215,3 +219,33 @@ def test_the_threads_cuda_context_stays(gpu):
     for own_context in False, True:
         with ThreadPoolExecutor(1) as pool:
             pool.submit(use_the_gpu, own_context).result()
+
+
+def test_streams_may_work_nothing_ahead():
+    assert [batch.shape[0] for batch in PRE.stream([FILES, FILES[:1]], ahead=0, device="cpu:0")] == [3, 1]
+
+
+def test_damaged_tiffs_fail_alone():
+    rng, files = np.random.default_rng(0), []
+    for compression in ["raw", "tiff_lzw", "jpeg"] * 200:
+        file = bytearray(encoded(noise(), "TIFF", compression=compression))
+        directory = int.from_bytes(file[4:8], "little")
+        file[directory + rng.integers(2, 120)] = rng.choice([0, 0x7F, 0xFF])
+        files.append(file)
+    batch = PRE([*files, FILES[0]])
+    assert len(batch.errors) > 100 and len(files) not in batch.errors
+
+
+def test_a_daemon_thread_ends_quietly_at_exit():
+    program = f"""
+import gpufilter, threading, time
+def work():
+    while True:
+        gpufilter.Preprocess(64, 64)([{str(ROOT / "samples/harbour.jpg")!r}] * 500)
+import atexit; atexit.register(time.sleep, 0.3)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.3)
+"""
+    path = os.pathsep.join(sys.path)
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, env=os.environ | {"PYTHONPATH": path})
+    assert (ended.returncode, ended.stderr) == (0, b"")

@@ -5,6 +5,7 @@ import io
 import multiprocessing
 import os
 import pickle
+import signal
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -157,11 +158,13 @@ def test_losses_and_damage_are_told():
 def test_limits_and_bad_input(name):
     function, status = getattr(gpufilter, name), gpufilter.Status
     Path("kernel.txt").write_text("1 2 1")
+    os.mkfifo("pipe")
     for arguments, options, expected, saying in [
         ([b"no image"], {}, status.BAD_FILE, "image"),
         (["missing.jpg"], {}, status.IO, "missing.jpg"),
+        (["pipe"], {}, status.IO, "not a regular file"),
         (["."], {}, status.IO, "cannot"),
-        ([PHOTO], {"max_pixels": 1000}, status.LIMIT, "pixels"),
+        ([PHOTO], {"max_pixels": 1000}, status.LIMIT, "raise max_pixels="),
         ([PHOTO, "--resize 900%"], {"max_pixels": 10**7}, status.LIMIT, "pixels"),
         ([PHOTO, "--rotate 90"], {"max_memory": 10**5}, status.LIMIT, "memory"),
         ([PHOTO, "--convolve @kernel.txt"], {}, status.BAD_ARGUMENT, "not allowed"),
@@ -195,3 +198,12 @@ def test_a_contexts_chain_reads_files_as_released_and_ends_at_no_nul():
         context.run("--convolve @kernel.txt", image, allow_files=False)
     with pytest.raises(ValueError, match="NUL"):
         context.run("--gray\0--invert", image)
+
+
+def test_a_signal_during_a_call_that_warns_is_raised():
+    picture(600, 600).convert("RGBA").save("alpha.png")
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+        gpufilter.convert("alpha.png", "--median 15 --median 15 --median 15", format="jpeg", timeout=600, backend="cpu")
+    signal.signal(signal.SIGVTALRM, before)

@@ -109,7 +109,8 @@ def odd_files():
     yield "Lab TIFF", tiff_with(shallow[..., :3], 8)
     for orientation in range(2, 9):
         yield f"TIFF with orientation {orientation}", tiff_with(shallow[..., :3], 2, orientation=orientation)
-    yield "CMYK JPEG", encoded(Image.frombytes("CMYK", (24, 16), shallow.tobytes()), "JPEG")
+    yield "CMYK JPEG", (ink := encoded(Image.frombytes("CMYK", (24, 16), shallow.tobytes()), "JPEG"))
+    yield "CMYK JPEG that Adobe did not mark", ink.replace(b"Adobe", b"Other", 1)
     yield "BMP with a spare byte", encoded(shallow, "BMP")
     yield "WebP with alpha", encoded(shallow, "WEBP")
     yield "palette PNG with alpha", encoded(Image.fromarray(shallow).quantize(50))
@@ -127,7 +128,21 @@ def test_files_that_pillow_reads_in_its_own_way(device, name, file):
 
 def test_a_file_that_cannot_be_read_as_pillow_does_is_refused():
     inverted = tiff_with(noise(channels=1, depth=16), 0)
-    assert "exactly as Pillow" in str(gf.Preprocess(crop=4)([inverted]).errors[0])
+    errors = gf.Preprocess(crop=4)([inverted, encoded(picture().convert("YCbCr"), "TIFF")]).errors
+    assert ["exactly as Pillow" in str(error) for error in errors.values()] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "text", ['tiff:Orientation="6"/>', "><tiff:Orientation>3</tiff:Orientation></rdf:Description>"]
+)
+@pytest.mark.parametrize("in_exif", [None, 1, 2])
+def test_an_orientation_in_xmp_counts_where_exif_has_none(text, in_exif):
+    exif = Image.Exif()
+    exif.update({274: in_exif} if in_exif else {271: "maker"})
+    file = encoded(picture(), "WEBP", exif=exif, xmp=f"<x:xmpmeta><rdf:Description {text}</x:xmpmeta>".encode())
+    expected = as_tensor(ImageOps.exif_transpose(opened(file)))
+    assert (expected.tobytes() == as_tensor(opened(file)).tobytes()) == (in_exif == 1)
+    assert_same_bits(gf.Preprocess(orient=True)([file]), [expected])
 
 
 def test_boxes_and_flops(device):

@@ -153,7 +153,8 @@ public final class GpuFilter implements AutoCloseable {
 
     /**
      * Waits for calls in progress, and for futures and their stages. Later calls throw IllegalStateException, except
-     * from those stages. Called from one of them, it returns at once, and the rest still finish.
+     * from those stages. Called from one of them, it returns at once, and the rest still finish. A stage
+     * that one of the caller's threads has taken up, in {@code get} or {@code join}, is not waited for.
      */
     @Override
     public void close() {

@@ -17,6 +17,10 @@ public class GpuFilterException extends RuntimeException {
     /** Called by the native side. A message may quote any bytes, so it does not cross as a JNI string. */
     static GpuFilterException of(int status, byte[] text) {
         String message = new String(text, UTF_8);
+        if (status != 1) { // which quotes the caller
+            message = message.replace("--max-pixels", "Limits.maxPixels").replace("--max-memory", "Limits.maxMemory")
+                    .replaceAll("--(salvage|format|quality|lossless)\\b", "Options.$1");
+        }
         return switch (status) {
             case 1 -> new BadArgument(status, message);
             case 2, 3 -> new BadFile(status, message);

@@ -15,7 +15,7 @@ def of_torch() -> int | None:
 
 def named(device: object) -> int | None:
     """For "cpu", which is None, "cuda", "cuda:1", or a torch.device."""
-    match = re.fullmatch(r"cpu|(cuda)(?::(\d{1,4}))?", str(device))
+    match = re.fullmatch(r"cpu(?::0)?|(cuda)(?::(\d{1,4}))?", str(device))
     if not match:
         raise ValueError(f'device must be "cpu", "cuda" or "cuda:N", not {device!r}')
     if match[2] or not match[1]:

@@ -1,11 +1,13 @@
 """Probing, loading and converting image files, on disk or in memory."""
 
+import contextlib
 import ctypes
 import functools
 import os
 import stat
 import time
 import warnings
+from collections.abc import Iterator
 from ctypes import byref, c_size_t, c_void_p
 from dataclasses import dataclass
 from typing import Any
@@ -41,15 +43,27 @@ def _span_of(data: NDArray[np.uint8]) -> tuple[c_void_p, c_size_t]:
     return _native.address_of(data), c_size_t(data.size)
 
 
-def _read(source: str | os.PathLike[Any]) -> bytes:
-    path = path_of(source)
+@contextlib.contextmanager
+def _opening(path: bytes) -> Iterator[None]:
     try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise Error(Status.IO, f"{os.fsdecode(path)!r}: cannot read: it is not a regular file")
-        with open(path, "rb") as file:
-            return file.read()
+        yield
     except OSError as failure:
         raise Error(Status.IO, f"{os.fsdecode(path)!r}: cannot open: {failure.strerror}") from failure
+
+
+def _regular(source: str | os.PathLike[Any]) -> bytes:
+    """A pipe could hold the call for ever, past any timeout."""
+    path = path_of(source)
+    with _opening(path):
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise Error(Status.IO, f"{os.fsdecode(path)!r}: cannot read: it is not a regular file")
+    return path
+
+
+def _read(source: str | os.PathLike[Any]) -> bytes:
+    path = _regular(source)
+    with _opening(path), open(path, "rb") as file:
+        return file.read()
 
 
 @functools.lru_cache(maxsize=4)
@@ -71,17 +85,16 @@ def _run(
 ) -> None:
     messages = list[bytes]()
     options.size = ctypes.sizeof(options)
-    options.on_warning = _native.OnWarning(lambda _, message: messages.append(message))
+    options.on_warning, options.user = _native.APPEND_WARNING, messages
     if timeout is not None:
         if not timeout > 0:
             raise ValueError(f"timeout must be positive, not {timeout}")
-        deadline = time.monotonic() + timeout
-        options.on_progress = _native.OnProgress(lambda *_: time.monotonic() < deadline)
+        options.deadline = time.monotonic() + timeout
     with _native.parsed(chain, allow_files) as steps:
         try:
             _native.call(name, handle, steps, *arguments, byref(options), None)
         except Error as failure:
-            if failure.status == Status.CANCELLED and timeout is not None and time.monotonic() >= deadline:
+            if failure.status == Status.CANCELLED and 0 < options.deadline <= time.monotonic():
                 raise Error(Status.TIMEOUT, f"it took over {timeout:g} s; raise the timeout") from None
             raise
     for message in messages:
@@ -92,7 +105,7 @@ def probe(source: Source) -> Info:
     """Reads the headers of a file, given its path or its bytes. Damage among the pixels goes unnoticed."""
     info = _native.Info(ctypes.sizeof(_native.Info))
     if isinstance(source, str | os.PathLike):
-        _native.call("probe_file", path_of(source), byref(info))
+        _native.call("probe_file", _regular(source), byref(info))
     else:
         data = bytes_of(source)
         _native.call("probe_bytes", *_span_of(data), byref(info))
@@ -141,7 +154,7 @@ def load(
     image = _native.Image()
     try:
         if isinstance(source, str | os.PathLike):
-            _run("load_file", (path_of(source), byref(image)), options, handle, chain, allow_files, timeout)
+            _run("load_file", (_regular(source), byref(image)), options, handle, chain, allow_files, timeout)
         else:
             data = bytes_of(source)
             _run("load_bytes", (*_span_of(data), byref(image)), options, handle, chain, allow_files, timeout)

@@ -126,6 +126,10 @@ class Load:
             _native.call("tensor_get", self._tensor.pointer, byref(view))
             failed = [index for index in range(self._count if view.failures else 0) if view.errors[index]]
             errors = {index: self._errors.get(index) or view.errors[index][0].as_error() for index in failed}
+        except Error:
+            if self.cancel.alive:
+                raise
+            raise SystemExit from None  # the interpreter's exit cancelled it, which ends a daemon thread quietly
         finally:
             self.cancel()
         grids = None

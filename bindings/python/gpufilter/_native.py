@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import operator
 import os
+import re
 from collections.abc import Iterator
 from ctypes import (
     POINTER,
@@ -25,7 +26,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufilter._errors import Error
+from gpufilter._errors import Error, Status
 
 _NAME = "libgpufilter.so.1"
 _OWN = Path(__file__).with_name(_NAME)
@@ -33,8 +34,10 @@ library = ctypes.CDLL(os.environ.get("GPUFILTER_LIBRARY") or (str(_OWN) if _OWN.
 library.gpufilter_format_extension.restype = c_char_p
 library.gpufilter_tensor_wait.restype = c_bool
 
-OnWarning = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
-OnProgress = ctypes.CFUNCTYPE(c_bool, c_void_p, c_double)
+_OnWarning = ctypes.CFUNCTYPE(None, ctypes.py_object, c_char_p)
+# To the list that is `user`. A callback in Python would run signal handlers, and ctypes would drop what they raise.
+APPEND_WARNING = _OnWarning(list.append)
+_FLAG = re.compile(r"--(max-pixels|max-memory|salvage|format|quality|lossless)\b")
 
 
 class Failure(ctypes.Structure):
@@ -42,7 +45,10 @@ class Failure(ctypes.Structure):
 
     def as_error(self) -> Error:
         place = f"{os.fsdecode(self.path)!r}: " if self.path else ""
-        return Error(self.status, place + self.message.decode(errors="replace"))
+        message = self.message.decode(errors="replace")
+        if self.status != Status.BAD_ARGUMENT:  # which quotes the caller
+            message = _FLAG.sub(lambda flag: flag[1].replace("-", "_") + "=", message)
+        return Error(self.status, place + message)
 
 
 class Config(ctypes.Structure):
@@ -62,13 +68,20 @@ class Config(ctypes.Structure):
 class Options(ctypes.Structure):
     _fields_ = [
         ("size", c_size_t),
-        ("on_warning", OnWarning),
+        ("on_warning", _OnWarning),
         ("on_span", c_void_p),
-        ("on_progress", OnProgress),
-        ("user", c_void_p),
+        ("on_progress", c_void_p),
+        ("user", ctypes.py_object),
         ("batch_size", c_size_t),
         *[(name, c_int) for name in ["depth", "channels", "format", "quality", "subsampling"]],
-        *[(name, c_bool) for name in ["best_compression", "lossless", "no_orient", "strip", "salvage"]],
+        *[
+            (name, c_bool)
+            for name in ["best_compression", "lossless", "no_orient", "strip", "salvage", "in_place", "verify"]
+        ],
+        ("on_loss", c_void_p),
+        ("on_replace", c_void_p),
+        *[(name, c_bool) for name in ["allow_loss", "keep_times", "check_only"]],
+        ("deadline", c_double),
     ]
 
 

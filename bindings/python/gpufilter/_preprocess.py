@@ -144,7 +144,7 @@ class Preprocess:
         spec, gpu = self._recipe.spec(dtype, layout, self._orient), _devices.named(device)
         rows = zip(lists_of_sources, _or_nones(boxes, "boxes"), _or_nones(flops, "flops"), strict=False)
         loads = (self._start(sources, gpu, spec, its_boxes, its_flops) for sources, its_boxes, its_flops in rows)
-        return _finish_in_turn(loads, _native.count(ahead, "ahead"))
+        return _finish_in_turn(loads, 0 if ahead == 0 else _native.count(ahead, "ahead"))
 
     def sizes(self, sources: Iterable[Source]) -> NDArray[np.int64]:
         """The width and height that each source's box must lie in, from its headers. One that fails gets 1 by 1."""

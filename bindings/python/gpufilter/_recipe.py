@@ -84,9 +84,11 @@ class Recipe:
 
     def for_boxes(self) -> "Recipe":
         """A box is stretched to the final size, in place of every resize and crop."""
-        if not self.size:
-            return self
         moves = [step.startswith(("--resize", "--crop")) for step in self.steps]
+        if not any(moves):
+            return self
+        if not self.size:
+            raise ValueError("boxes are stretched to one size; give resize as (height, width), or add a crop")
         first = moves.index(True)
         recipe = replace(self, steps=self.steps[:first]).resized(self.size, self.method)
         later = [step for step, is_move in zip(self.steps[first:], moves[first:], strict=True) if not is_move]

@@ -13,7 +13,7 @@ from gpufilter._recipe import Recipe
 
 _V2_SCALE = float(np.float32(1 / 255))
 _ADVICE = {
-    "RandomResizedCrop": "use Resize to its size, and pass boxes= with each batch",
+    "RandomResizedCrop": "use Resize((height, width)), and pass boxes= with each batch",
     "RandomHorizontalFlip": "leave it out, and pass flops= with each batch",
     "Lambda": "leave it out if it only converts to RGB, which is always done first",
 }
