@@ -111,5 +111,5 @@ def test_a_png_may_end_its_stream_at_any_place_in_its_chunks(home):
     for size in range(1, 20):
         chunks = [png_chunk(b"IDAT", stream[at : at + size]) for at in range(0, len(stream), size)]
         Path(f"{size}.png").write_bytes(start + b"".join(chunks) + png_chunk(b"IEND", b""))
-    shell(f"'{home}/bin/gpufilter' --format ppm -o out *.png")
+    shell(f"'{home}/bin/gpufilter' --format ppm *.png out")
     assert [(pillow_samples(path) == samples).all() for path in Path("out").iterdir()] == [True] * 19
