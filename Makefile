@@ -30,7 +30,7 @@ PREPROCESS := -I. -Iinclude -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(if $(HAS_AVX2),-DG
 # Weights are computed in floating point, and must not depend on whether the compiler fuses operations.
 COMPILE = $(CC) -std=c11 -pthread -fPIC -fno-semantic-interposition -ffp-contract=off -fno-math-errno $(PREPROCESS) $(WARNINGS) $(SANITIZER) $(CFLAGS) $(TUNING) -MMD -MP -c
 LINK = $(CC) -pthread $(SANITIZER) $(LDFLAGS)
-LIBS := $(LIBRARY_LIBS) $(CUDA_LIBS) -lm
+LIBS := $(LIBRARY_LIBS) $(CUDA_LIBS) -ldl -lm
 
 CPU_SOURCES := $(wildcard filters/cpu/*.c)
 HOST_SOURCES := $(filter-out $(OMITTED_SOURCES),$(wildcard core/*.c filters/*.c io/*.c io/*/*.c engine/*.c engine/*/*.c)) $(CPU_SOURCES)

@@ -1,5 +1,6 @@
 #include "app/arguments.h"
 
+#include "app/paths.h"
 #include "app/suggestions.h"
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,21 @@ static void note_use(const option_spec *option, const char *name, command *into)
         !option || option->use == FOR_FILTERS ? &into->first_for_filters : &into->first_for_diff;
     if (!*first && !(option && option->use == FOR_BOTH))
         *first = name;
+}
+
+// `info` may also be a file or a folder to filter, as it was before it was a command.
+static bool choose_meaning_of_info(command *into) {
+    const char *last = into->operands[into->operand_count - 1];
+    bool could_filter = is_image_file("info") || (is_folder("info") && !is_regular_file(last));
+    if (could_filter && (into->first_for_filters || (into->operand_count > 1 && !id_at(last).inode)))
+        return true;
+    into->action = DESCRIBE_FILES;
+    memmove(into->operands, into->operands + 1, --into->operand_count * sizeof *into->operands);
+    if (could_filter && into->operand_count && (into->operand_count == 1 || is_folder(last)) && !into->json)
+        return refuse(into,
+                      "'info' is both a command and a name here; write ./info to filter that, or add --json");
+    const char *other = into->first_for_filters ? into->first_for_filters : into->first_for_diff;
+    return !other || refuse(into, "info does not take --%s; write ./info for a file of that name", other);
 }
 
 static bool check_combination(command *into) {
@@ -83,11 +99,12 @@ bool parse_arguments(int count, const char *const *arguments, command *into) {
                       .options = {.size = sizeof into->options}};
     if (!into->chain)
         return refuse(into, "out of memory");
-    bool options_ended = false;
+    bool options_ended = false, names_info = false;
     for (int i = 0; i < count && into->action != SHOW_HELP && into->action != SHOW_VERSION; i++) {
         const char *argument = arguments[i];
         bool used_next = false,
              first = !options_ended && !into->operand_count && into->action == FILTER_IMAGES;
+        names_info |= first && !strcmp(argument, "info");
         if (first && !strcmp(argument, "devices"))
             into->action = LIST_DEVICES;
         else if (first && !strcmp(argument, "diff"))
@@ -102,7 +119,8 @@ bool parse_arguments(int count, const char *const *arguments, command *into) {
             return false;
         i += used_next;
     }
-    return check_combination(into);
+    return (!names_info || into->action != FILTER_IMAGES || choose_meaning_of_info(into)) &&
+           check_combination(into);
 }
 
 void free_command(command *parsed) {

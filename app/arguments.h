@@ -2,7 +2,14 @@
 #pragma once
 #include "app/common.h"
 
-typedef enum { FILTER_IMAGES, COMPARE_IMAGES, LIST_DEVICES, SHOW_HELP, SHOW_VERSION } command_action;
+typedef enum {
+    FILTER_IMAGES,
+    COMPARE_IMAGES,
+    DESCRIBE_FILES,
+    LIST_DEVICES,
+    SHOW_HELP,
+    SHOW_VERSION
+} command_action;
 
 // A filter, or a setting such as --border, as it was typed.
 typedef struct {
@@ -22,7 +29,7 @@ typedef struct {
     gpufilter_options options;
 
     bool keep_extension, parents, skip_existing, dry_run, json, null_separated;
-    const char *files_from, *journal;
+    const char *files_from, *journal, *name;
     int shard, shards; // from 1; 0 for no sharding
     double tolerance;
     uint64_t allowed_pixels;

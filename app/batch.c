@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_BRANCHES = 64 };
+
 typedef struct {
     const command *parsed;
     const plan *made;
@@ -18,12 +20,14 @@ typedef struct {
     gpufilter_batch *images;
     size_t batch_size;
     const char *last_output; // whose folder is known to exist
+    struct image *gathered[MOST_BRANCHES];
+    size_t gathered_count;
 
     pthread_mutex_t concluding;
     bool concluded, trace_failed;
 } batch;
 
-typedef struct {
+typedef struct image {
     batch *all;
     const task *job;
     image_report report;
@@ -129,7 +133,7 @@ static outcome screen(image *current) {
             current, job->input,
             "it has changed since the journal recorded it, and may be filtered already; if it is "
             "not, filter it without --journal");
-    bool into_folder = all->made->folder != NULL, dry = all->parsed->dry_run;
+    bool into_folder = all->made->folder || all->parsed->name, dry = all->parsed->dry_run;
     if (dry && !is_stream(job->output) && !could_create(job->output, into_folder))
         return fail(current, job->output, "create", errno);
     if (!dry && into_folder && !create_folder_of(all, job->output))
@@ -137,7 +141,7 @@ static outcome screen(image *current) {
     return PLANNED;
 }
 
-static bool submit(image *current) {
+static gpufilter_options options_for(image *current) {
     batch *all = current->all;
     const command *parsed = all->parsed;
     gpufilter_options options = parsed->options;
@@ -148,28 +152,50 @@ static bool submit(image *current) {
     options.user = current;
     options.batch_size = all->batch_size;
     options.check_only = parsed->dry_run;
-    gpufilter_error error;
-    if (submit_file(all->images, current->job->input,
-                    (gpufilter_branch){0, parsed->chain, &options, GPUFILTER_TO_FILE, current->job->output},
-                    &error))
-        return true;
-    error.path = current->job->input;
-    on_end(current, &(gpufilter_outcome){.error = &error, .result = &(gpufilter_result){0}});
-    return error.status != GPUFILTER_CANCELLED;
+    options.format = current->job->format;
+    if (current->job->page)
+        options.first_page = options.last_page = current->job->page;
+    return options;
 }
 
 // False once a signal has come.
+static bool submit_gathered(batch *all) {
+    gpufilter_options options[MOST_BRANCHES];
+    gpufilter_branch branches[MOST_BRANCHES];
+    size_t count = all->gathered_count;
+    all->gathered_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        options[i] = options_for(all->gathered[i]);
+        branches[i] = (gpufilter_branch){sizeof *branches, all->parsed->chain, &options[i], GPUFILTER_TO_FILE,
+                                         all->gathered[i]->job->output};
+    }
+    gpufilter_error error;
+    if (!count || submit_file(all->images, all->gathered[0]->job->input, branches, count, &error))
+        return true;
+    error.path = all->gathered[0]->job->input;
+    for (size_t i = 0; i < count; i++)
+        on_end(all->gathered[i], &(gpufilter_outcome){.error = &error, .result = &(gpufilter_result){0}});
+    return error.status != GPUFILTER_CANCELLED;
+}
+
+// The outputs of one file go together, so that an animation is not played from its start for each.
 static bool start_task(batch *all, const task *job) {
     image *current = resize(NULL, 1, sizeof *current);
     *current = (image){all, job};
     outcome verdict = screen(current);
     if (verdict == PLANNED)
-        return submit(current);
+        all->gathered[all->gathered_count++] = current;
+    const task *next = job + 1;
+    bool goes_on = next < all->made->tasks + all->made->count && next->mine && next->page > job->page &&
+                   !strcmp(next->input, job->input);
+    bool ok = (verdict == PLANNED && goes_on && all->gathered_count < MOST_BRANCHES) || submit_gathered(all);
+    if (verdict == PLANNED)
+        return ok;
     // With one thread, as in a dry run, lines come in order.
     if (gpufilter_context_threads(all->context) == 1)
         gpufilter_batch_wait(all->images, GPUFILTER_UNTIL_DONE, -1);
     conclude_image(current, verdict);
-    return true;
+    return ok;
 }
 
 // Once, whether the end or a signal comes first.

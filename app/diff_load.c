@@ -89,10 +89,10 @@ void load_pair(const comparison *all, image_pair *pair, pair_visitor *visit, voi
         if (!pair->paths[i] || all->kept[i].pixels)
             continue;
         gpufilter_error error;
-        gpufilter_branch branch = {.options = &options, .target = GPUFILTER_TO_PIXELS};
+        gpufilter_branch branch = {sizeof branch, .options = &options, .target = GPUFILTER_TO_PIXELS};
         options.user = &both->sides[i];
         both->holders++;
-        if (!submit_file(all->loader, pair->paths[i], branch, &error)) {
+        if (!submit_file(all->loader, pair->paths[i], &branch, 1, &error)) {
             both->sides[i].error = error;
             both->holders--;
         }

@@ -51,10 +51,19 @@ static int explain_diff(void) {
     return EXIT_DONE;
 }
 
+static int explain_info(void) {
+    puts("Usage: gpufilter info [--json] FILE|FOLDER...\n");
+    print_paragraph("Prints each image's format, upright size, type and count of pages or frames. It reads "
+                    "headers alone, so damage among the pixels goes unnoticed.");
+    return EXIT_DONE;
+}
+
 static int explain(const char *topic) {
     topic += strspn(topic, "-");
     if (!strcmp(topic, "diff"))
         return explain_diff();
+    if (!strcmp(topic, "info"))
+        return explain_info();
     if (filter_named(topic)) {
         explain_filter(filter_named(topic));
         return EXIT_DONE;
@@ -81,6 +90,7 @@ int show_help(const char *topic) {
     puts("Usage: gpufilter [FILTER|OPTION]... INPUT OUTPUT         one image; - for a pipe\n"
          "       gpufilter [FILTER|OPTION]... INPUT... DIRECTORY   files and folders\n"
          "       gpufilter diff [OPTION]... A B                    compare images, folders\n"
+         "       gpufilter info [--json] FILE...                   size, type and pages\n"
          "       gpufilter devices                                 list the GPUs\n"
          "\nFilters, applied in order");
     const gpufilter_filter_info *filter;

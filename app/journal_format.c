@@ -67,7 +67,10 @@ char *journal_header(const command *parsed) {
                     {" --channels=rgb", options->channels == 3},
                     {" --channels=rgba", options->channels == 4},
                     {" --strip", options->strip},
-                    {" --no-orient", options->no_orient}};
+                    {" --no-orient", options->no_orient},
+                    {" --effort=%d", options->effort},
+                    {" --pages=%d", options->first_page},
+                    {"-%d", options->last_page}};
     char *header = formatted(JOURNAL_FIRST_LINE "command");
     for (size_t i = 0; i < parsed->step_count; i++)
         append_step(&header, &parsed->steps[i]);
@@ -76,6 +79,8 @@ char *journal_header(const command *parsed) {
     for (size_t i = 0; i < COUNT(settings); i++)
         if (settings[i].value)
             append(&header, formatted(settings[i].text, settings[i].value));
+    if (options->range[0] < options->range[1])
+        append(&header, formatted(" --range=%.17g,%.17g", options->range[0], options->range[1]));
     append(&header, formatted("\n"));
     return header;
 }

@@ -1,6 +1,7 @@
 #include "app/batch.h"
 #include "app/diff.h"
 #include "app/help.h"
+#include "app/info.h"
 #include "app/signals.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +37,8 @@ static int perform(const command *parsed) {
         return EXIT_DONE;
     case LIST_DEVICES:
         return list_devices();
+    case DESCRIBE_FILES:
+        return describe_files(parsed);
     case COMPARE_IMAGES:
         watch_signals();
         return compare_images(parsed);

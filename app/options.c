@@ -1,6 +1,7 @@
 // The table of options, and how each kind of value is read.
 #include "app/arguments.h"
 
+#include "app/names.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -164,6 +165,33 @@ static bool read_shard(const option_spec *option, const char *text, command *int
     return true;
 }
 
+static bool read_pages(const option_spec *option, const char *text, command *into) {
+    int pages[2] = {1, GPUFILTER_LAST_PAGE};
+    if (scan_list(text, '-', 1, pages))
+        pages[1] = pages[0];
+    else if (strcasecmp(text, "all") != 0 && !scan_list(text, '-', 2, pages))
+        pages[0] = 0;
+    into->options.first_page = pages[0];
+    into->options.last_page = pages[1];
+    return (pages[0] >= 1 && pages[0] <= pages[1]) ||
+           refuse(into, "--%s '%.60s': expected all, N or A-B, counting from 1", option->name, text);
+}
+
+static bool read_range(const option_spec *option, const char *text, command *into) {
+    double *range = into->options.range;
+    const char *rest = scan_number(text, &range[0]);
+    rest = rest && *rest == ',' ? scan_number(rest + 1 + strspn(rest + 1, " "), &range[1]) : NULL;
+    return (rest && !*rest && range[0] < range[1]) ||
+           refuse(into, "--%s '%.60s': expected LOW,HIGH with LOW the smaller, such as -100,4000",
+                  option->name, text);
+}
+
+static bool read_name(const option_spec *option, const char *text, command *into) {
+    const char *fault = fault_in_template(text);
+    into->name = text;
+    return !fault || refuse(into, "--%s '%.60s': %s", option->name, text, fault);
+}
+
 static bool read_help(const option_spec *option, const char *text, command *into) {
     (void)option, (void)text;
     if (into->action == COMPARE_IMAGES)
@@ -187,17 +215,25 @@ static const option_spec options[] = {
     {.help = "Machine learning"},
     {"like", "torchvision|transformers", "read, resize and crop as that does", read_for_chain},
     {"pillow", "11|12|13", "order a resize's passes as that version does", read_for_chain},
+    {.help = "Input"},
+    {"pages", "all|N|A-B", "which pages or frames (all if the format is kept)", read_pages},
+    {"range", "LOW,HIGH", "black and white in float, signed or 32-bit TIFF", read_range, .use = FOR_BOTH},
+    {"no-orient", NULL, "do not turn photos upright", read_flag, FIELD(options.no_orient), .use = FOR_BOTH},
+    {"salvage", NULL, "write what can be read of damaged files", read_flag, FIELD(options.salvage)},
     {.help = "Output"},
-    {"format", "NAME", "jpeg, png, webp, tiff, bmp, tga, pgm, ppm or pam", read_format},
-    {"quality", "N", "JPEG and WebP, 1 to 100 (90)", read_integer, FIELD(options.quality), 1, 100},
-    {"subsampling", "420|422|444", "JPEG chroma (420)", read_listed_number, FIELD(options.subsampling)},
-    {"compression", "fast|best", "PNG, TIFF and WebP (fast)", read_compression},
-    {"lossless", NULL, "lossless WebP", read_flag, FIELD(options.lossless)},
+    {"format", "NAME", "jpeg png webp avif jxl tiff gif bmp tga pgm ppm pam", read_format},
+    {"name", "TEMPLATE", "in DIRECTORY, such as {stem}-{page}.{ext}", read_name},
+    {"quality", "N", "of lossy formats, 1 to 100 (90; AVIF 75)", read_integer, FIELD(options.quality), 1,
+     100},
+    {"effort", "N", "WebP, AVIF and JPEG XL: 1 is quick, 9 is small", read_integer, FIELD(options.effort), 1,
+     9},
+    {"subsampling", "420|422|444", "JPEG and AVIF chroma (420)", read_listed_number,
+     FIELD(options.subsampling)},
+    {"compression", "fast|best", "all but JPEG (fast)", read_compression},
+    {"lossless", NULL, "lossless WebP, AVIF or JPEG XL", read_flag, FIELD(options.lossless)},
     {"depth", "8|16", "force the bits per sample", read_listed_number, FIELD(options.depth)},
     {"channels", "gray|rgb|rgba", "force the channels", read_channels},
     {"strip", NULL, "convert to sRGB and drop all metadata", read_flag, FIELD(options.strip)},
-    {"no-orient", NULL, "do not turn photos upright", read_flag, FIELD(options.no_orient), .use = FOR_BOTH},
-    {"salvage", NULL, "write what can be read of damaged files", read_flag, FIELD(options.salvage)},
     {"keep-times", NULL, "give outputs their inputs' modification times", read_flag,
      FIELD(options.keep_times)},
     {.help = "Replacing originals"},

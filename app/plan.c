@@ -1,6 +1,7 @@
 #include "app/plan.h"
 
 #include "app/file_list.h"
+#include "app/names.h"
 #include "app/walk.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -29,21 +30,63 @@ static void add_task(planner *state, task added) {
     made->tasks[made->count++] = added;
 }
 
-// Only an image's extension is replaced: "scan.2024" keeps its tail.
-static char *renamed(const command *parsed, const char *path) {
-    gpufilter_format format = parsed->options.format, named = gpufilter_format_of_path(path);
-    if (!format || (named == format && !parsed->keep_extension))
-        return formatted("%s", path);
-    size_t stem = named && !parsed->keep_extension ? (size_t)(strrchr(path, '.') - path) : strlen(path);
-    return formatted("%.*s.%s", (int)stem, path, gpufilter_format_extension(format));
+static bool is_heic(const char *path) {
+    gpufilter_format named = gpufilter_format_of_path(path);
+    return (named ? named : gpufilter_format_of_file(path)) == GPUFILTER_FORMAT_HEIC;
+}
+
+// HEIC is only read, so its copy in a folder is a JPEG.
+static gpufilter_format format_for(const planner *state, const char *path) {
+    const command *parsed = state->parsed;
+    bool is_chosen = parsed->options.format || (parsed->name && gpufilter_format_of_path(parsed->name));
+    return !is_chosen && state->made->folder && is_heic(path) ? GPUFILTER_FORMAT_JPEG
+                                                              : parsed->options.format;
+}
+
+// Phones and their exports often leave a JPEG beside a HEIC, and the two would collide.
+static bool has_twin(const char *path) {
+    static const char *const extensions[] = {"jpg", "JPG", "jpeg", "JPEG"};
+    bool found = false;
+    for (size_t i = 0; i < COUNT(extensions) && gpufilter_format_of_path(path) == GPUFILTER_FORMAT_HEIC;
+         i++) {
+        char *twin = formatted("%.*s.%s", (int)(strrchr(path, '.') - path), path, extensions[i]);
+        found |= is_regular_file(twin);
+        free(twin);
+    }
+    return found;
+}
+
+// A file that cannot be read gets one task, which will say why.
+static int count_pages(task *job) {
+    gpufilter_info info = {sizeof info};
+    if (!job->failure && !is_regular_file(job->input)) {
+        job->failure = EINVAL;
+        job->problem = "the pages of a pipe cannot be counted beforehand; save it to a file";
+    }
+    return job->failure || gpufilter_probe_file(job->input, &info, NULL) ? 1 : info.pages;
 }
 
 static void add_image(void *user, const char *path, const char *name, file_id id, int failure) {
     planner *state = user;
-    char *full_name = join_path(state->prefix, name);
+    const command *parsed = state->parsed;
+    char *full_name = join_path(state->prefix, name),
+         *input = formatted("%s%s", strcmp(path, "-") ? "" : "./", path);
     char *target = state->made->folder ? join_path(state->made->folder, full_name) : formatted("%s", path);
-    add_task(state, (task){formatted("%s%s", strcmp(path, "-") ? "" : "./", path),
-                           renamed(state->parsed, target), id, failure, in_shard(state->parsed, full_name)});
+    task job = {input, NULL, id, failure, in_shard(parsed, full_name), .format = format_for(state, path)};
+    bool keep_extension = parsed->keep_extension || (state->made->folder && has_twin(path));
+    int pages = 0, last = 0;
+    if (names_pages(parsed)) {
+        pages = count_pages(&job);
+        job.page = parsed->options.first_page ? parsed->options.first_page : 1;
+        last = parsed->options.last_page && parsed->options.last_page < pages ? parsed->options.last_page
+                                                                              : pages;
+    }
+    do {
+        job.input = formatted("%s", input);
+        job.output = output_name(parsed, target, job.format, keep_extension, job.page, pages);
+        add_task(state, job);
+    } while (job.page++ < last);
+    free(input);
     free(target);
     free(full_name);
 }
@@ -111,8 +154,9 @@ static bool plan_one_image(planner *state, const char *input, const char *output
     struct stat status;
     bool is_file = (strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) == 0 &&
                    S_ISREG(status.st_mode);
-    add_task(state, (task){formatted("%s", input), formatted("%s", output),
-                           is_file ? id_of(&status) : (file_id){0}, 0, in_shard(parsed, base_name(input))});
+    add_task(state,
+             (task){formatted("%s", input), formatted("%s", output), is_file ? id_of(&status) : (file_id){0},
+                    0, in_shard(parsed, base_name(input)), .format = parsed->options.format});
     return true;
 }
 
@@ -121,9 +165,15 @@ static bool plan_batch(planner *state, size_t inputs) {
     const char *folder = state->made->folder;
     if (folder && !is_folder(folder) &&
         (id_at(folder).inode || !strcmp(folder, "-") || gpufilter_format_of_path(folder)))
-        return complain("%s: a folder or several inputs need a folder for the outputs, and this %s", folder,
+        return complain("%s: %s a folder for the outputs, and this %s", folder,
+                        parsed->name ? "--name needs" : "a folder or several inputs need",
                         id_at(folder).inode ? "is a file"
                                             : "is named like a file; end it with / if it is a folder");
+    gpufilter_format named = parsed->name && !parsed->options.format ? gpufilter_format_of_path(parsed->name)
+                                                                     : GPUFILTER_FORMAT_NONE;
+    gpufilter_error error;
+    if (named && gpufilter_format_check(named, true, &error))
+        return complain("--name %s: %s", parsed->name, error.message);
     state->made->is_batch = true;
     state->walk.stays_inside = parsed->options.in_place;
     state->walk.avoid = folder ? id_at(folder) : (file_id){0};
@@ -170,7 +220,7 @@ static bool choose_form(planner *state) {
     if (inputs < 2)
         return complain(inputs ? "no output: name a file or a folder after the input, or add --in-place"
                                : "no input; see gpufilter --help");
-    if (inputs == 2 && count == 2 && !to_folder && !is_folder(parsed->operands[0]))
+    if (inputs == 2 && count == 2 && !to_folder && !is_folder(parsed->operands[0]) && !parsed->name)
         return plan_one_image(state, parsed->operands[0], last);
     state->made->folder = last;
     return plan_batch(state, count - 1);

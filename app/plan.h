@@ -5,12 +5,14 @@
 
 typedef struct {
     char *input, *output;
-    file_id id;          // of the input
-    int failure;         // the errno that planning already met
-    bool mine;           // in this shard
-    bool done;           // under --skip-existing
-    bool vacant;         // nothing is at `output`
-    const char *problem; // says more than `failure`, if not NULL
+    file_id id;              // of the input
+    int failure;             // the errno that planning already met
+    bool mine;               // in this shard
+    bool done;               // under --skip-existing
+    bool vacant;             // nothing is at `output`
+    const char *problem;     // says more than `failure`, if not NULL
+    gpufilter_format format; // or NONE, to leave it to the names
+    int page;                // from 1, if each has an output of its own
 } task;
 
 typedef struct {

@@ -23,10 +23,12 @@ static bool will_write(const task *job) {
 }
 
 static bool report_collision(const command *parsed, const task *first, const task *second) {
-    const char *remedy =
-        strcmp(base_name(first->input), base_name(second->input)) == 0 ? "--parents keeps their folders apart"
-        : parsed->options.format && !parsed->keep_extension            ? "--keep-extension tells them apart"
-                                                                       : "rename one of them";
+    const char *remedy = parsed->name && !strstr(parsed->name, "{stem}") ? "{stem} in --name tells them apart"
+                         : strcmp(base_name(first->input), base_name(second->input)) == 0
+                             ? "--parents keeps their folders apart"
+                         : parsed->options.format && !parsed->keep_extension
+                             ? "--keep-extension tells them apart"
+                             : "rename one of them";
     return complain("%s and %s would both be written to %s; %s", first->input, second->input, second->output,
                     remedy);
 }

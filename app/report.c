@@ -39,6 +39,10 @@ static void print_json(const task *job, const image_report *image) {
                ",\"backend\":\"%s\"",
                gpufilter_format_extension(result->format), result->width, result->height, result->channels,
                result->depth, result->bytes, backend_names[result->backend]);
+    if (job->page)
+        printf(",\"page\":%d", job->page);
+    if (image->outcome == WRITTEN && result->pages > 1)
+        printf(",\"pages\":%d", result->pages);
     if (result->replaced)
         fputs(",\"replaced\":true", stdout);
     if (result->unchanged)
@@ -142,12 +146,13 @@ static void print_losses(const reporter *report) {
         qsort(report->losses, report->loss_count, sizeof *report->losses, by_example);
     for (size_t i = 0; i < report->loss_count; i++) {
         const loss_total *loss = &report->losses[i];
-        const char *verb = report->parsed->dry_run ? "would lose" : "lost";
+        const char *verb = report->parsed->dry_run ? "would lose" : "lost",
+                   *advice = strstr(loss->part, "pages") ? "; --pages all, N or A-B chooses" : "";
         if (loss->files == 1)
-            say("warning: 1 output %s its %s: that of %s", verb, loss->part, loss->example->input);
+            say("warning: 1 output %s its %s: that of %s%s", verb, loss->part, loss->example->input, advice);
         else
-            say("warning: %zu outputs %s their %s, such as that of %s", loss->files, verb, loss->part,
-                loss->example->input);
+            say("warning: %zu outputs %s their %s, such as that of %s%s", loss->files, verb, loss->part,
+                loss->example->input, advice);
     }
 }
 

@@ -9,8 +9,14 @@ typedef struct {
     bool transposed;
     double scale[2], offset[2];
     bool resampled; // to another size
+    bool blended;   // by other than the nearest pixel
     bool retouched; // in any other way than moving or resampling
 } gf_change;
+
+// Of EXIF's orientation.
+static inline bool gf_is_sideways(int orientation) {
+    return orientation >= 5;
+}
 
 static inline gf_change gf_no_change(gf_shape shape) {
     return (gf_change){.input = shape, .output = shape, .scale = {1, 1}};
@@ -33,6 +39,11 @@ static inline bool gf_keeps_size(const gf_change *change) {
 // Every sample of the output is one of the input's.
 static inline bool gf_keeps_samples(const gf_change *change) {
     return !change->resampled && !change->retouched;
+}
+
+// It would do the same to a palette's indices.
+static inline bool gf_only_moves(const gf_change *change) {
+    return !change->blended && !change->retouched;
 }
 
 static inline bool gf_changes_nothing(const gf_change *change) {

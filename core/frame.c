@@ -69,3 +69,14 @@ gpufilter_image gf_image_of(const gf_frame *frame) {
 void gpufilter_free(void *memory) {
     free(memory);
 }
+
+void gf_divide_by_alpha(gf_shape shape, uint8_t *row) {
+    uint32_t max = gf_max_sample(shape.depth);
+    for (int i = 0; i < gf_row_samples(shape); i += shape.channels) {
+        uint32_t alpha = gf_load_sample(row, i + shape.channels - 1, shape.depth);
+        for (int c = 0; alpha && c < gf_colours(shape); c++) {
+            uint32_t colour = gf_load_sample(row, i + c, shape.depth);
+            gf_store_sample(row, i + c, shape.depth, (GF_MIN(colour, alpha) * max + alpha / 2) / alpha);
+        }
+    }
+}

@@ -20,6 +20,13 @@ gpufilter_image gf_image_of(const gf_frame *frame);
 // Copies the rows of `span`, which both strips hold.
 void gf_copy_rows(gf_strip to, gf_strip from, gf_span span, gf_shape shape);
 
+static inline uint8_t *gf_pixel_at(const gf_frame *frame, int x, int y) {
+    return gf_row(frame->pixels, y) + (size_t)x * (size_t)gf_pixel_bytes(frame->shape);
+}
+
+// Undoes premultiplying, in a row with alpha.
+void gf_divide_by_alpha(gf_shape shape, uint8_t *row);
+
 // Refuses a size that is empty, longer than GF_MAX_SIDE or over `max_pixels`.
 bool gf_check_size(uint64_t width, uint64_t height, uint64_t max_pixels, gf_error *error);
 

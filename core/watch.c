@@ -41,7 +41,8 @@ static bool is_cancelled(const gf_watch *watch) {
 
 static void report(gf_watch *watch) {
     current = NULL; // the callback may use the library
-    if (!watch->on_progress(watch->user, watch->share))
+    if (!watch->on_progress(watch->user,
+                            (watch->pages_done + watch->share) / (watch->pages ? watch->pages : 1)))
         watch->cancelled = true;
     current = watch;
     watch->next_report = rough_now() + watch->report_seconds;

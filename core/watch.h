@@ -10,6 +10,7 @@ typedef struct gf_watch {
     bool (*on_progress)(void *user, double share);      // or NULL
     void *user;
     double deadline;          // by gf_now; 0 for none
+    int pages_done, pages;    // a run is of one page, and the caller is told the share of them all
     double report_seconds;    // between calls of `on_progress` while the share stands still
     struct gf_budget *budget; // pays for work that the run leaves behind
 

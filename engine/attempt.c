@@ -120,12 +120,13 @@ static bool check_room(gf_attempt *attempt, const gpufilter_context *context, gf
 bool gf_attempt_plan(gf_attempt *attempt, const gf_route *route, gf_input *input, gf_branch *branches,
                      gf_branch *trunk, gf_error *error) {
     *attempt = (gf_attempt){branches};
+    if (!gf_input_rewind(input, &branches->job, error))
+        return false;
     bool on_device = route->backend == GPUFILTER_BACKEND_GPU && route->whole_frames &&
                      gf_frame_bytes(input->shape) <= GF_MAX_CODEC_FRAME;
     if (branches->next && !plan_trunk(attempt, trunk, on_device, input->shape, error))
         return false;
-    if (!gf_input_rewind(input, &attempt->current->job, error))
-        return false;
+    input->reader = &attempt->current->job;
     for (gf_branch *branch = attempt->current; branch; branch = branch->next)
         if (!plan_branch(attempt, route, input, branch, error))
             return false;
@@ -162,7 +163,7 @@ static void point_at(gf_port *port, const gf_picture *picture) {
 bool gf_attempt_equip(gf_attempt *attempt, gf_error *error) {
     gf_branch *branch = attempt->current;
     gf_frame *frame = &branch->picture.frame;
-    if (branch->encodes && !gf_target_begin(&branch->target, error))
+    if (branch->encodes && !gf_target_begin(&branch->target, branch->book.end, error))
         return false;
     if (branch == attempt->trunk) {
         void *memory;

@@ -25,7 +25,7 @@ static bool complete_config(gpufilter_config *config, gf_error *error) {
         config->threads = GF_MIN(cpus, GF_MAX_THREADS);
     }
     if (!config->max_pixels)
-        config->max_pixels = 4000000000;
+        config->max_pixels = GF_DEFAULT_MAX_PIXELS;
     if (!config->max_memory)
         config->max_memory = gf_available_memory("") / 2;
     if (!config->max_gpu_memory)

@@ -8,6 +8,8 @@
 #include "io/output.h"
 #include <stdatomic.h>
 
+#define GF_DEFAULT_MAX_PIXELS UINT64_C(4000000000)
+
 struct gpufilter_context {
     gpufilter_config config; // with the defaults filled in
     pid_t process;           // the one that has its threads and locks

@@ -1,17 +1,40 @@
 #include "engine/input.h"
 
+static bool differ_only_in_page(const gf_reading *a, const gf_reading *b) {
+    return a->picks_page == b->picks_page && a->salvage == b->salvage && a->to_srgb == b->to_srgb &&
+           a->as_pillow == b->as_pillow && a->indices == b->indices && a->range[0] == b->range[0] &&
+           a->range[1] == b->range[1];
+}
+
+bool gf_decode_alike(const gf_job *a, const gf_job *b) {
+    return a->reading.page == b->reading.page && differ_only_in_page(&a->reading, &b->reading);
+}
+
+static bool make_ready(gf_input *input, gf_reading wanted, gf_error *error) {
+    gf_decoder *decoder = &input->decoder;
+    const gf_reader *reader = &decoder->reader;
+    bool alike = decoder->ops && differ_only_in_page(&reader->asked, &wanted);
+    if (alike && gf_is_animated(reader) && wanted.page <= reader->further_pages)
+        gf_decoder_turn_to(decoder, wanted.page);
+    else if (!alike || input->touched || reader->asked.page != wanted.page) {
+        gf_decoder_close(decoder);
+        return gf_decoder_open(decoder, &input->source, wanted, error);
+    }
+    return true;
+}
+
 bool gf_input_rewind(gf_input *input, const gf_job *job, gf_error *error) {
-    if (gf_input_is_picture(input) || (input->reader == job && !input->touched))
+    if (gf_input_is_picture(input))
         return true;
-    gf_input_rest(input);
-    bool ok = gf_decoder_open(&input->decoder, &input->source, &job->options, gf_reads_as_pillow(job),
-                              job->context->config.max_pixels, error);
-    if (ok && input->shape.width && !gf_same_shape(input->decoder.shape, input->shape))
+    bool ok = make_ready(input, job->reading, error);
+    if (ok && job->source.width && !gf_same_shape(input->decoder.shape, job->source))
         ok = gf_fail(error, GPUFILTER_BAD_FILE, "the file changed while it was being read");
     if (!ok) {
-        gf_input_rest(input);
+        gf_decoder_close(&input->decoder);
         return false;
     }
+    input->decoder.reader.workers = &job->context->workers;
+    input->decoder.reader.threads = gf_job_threads(job);
     input->shape = input->decoder.shape;
     input->reader = job;
     input->touched = false;
@@ -32,6 +55,15 @@ gf_port gf_input_port(gf_input *input, gpufilter_backend backend) {
 }
 
 void gf_input_rest(gf_input *input) {
-    gf_decoder_close(&input->decoder);
+    gf_decoder *decoder = &input->decoder;
+    if (input->lingers && gf_is_animated(&decoder->reader))
+        gf_decoder_turn_to(decoder, decoder->reader.asked.page);
+    else
+        gf_decoder_close(decoder);
     input->touched = true;
+}
+
+void gf_input_close(gf_input *input) {
+    gf_decoder_close(&input->decoder);
+    gf_source_close(&input->source);
 }

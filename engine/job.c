@@ -1,6 +1,7 @@
 #include "engine/job.h"
 
 #include "filters/chain.h"
+#include <math.h>
 #include <stdarg.h>
 
 static bool one_of(int value, int a, int b, int c, const char *rule, gf_error *error) {
@@ -14,7 +15,14 @@ bool gf_job_describe(gf_job *job, const gpufilter_chain *chain, const gpufilter_
     *job = (gf_job){.chain = chain ? chain : &no_filters, .result = {.size = sizeof job->result}};
     gpufilter_options *options = &job->options;
     gf_import_struct(options, sizeof *options, callers);
-    return gf_check_range(job->chain->border, 0, GPUFILTER_BORDER_ZERO, "border", error) &&
+    if (!isfinite(options->range[1] - options->range[0]) ||
+        (options->range[0] == options->range[1] && options->range[0] != 0))
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the range must be two different, finite numbers");
+    return gf_check_range(options->first_page, options->last_page != 0, INT32_MAX, "first_page", error) &&
+           gf_check_range(options->last_page, options->last_page ? options->first_page : 0, INT32_MAX,
+                          "last_page", error) &&
+           gf_check_range(options->effort, 0, 9, "effort", error) &&
+           gf_check_range(job->chain->border, 0, GPUFILTER_BORDER_ZERO, "border", error) &&
            gf_check_range(options->quality, 0, 100, "quality", error) &&
            one_of(options->depth, 8, 16, 0, "depth must be 8 or 16", error) &&
            one_of(options->channels, 1, 3, 4, "channels must be 1, 3 or 4", error) &&
@@ -26,6 +34,13 @@ bool gf_job_init(gf_job *job, gpufilter_context *context, const gpufilter_chain 
     if (!gf_job_describe(job, chain, options, error) || !gf_context_check(context, error))
         return false;
     job->context = context;
+    job->reading = (gf_reading){.max_pixels = context->config.max_pixels,
+                                .page = GF_MAX(job->options.first_page - 1, 0),
+                                .picks_page = job->options.first_page > 0,
+                                .salvage = job->options.salvage,
+                                .to_srgb = job->options.strip,
+                                .as_pillow = job->chain->like != GF_LIKE_NONE,
+                                .range = {job->options.range[0], job->options.range[1]}};
     return gf_job_check_cancelled(job, error);
 }
 
@@ -40,6 +55,8 @@ void gf_job_watch(const gf_job *job, gf_watch *watch) {
                         .on_progress = job->options.on_progress,
                         .user = job->options.user,
                         .deadline = job->options.deadline,
+                        .pages_done = job->pages_done,
+                        .pages = job->result.pages,
                         .report_seconds = job->context->report_seconds,
                         .budget = &job->context->budget};
 }

@@ -1,12 +1,16 @@
 // What one run carries around: its settings, its callbacks and its result.
 #pragma once
 #include "engine/context.h"
+#include "io/codec.h"
 
 typedef struct {
     gpufilter_context *context;
     const gpufilter_chain *chain; // never NULL
     gpufilter_options options;
     gpufilter_result result;
+    gf_reading reading;
+    int pages_done;
+    gf_shape source;                    // of the page that it reads; zeros until that is known
     void *const *stream;                // the caller's, for images on the device
     const atomic_bool *batch_cancelled; // or NULL
 } gf_job;

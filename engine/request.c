@@ -1,5 +1,6 @@
 #include "engine/request.h"
 
+#include "engine/pages.h"
 #include "engine/verify.h"
 
 bool gf_request_set_source(gf_request *request, const gpufilter_source *callers, gf_error *error) {
@@ -47,6 +48,14 @@ static void hand_over(gf_branch *branch, gpufilter_outcome *outcome) {
     }
 }
 
+static void return_kept_memory(gf_request *request) {
+    if (request->kept_device_bytes)
+        gf_budget_return(&request->context->gpu.budget, request->kept_device_bytes);
+    if (request->kept_host_bytes)
+        gf_budget_return(&request->context->budget, request->kept_host_bytes);
+    request->kept_host_bytes = request->kept_device_bytes = 0;
+}
+
 // `failure` is NULL on success.
 static void end_branch(gf_request *request, gf_branch *branch, const gf_error *failure) {
     const gf_route *route = &request->route;
@@ -60,6 +69,7 @@ static void end_branch(gf_request *request, gf_branch *branch, const gf_error *f
     }
     if (failure) {
         error = *failure;
+        gf_name_page(branch, &error);
         error.path = error.path ? error.path : request->from.path;
         outcome.error = &error;
     } else {
@@ -68,8 +78,8 @@ static void end_branch(gf_request *request, gf_branch *branch, const gf_error *f
     gf_branch_close(branch);
     branch->ended = true;
     if (++request->ended == request->count) {
-        gf_input_rest(&request->input);
-        gf_source_close(&request->input.source);
+        gf_input_close(&request->input);
+        return_kept_memory(request);
     }
     request->on_end(request, branch, &outcome);
 }
@@ -80,12 +90,26 @@ static void end_all(gf_request *request, const gf_error *failure) {
             end_branch(request, &request->branches[i], failure);
 }
 
-// Lists the branches that have not ended: all, or the first with those that can share its decoding.
+// Pages are taken in order, since an animation can only be played forwards.
+static int next_page(const gf_request *request) {
+    int page = INT_MAX;
+    for (const gf_branch *branch = request->branches; branch < request->branches + request->count; branch++)
+        page = branch->ended ? page : GF_MIN(page, branch->job.reading.page);
+    return page;
+}
+
+static bool is_due(const gf_branch *branch, int page) {
+    return !branch->ended && branch->job.reading.page == page;
+}
+
+// Lists the branches of the next page: all, or the first with those that can share its decoding.
 static gf_branch *list_branches(gf_request *request, bool all) {
     bool shares = request->route.decodes_once && !gf_input_is_picture(&request->input);
     gf_branch *first = NULL, **link = &first;
+    int page = next_page(request);
     for (gf_branch *branch = request->branches; branch < request->branches + request->count; branch++) {
-        if (branch->ended || (first && !all && !(shares && gf_decode_alike(&first->job, &branch->job))))
+        if (!is_due(branch, page) ||
+            (first && !all && !(shares && gf_decode_alike(&first->job, &branch->job))))
             continue;
         *link = branch;
         link = &branch->next;
@@ -112,7 +136,7 @@ static bool open_source(gf_request *request, gf_error *error) {
 static void open_all(gf_request *request) {
     gf_input *input = &request->input;
     gf_error error;
-    double begun = gf_now();
+    request->opened_at = gf_now();
     if (!gf_job_check_cancelled(&request->branches->job, &error) ||
         (!gf_input_is_picture(input) && !open_source(request, &error))) {
         end_all(request, &error);
@@ -120,22 +144,23 @@ static void open_all(gf_request *request) {
     }
     for (size_t i = 0; i < request->count; i++) {
         gf_branch *branch = &request->branches[i];
-        bool finished = false,
-             ok = gf_branch_prepare(branch, input, request->count == 1, &finished, &error) &&
-                  check_own_place(request, branch, &error);
-        if (!ok || finished)
-            end_branch(request, branch, ok ? NULL : &error);
+        if (!gf_branch_examine(branch, input, request->count == 1, &error) ||
+            !check_own_place(request, branch, &error))
+            end_branch(request, branch, &error);
     }
-    gf_branch *branches = list_branches(request, true);
-    if (branches && !branches->picture.borrowed)
-        gf_job_span(&branches->job, "open", -1, begun, gf_now());
-    if (branches && !gf_route_choose(&request->route, input, branches, &error))
-        end_all(request, &error);
     request->step = GF_TO_PLAN;
 }
 
 static void end_attempt(gf_request *request) {
+    const gf_attempt *attempt = &request->attempt;
     gf_input_rest(&request->input);
+    if (attempt->reserved && request->input.lingers) {
+        request->kept_host_bytes = attempt->host_bytes;
+        request->kept_device_bytes = attempt->device_bytes;
+        gf_budget_overdraw(&request->context->budget, attempt->host_bytes);
+        if (attempt->device_bytes)
+            gf_budget_overdraw(&request->context->gpu.budget, attempt->device_bytes);
+    }
     gf_attempt_end(&request->attempt, request->context, request->stranded);
     request->stranded = false;
     request->step = GF_TO_PLAN;
@@ -155,6 +180,8 @@ static void leave_branch(gf_request *request, const gf_error *failure) {
     if (!attempt->current)
         end_attempt(request);
     gf_error error;
+    if (!failure && gf_turn_page(branch))
+        return;
     if (!failure && !gf_branch_commit(branch, &request->input, &error))
         failure = &error;
     end_branch(request, branch, failure);
@@ -185,7 +212,7 @@ static bool conclude_run(gf_request *request, gf_error *error) {
             gf_branch_take_notes(served, &input->decoder.reader);
         gf_input_rest(input);
     }
-    return !gf_verifies(branch) || gf_verify(branch, input, error);
+    return (!gf_verifies(branch) || gf_verify(branch, input, error)) && gf_branch_keep_page(branch, error);
 }
 
 static bool run(gf_request *request, gf_error *error) {
@@ -207,6 +234,61 @@ static bool run(gf_request *request, gf_error *error) {
     return true;
 }
 
+// False if it prepared any, since that may have ended them or moved them on.
+static bool are_prepared(gf_request *request) {
+    int page = next_page(request);
+    bool all = true;
+    for (gf_branch *branch = request->branches; branch < request->branches + request->count; branch++) {
+        if (!is_due(branch, page) || branch->prepared)
+            continue;
+        gf_error error;
+        double begun = gf_now();
+        bool finished = false, ok = gf_prepare_branch(branch, &request->input, &finished, &error);
+        if (!ok || finished)
+            end_branch(request, branch, ok ? NULL : &error);
+        else if (all && !branch->picture.borrowed)
+            gf_job_span(&branch->job, "open", -1, request->route.backend ? begun : request->opened_at,
+                        gf_now());
+        all = false;
+    }
+    return all;
+}
+
+static bool wants_later_page(const gf_request *request) {
+    int page = next_page(request);
+    for (const gf_branch *branch = request->branches; branch < request->branches + request->count; branch++)
+        if (!branch->ended && GF_MAX(branch->last_page, branch->job.reading.page) > page)
+            return true;
+    return false;
+}
+
+static bool plan(gf_request *request, gf_error *error) {
+    gf_input *input = &request->input;
+    if (!are_prepared(request))
+        return true;
+    if (!request->route.backend &&
+        !gf_route_choose(&request->route, input, list_branches(request, true), error)) {
+        end_all(request, error);
+        return true;
+    }
+    input->lingers = wants_later_page(request);
+    request->step = GF_TO_RESERVE;
+    return gf_attempt_plan(&request->attempt, &request->route, input, list_branches(request, false),
+                           request->branches + request->count, error);
+}
+
+// A page that needs no more than the last one had does not wait. Any other holds nothing while it does.
+static bool reserve(gf_request *request, gf_patience patience, bool gpu_is_full, gf_error *error) {
+    gf_attempt *attempt = &request->attempt;
+    bool covered = request->kept_host_bytes && attempt->host_bytes <= request->kept_host_bytes &&
+                   attempt->device_bytes <= request->kept_device_bytes;
+    if (!covered)
+        return_kept_memory(request);
+    bool ok = gf_attempt_reserve(attempt, covered ? GF_OVERDRAW : patience, gpu_is_full && !covered, error);
+    return_kept_memory(request);
+    return ok;
+}
+
 static gf_halt advance(gf_request *request, gf_traffic traffic, gf_patience patience) {
     gf_attempt *attempt = &request->attempt;
     if (request->step == GF_TO_OPEN)
@@ -215,11 +297,9 @@ static gf_halt advance(gf_request *request, gf_traffic traffic, gf_patience pati
         gf_error error;
         bool ok;
         if (request->step == GF_TO_PLAN) {
-            ok = gf_attempt_plan(attempt, &request->route, &request->input, list_branches(request, false),
-                                 request->branches + request->count, &error);
-            request->step = GF_TO_RESERVE;
+            ok = plan(request, &error);
         } else if (request->step == GF_TO_RESERVE) {
-            ok = gf_attempt_reserve(attempt, patience, traffic.is_full, &error);
+            ok = reserve(request, patience, traffic.is_full, &error);
             if (!ok || attempt->reserved)
                 request->step = GF_TO_START;
             else if (attempt->gpu_is_full && gf_route_overflow(&request->route, traffic.wave_seconds))

@@ -14,11 +14,14 @@ typedef struct gf_request {
 
     enum { GF_TO_OPEN, GF_TO_PLAN, GF_TO_RESERVE, GF_TO_START, GF_TO_RESUME } step;
     size_t ended;
+    double opened_at;
     gf_input input;
     gf_route route;
     gf_attempt attempt;
     gf_run run;
     bool stranded;
+    // Of the budgets, from one page to the next, since the decoder and the books hold memory meanwhile.
+    size_t kept_host_bytes, kept_device_bytes;
 } gf_request;
 
 typedef enum {

@@ -25,6 +25,11 @@ static void follow_pad(gf_change *change, const gf_work *work) {
     change->retouched = true;
 }
 
+static void follow_resize(gf_change *change, const gf_work *work) {
+    change->resampled = true;
+    change->blended |= work->resample.taps > 1;
+}
+
 gf_change gf_program_change(const gf_program *program) {
     gf_change change = gf_no_change(program->input);
     change.output = program->shape;
@@ -36,7 +41,7 @@ gf_change gf_program_change(const gf_program *program) {
         else if (primitive->effect == GF_RESAMPLES && stage->work.resample.pads)
             follow_pad(&change, &stage->work);
         else if (primitive->effect == GF_RESAMPLES)
-            change.resampled = true;
+            follow_resize(&change, &stage->work);
         else if (!primitive->is_identity || !primitive->is_identity(&stage->work))
             change.retouched = true;
     }

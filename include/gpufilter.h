@@ -117,7 +117,7 @@ typedef struct gpufilter_config {
     int threads;         /* default: the CPUs that affinity and container quotas allow */
     int streams;         /* CUDA streams per image */
     int tile_rows;       /* output rows per tile */
-    uint64_t max_pixels; /* per image; default 4,000,000,000 */
+    uint64_t max_pixels; /* per image, or per animation; default 4,000,000,000 */
     uint64_t max_memory; /* host bytes, over all runs at once; default half of what is available */
     double gpu_timeout;  /* seconds; default 60 */
     /* Device bytes that runs share, besides CUDA's own and tensors; default 3 GB. A larger run goes alone. */
@@ -153,12 +153,11 @@ typedef enum gpufilter_format {
     GPUFILTER_FORMAT_PGM = 7,
     GPUFILTER_FORMAT_PPM = 8,
     GPUFILTER_FORMAT_PAM = 9,
-    /* Known only so that they can be refused by name. */
     GPUFILTER_FORMAT_GIF = 10,
-    GPUFILTER_FORMAT_HEIC = 11,
+    GPUFILTER_FORMAT_HEIC = 11, /* read only */
     GPUFILTER_FORMAT_AVIF = 12,
     GPUFILTER_FORMAT_JXL = 13,
-    GPUFILTER_FORMAT_CAMERA_RAW = 14
+    GPUFILTER_FORMAT_CAMERA_RAW = 14 /* known only so that it can be refused by name */
 } gpufilter_format;
 
 /* By a name or extension such as "jpeg" or "JPG"; by a path's extension; by a file's first bytes. */
@@ -169,7 +168,7 @@ gpufilter_format gpufilter_format_of_file(const char *path);
 /* The usual extension, without a dot. */
 const char *gpufilter_format_extension(gpufilter_format format);
 
-/* GPUFILTER_OK when this build can read, or write, the format. */
+/* GPUFILTER_OK when this build can read, or write, the format. It loads any library that the format needs. */
 gpufilter_status gpufilter_format_check(gpufilter_format format, bool writing, gpufilter_error *error);
 
 /* What a file's headers say. */
@@ -214,10 +213,10 @@ typedef struct gpufilter_options {
 
     /* The rest concerns files alone. */
     gpufilter_format format; /* default: the output's extension; else, or in place, the input's format */
-    int quality;             /* JPEG and WebP, 1 to 100; default 90, or as a JPEG was, in place */
-    int subsampling;         /* JPEG: 420 (default), 422 or 444 */
-    bool best_compression;   /* PNG, TIFF and WebP: smaller and slower */
-    bool lossless;           /* WebP; the default from lossless WebP, unless there is a quality */
+    int quality;             /* 1 to 100; default 90, or 75 for AVIF, or as a JPEG was, in place */
+    int subsampling;         /* JPEG and AVIF: 420 (default), 422 or 444 */
+    bool best_compression;   /* smaller and slower, for all but JPEG */
+    bool lossless;           /* WebP, AVIF, JPEG XL; a lossless one stays so, unless there is a quality */
     bool no_orient;          /* leave the pixels and the EXIF orientation as stored */
     bool strip;              /* convert to sRGB and drop all metadata */
     bool salvage;            /* write what can be read of a damaged file */
@@ -236,7 +235,18 @@ typedef struct gpufilter_options {
     bool check_only; /* read the headers and report what would happen, but decode and write nothing */
 
     double deadline; /* in seconds of CLOCK_MONOTONIC: any run that is still going then is cancelled */
+
+    /* For a TIFF of float, signed or 32-bit samples: the values of black and white. Without them, floats must
+     * lie from 0 to 1, and the others are refused. */
+    double range[2];
+    /* The pages or frames to take, from 1. With no `last_page`, just the one; it may lie past the end. By
+     * default a file that is written to its own format keeps them all, and any other output gets the first.
+     * Only TIFF, PNG, GIF, WebP, AVIF and JPEG XL hold several. */
+    int first_page, last_page;
+    int effort; /* WebP, AVIF and JPEG XL: from 1, the quickest, to 9 */
 } gpufilter_options;
+
+#define GPUFILTER_LAST_PAGE INT32_MAX
 
 typedef struct gpufilter_result {
     size_t size;
@@ -250,6 +260,7 @@ typedef struct gpufilter_result {
     bool decoded_on_gpu, encoded_on_gpu;
     bool replaced;  /* the output took the input's place */
     bool unchanged; /* in place, nothing would have changed, so the file was not touched */
+    int pages;      /* of the output; the size and type are those of the first */
 } gpufilter_result;
 
 /* Filters one file. "-" is standard input or output. The output appears whole or not at all.

@@ -4,12 +4,17 @@
 #include "core/workers.h"
 #include "io/file.h"
 #include "io/metadata/metadata.h"
+#include "io/pages.h"
+#include "io/palette.h"
 #include "kernels/common/launch.h"
 
 // How a file's pixels were coded, for a writer of the same format to follow.
 typedef struct {
-    bool lossless; // WebP
-    bool packed;   // a PBM's single bits
+    bool lossless;       // in a format that may be either
+    bool packed;         // as single bits
+    bool has_hard_edges; // each pixel was opaque or clear
+    int bits;            // of a sample, if they were widened to 16; else 0
+    int subsampling;     // AVIF's: 420, 422 or 444
     struct {
         int components; // 0 if unknown
         bool rgb;       // coded without YCbCr
@@ -18,11 +23,24 @@ typedef struct {
     } jpeg;
 } gf_coding;
 
+// All that decides what a decoder gives.
+typedef struct {
+    uint64_t max_pixels;
+    int page;        // from 0
+    bool picks_page; // otherwise the file may name another than the first as its main one
+    bool salvage;
+    bool to_srgb;
+    bool as_pillow;  // give Pillow's samples where it has other ways, or else refuse the file
+    bool indices;    // give them as 8-bit gray; only where `palette` was set
+    double range[2]; // the stored values of black and white, for samples that have none; or zeros
+} gf_reading;
+
 typedef struct {
     gf_file *file; // at its start
-    uint64_t max_pixels;
-    bool salvage;
-    bool as_pillow; // give Pillow's samples where it has other ways, or else refuse the file
+    gf_bookmark *bookmark;
+    gf_reading asked;
+    gf_workers *workers;
+    int threads; // of those, how many it may keep busy; none are needed below 2
 
     // Set by `open`.
     gf_shape shape;
@@ -31,7 +49,14 @@ typedef struct {
     bool has_colour_key;  // the alpha comes from that
     bool whole;           // `read` wants one strip that covers the image
     size_t working_bytes; // what `read` will allocate
-    int further_pages;    // that the headers list
+    int further_pages;    // that the headers list, and that can be asked for
+    // An animation's frames share one shape and metadata, so it stays open while `asked.page` changes.
+    gf_bytes cels;
+    int plays;                 // 0 for ever
+    const gf_palette *palette; // if it could give indices; part of `state`
+    struct {
+        uint64_t at, size; // zeros if there is none that could be carried
+    } gain_map;
     gf_metadata metadata;
     gf_coding coding;
     gf_losses losses; // `read` and `account_for_end` may add to them
@@ -87,6 +112,26 @@ typedef struct {
 // Checks a header's size against the limits, and sets the shape.
 bool gf_reader_set_shape(gf_reader *reader, uint64_t width, uint64_t height, int channels, int depth,
                          gf_error *error);
+// Refuses a count past GF_MAX_PAGES.
+bool gf_reader_set_pages(gf_reader *reader, int pages, gf_error *error);
+#define gf_fail_no_page(pages, error) \
+    gf_fail(error, GPUFILTER_BAD_ARGUMENT, "it has only %d page%s", pages, (pages) == 1 ? "" : "s")
+// For damage with something sound before it: fails with advice, or goes on with a warning.
+bool gf_reader_salvage(gf_reader *reader, gf_error *error);
+bool gf_reader_add_cel(gf_reader *reader, gf_cel cel, gf_error *error);
+
+static inline int gf_cel_count(const gf_reader *reader) {
+    return (int)(reader->cels.size / sizeof(gf_cel));
+}
+
+static inline gf_cel *gf_cel_at(const gf_reader *reader, int index) {
+    return (gf_cel *)(void *)reader->cels.data + index;
+}
+
+static inline bool gf_is_animated(const gf_reader *reader) {
+    return gf_cel_count(reader) > 1;
+}
+
 // Gives the reader zeroed state.
 bool gf_new_state(void **state, size_t bytes, gf_error *error);
 
@@ -95,7 +140,9 @@ typedef struct {
     gf_shape shape;
     const gf_metadata *metadata;
     const gpufilter_options *options;
-    bool bilevel; // 8-bit gray that is only black and white, for a format that can pack it
+    bool bilevel;              // 8-bit gray that is only black and white, for a format that can pack it
+    const gf_palette *palette; // if the gray is indices into that
+    gf_book *book;             // if it is one page of several
     gf_workers *workers;
     int threads;      // of those, how many it may keep busy; none are needed below 2
     gf_coding coding; // to follow where the options are silent; zeros if there is none
@@ -113,15 +160,28 @@ typedef struct {
     int launch_count;
 } gf_encode_plan;
 
+// A page may be tried more than once, so the book changes only here.
+typedef struct {
+    bool animates; // `add` is given the whole frame, in place of `write`
+    bool (*add)(gf_writer *writer, gf_strip frame, gf_error *error);
+    bool (*end)(gf_writer *writer, gf_error *error); // after the last; may be NULL
+    void (*close)(gf_book *book);                    // also after a failure; may be NULL
+} gf_book_ops;
+
 typedef struct {
     uint8_t channels[5]; // what an image with that many channels is written with
     int max_depth, max_side;
     bool holds_metadata; // a profile, EXIF and XMP
     bool holds_iptc;
+    bool holds_xmp;                            // even without the rest
+    bool (*holds_code)(const uint8_t code[4]); // coded colour, with no profile; may be NULL
+    bool has_quality, has_effort;
+    bool may_be_lossless;      // or lossy
     int whole_bytes_per_pixel; // if it takes one strip with no padding: what it needs besides; else 0
 
     size_t (*working_bytes)(const gf_writer *writer); // NULL: a few rows
-    // Strips come in order. The first starts the file and the last ends it.
+    // Strips come in order. The first starts the file and the last ends it. Without this, an image is written
+    // as a book of one page.
     bool (*write)(gf_writer *writer, gf_strip rows, gf_error *error);
     void (*close)(gf_writer *writer); // also after a failure; may be NULL
     // In place of `write`, for formats that the GPU encodes. Its pieces go to the file between these two.
@@ -130,13 +190,18 @@ typedef struct {
         bool (*begin)(gf_writer *writer, void *table, gf_error *error);
         bool (*end)(gf_writer *writer, const gf_totals *totals, gf_error *error);
     } gpu;
+    const gf_book_ops *pages; // NULL if a file holds one
 } gf_writer_ops;
 
 static inline int gf_quality(const gpufilter_options *options) {
     return options->quality ? options->quality : 90;
 }
 
+static inline bool gf_is_lossless(const gf_writer *writer) {
+    return writer->options->lossless || (writer->coding.lossless && !writer->options->quality);
+}
+
 extern const gf_reader_ops gf_jpeg_reader, gf_png_reader, gf_webp_reader, gf_tiff_reader, gf_bmp_reader,
-    gf_pnm_reader;
+    gf_pnm_reader, gf_gif_reader, gf_heic_reader, gf_avif_reader, gf_jxl_reader;
 extern const gf_writer_ops gf_jpeg_writer, gf_png_writer, gf_webp_writer, gf_tiff_writer, gf_bmp_writer,
-    gf_tga_writer, gf_pgm_writer, gf_ppm_writer, gf_pam_writer;
+    gf_tga_writer, gf_pgm_writer, gf_ppm_writer, gf_pam_writer, gf_gif_writer, gf_avif_writer, gf_jxl_writer;

@@ -6,9 +6,29 @@
 
 bool gf_reader_set_shape(gf_reader *reader, uint64_t width, uint64_t height, int channels, int depth,
                          gf_error *error) {
-    if (!gf_check_size(width, height, reader->max_pixels, error))
+    if (!gf_check_size(width, height, reader->asked.max_pixels, error))
         return false;
     reader->shape = (gf_shape){(int)width, (int)height, channels, depth};
+    return true;
+}
+
+bool gf_reader_set_pages(gf_reader *reader, int pages, gf_error *error) {
+    reader->further_pages = pages - 1;
+    return pages <= GF_MAX_PAGES ||
+           gf_fail(error, GPUFILTER_LIMIT, "it has over %d frames or pages, which is the limit",
+                   GF_MAX_PAGES);
+}
+
+bool gf_reader_add_cel(gf_reader *reader, gf_cel cel, gf_error *error) {
+    return gf_reader_set_pages(reader, gf_cel_count(reader) + 1, error) &&
+           gf_bytes_append(&reader->cels, &cel, sizeof cel, error);
+}
+
+bool gf_reader_salvage(gf_reader *reader, gf_error *error) {
+    if (!reader->asked.salvage)
+        return gf_fail(error, error->status, "%s; --salvage writes what can be read", error->message);
+    gf_lose(&reader->losses, GF_PART_DAMAGED);
+    gf_set_error(&reader->warning, error->status, "%s; wrote what could be read", error->message);
     return true;
 }
 
@@ -52,15 +72,16 @@ static void orient_as_pillow(gf_metadata *metadata) {
     }
 }
 
-static bool read_header(gf_decoder *decoder, gf_source *source, gf_reader settings, gf_error *error) {
-    *decoder = (gf_decoder){.ops = gf_codec_of(source->format)->reader, .reader = settings};
+bool gf_decoder_read_header(gf_decoder *decoder, gf_source *source, gf_reading asked, gf_error *error) {
+    *decoder = (gf_decoder){gf_codec_of(source->format)->reader, {&source->file, &source->bookmark, asked}};
     gf_reader *reader = &decoder->reader;
-    reader->file = &source->file;
     reader->metadata.native_format = source->format;
     source->file.position = 0;
     if (!decoder->ops->open(reader, error))
         return false;
-    if (reader->as_pillow)
+    if (asked.page > reader->further_pages)
+        return gf_fail_no_page(reader->further_pages + 1, error);
+    if (asked.as_pillow)
         orient_as_pillow(&reader->metadata);
     gf_metadata_complete(&reader->metadata);
     decoder->shape = reader->shape;
@@ -68,24 +89,21 @@ static bool read_header(gf_decoder *decoder, gf_source *source, gf_reader settin
     return true;
 }
 
-bool gf_decoder_read_header(gf_decoder *decoder, gf_source *source, bool salvage, uint64_t max_pixels,
-                            gf_error *error) {
-    return read_header(decoder, source, (gf_reader){.max_pixels = max_pixels, .salvage = salvage}, error);
-}
-
-bool gf_decoder_open(gf_decoder *decoder, gf_source *source, const gpufilter_options *options, bool as_pillow,
-                     uint64_t max_pixels, gf_error *error) {
+bool gf_decoder_open(gf_decoder *decoder, gf_source *source, gf_reading asked, gf_error *error) {
     gf_reader *reader = &decoder->reader;
-    if (!read_header(
-            decoder, source,
-            (gf_reader){.max_pixels = max_pixels, .salvage = options->salvage, .as_pillow = as_pillow},
-            error))
+    if (!gf_decoder_read_header(decoder, source, asked, error))
         return false;
     if (reader->cmyk)
         gf_lose_named(&reader->losses, GF_PART_COLOUR_MODEL, "CMYK becomes RGB");
-    if (as_pillow)
+    if (asked.as_pillow)
         return prepare_as_pillow(decoder, error);
-    return !(reader->cmyk || options->strip) || prepare_colour(decoder, error);
+    return !(reader->cmyk || asked.to_srgb) || prepare_colour(decoder, error);
+}
+
+void gf_decoder_turn_to(gf_decoder *decoder, int page) {
+    gf_frame_free(&decoder->staged);
+    decoder->given_up = false;
+    decoder->reader.asked.page = page;
 }
 
 static bool changes_type(const gf_decoder *decoder) {
@@ -108,7 +126,7 @@ size_t gf_decoder_bytes(const gf_decoder *decoder) {
 
 static bool read_by_either_route(gf_decoder *decoder, gf_strip rows, gf_error *error) {
     gf_reader *reader = &decoder->reader;
-    bool fast = decoder->ops->read_fast && !decoder->general_route && !reader->salvage;
+    bool fast = decoder->ops->read_fast && !decoder->general_route && !reader->asked.salvage;
     gf_span rest = {fast ? decoder->ops->read_fast(reader, rows) : rows.span.top, rows.span.bottom};
     if (!gf_rows(rest))
         return true;
@@ -119,18 +137,13 @@ static bool read_by_either_route(gf_decoder *decoder, gf_strip rows, gf_error *e
 static bool read_stored(gf_decoder *decoder, gf_strip rows, gf_error *error) {
     gf_reader *reader = &decoder->reader;
     // What cannot be salvaged is transparent, or else mid-gray.
-    for (int y = rows.span.top; reader->salvage && y < rows.span.bottom; y++)
+    for (int y = rows.span.top; reader->asked.salvage && y < rows.span.bottom; y++)
         memset(gf_row(rows, y), gf_has_alpha(reader->shape) ? 0 : 0x80, (size_t)gf_row_bytes(reader->shape));
     if (decoder->given_up || read_by_either_route(decoder, rows, error))
         return true;
-    if (error->status != GPUFILTER_BAD_FILE || !reader->any_pixels)
+    if (error->status != GPUFILTER_BAD_FILE || !(reader->any_pixels || reader->asked.page))
         return false;
-    if (!reader->salvage)
-        return gf_fail(error, error->status, "%s; --salvage writes what can be read", error->message);
-    decoder->given_up = true;
-    gf_lose(&reader->losses, GF_PART_DAMAGED);
-    gf_set_error(&reader->warning, error->status, "%s; wrote what could be read", error->message);
-    return true;
+    return decoder->given_up = gf_reader_salvage(reader, error);
 }
 
 static void plain_cmyk_to_rgb(gf_shape shape, const uint8_t *in, uint8_t *out) {
@@ -189,6 +202,7 @@ void gf_decoder_close(gf_decoder *decoder) {
     if (decoder->reader.state && decoder->ops->close)
         decoder->ops->close(&decoder->reader);
     free(decoder->reader.state);
+    gf_bytes_free(&decoder->reader.cels);
     gf_metadata_free(&decoder->reader.metadata);
     gf_transform_free(&decoder->transform);
     gf_frame_free(&decoder->staged);

@@ -15,10 +15,10 @@ typedef struct {
 } gf_decoder;
 
 // Both start from the top of the file. Close it whether or not they succeed. The first is only for looking.
-bool gf_decoder_read_header(gf_decoder *decoder, gf_source *source, bool salvage, uint64_t max_pixels,
-                            gf_error *error);
-bool gf_decoder_open(gf_decoder *decoder, gf_source *source, const gpufilter_options *options, bool as_pillow,
-                     uint64_t max_pixels, gf_error *error);
+bool gf_decoder_read_header(gf_decoder *decoder, gf_source *source, gf_reading asked, gf_error *error);
+bool gf_decoder_open(gf_decoder *decoder, gf_source *source, gf_reading asked, gf_error *error);
+// For an animation: frees what its last frame took, and makes ready to give this one.
+void gf_decoder_turn_to(gf_decoder *decoder, int page);
 // Whether the codec's own rows are not yet what comes out.
 bool gf_decoder_converts_rows(const gf_decoder *decoder);
 size_t gf_decoder_bytes(const gf_decoder *decoder);

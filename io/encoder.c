@@ -3,6 +3,10 @@
 #include "core/watch.h"
 #include <stdlib.h>
 
+static bool animates(const gf_encoder *encoder) {
+    return (encoder->writer.book && encoder->ops->pages->animates) || !encoder->ops->write;
+}
+
 bool gf_encoder_open(gf_encoder *encoder, gpufilter_format format, gf_writer writer, gf_error *error) {
     const gf_codec *info = gf_codec_of(format);
     *encoder = (gf_encoder){.ops = info->writer, .writer = writer};
@@ -12,13 +16,14 @@ bool gf_encoder_open(gf_encoder *encoder, gpufilter_format format, gf_writer wri
                        "%dx%d is too large for %s, whose sides end at %d; use PNG or TIFF", shape.width,
                        shape.height, info->name, info->writer->max_side);
     // The libraries that take whole images count their bytes in an int.
-    if (info->writer->whole_bytes_per_pixel && 4 * gf_pixel_count(shape) > INT32_MAX - 1024)
+    if ((info->writer->whole_bytes_per_pixel || animates(encoder)) &&
+        4 * gf_pixel_count(shape) > INT32_MAX - 1024)
         return gf_fail(error, GPUFILTER_LIMIT, "%dx%d is too large for %s; use PNG or TIFF", shape.width,
                        shape.height, info->name);
     return true;
 }
 
-size_t gf_encoder_bytes(const gf_encoder *encoder) {
+static size_t bytes_for_one_image(const gf_encoder *encoder) {
     gf_shape shape = encoder->writer.shape;
     if (encoder->ops->working_bytes)
         return encoder->ops->working_bytes(&encoder->writer);
@@ -28,9 +33,15 @@ size_t gf_encoder_bytes(const gf_encoder *encoder) {
                  : (size_t)gf_row_bytes(shape) * (size_t)GF_MIN(shape.height + 4, 32);
 }
 
+// An animation also has the frame, the one before, and the file of what has changed.
+size_t gf_encoder_bytes(const gf_encoder *encoder) {
+    size_t frames = !animates(encoder) ? 0 : encoder->writer.book ? 4 : 1;
+    return bytes_for_one_image(encoder) + frames * gf_frame_bytes(encoder->writer.shape);
+}
+
 // zlib's best can take seconds over a megabyte.
 static bool write_streaming(gf_encoder *encoder, gf_strip rows, gf_error *error) {
-    int step = encoder->writer.options->best_compression ? 1 : gf_rows(rows.span);
+    int step = encoder->writer.options->best_compression || encoder->writer.palette ? 1 : gf_rows(rows.span);
     for (int y = rows.span.top; y < rows.span.bottom; y += step)
         if (!gf_check_cancelled(error) ||
             !encoder->ops->write(&encoder->writer, gf_substrip(rows, (gf_span){y, y + step}), error))
@@ -38,8 +49,28 @@ static bool write_streaming(gf_encoder *encoder, gf_strip rows, gf_error *error)
     return true;
 }
 
+bool gf_encoder_keep_page(gf_encoder *encoder, gf_error *error) {
+    const gf_book_ops *ops = encoder->ops->pages;
+    gf_writer *writer = &encoder->writer;
+    gf_book *book = writer->book;
+    if (!ops->add(writer, encoder->gathered, error))
+        return false;
+    book->end = writer->file->size;
+    book->seconds += gf_seconds(book->duration);
+    return ++book->count < book->planned || !ops->end || ops->end(writer, error);
+}
+
+static bool write_as_book(gf_encoder *encoder, gf_error *error) {
+    gf_book book = {.planned = 1, .plays = 1};
+    encoder->writer.book = &book;
+    bool ok = gf_encoder_keep_page(encoder, error);
+    encoder->writer.book = NULL;
+    gf_book_close(&book, encoder->ops);
+    return ok;
+}
+
 bool gf_encoder_write(gf_encoder *encoder, gf_strip rows, gf_error *error) {
-    if (!encoder->ops->whole_bytes_per_pixel)
+    if (!encoder->ops->whole_bytes_per_pixel && !animates(encoder))
         return write_streaming(encoder, rows, error);
     gf_shape shape = encoder->writer.shape;
     size_t pitch = (size_t)gf_row_bytes(shape);
@@ -48,7 +79,10 @@ bool gf_encoder_write(gf_encoder *encoder, gf_strip rows, gf_error *error) {
     if (!encoder->gathered.data)
         return gf_fail_memory(error);
     gf_copy_rows(encoder->gathered, rows, rows.span, shape);
-    return rows.span.bottom < shape.height || encoder->ops->write(&encoder->writer, encoder->gathered, error);
+    if (rows.span.bottom < shape.height || encoder->writer.book)
+        return true;
+    return encoder->ops->write ? encoder->ops->write(&encoder->writer, encoder->gathered, error)
+                               : write_as_book(encoder, error);
 }
 
 void gf_encoder_close(gf_encoder *encoder) {
@@ -57,4 +91,11 @@ void gf_encoder_close(gf_encoder *encoder) {
     free(encoder->writer.state);
     free(encoder->gathered.data);
     *encoder = (gf_encoder){0};
+}
+
+void gf_book_close(gf_book *book, const gf_writer_ops *ops) {
+    if (book->state && ops->pages->close)
+        ops->pages->close(book);
+    free(book->state);
+    *book = (gf_book){0};
 }

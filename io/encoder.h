@@ -12,4 +12,7 @@ typedef struct {
 bool gf_encoder_open(gf_encoder *encoder, gpufilter_format format, gf_writer writer, gf_error *error);
 size_t gf_encoder_bytes(const gf_encoder *encoder);
 bool gf_encoder_write(gf_encoder *encoder, gf_strip rows, gf_error *error);
+// For a page of a book, once it is final. After the last one, it ends the file.
+bool gf_encoder_keep_page(gf_encoder *encoder, gf_error *error);
 void gf_encoder_close(gf_encoder *encoder);
+void gf_book_close(gf_book *book, const gf_writer_ops *ops);

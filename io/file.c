@@ -19,9 +19,13 @@ gf_file gf_file_on_disk(int descriptor, uint64_t origin, uint64_t size) {
     return (gf_file){.on_disk = true, .descriptor = descriptor, .origin = origin, .size = size};
 }
 
+gf_file gf_file_part(const gf_file *file, uint64_t offset, uint64_t size) {
+    return file->on_disk ? gf_file_on_disk(file->descriptor, file->origin + offset, size)
+                         : gf_file_over(file->window + offset, size);
+}
+
 gf_file gf_file_view(const gf_file *file) {
-    return file->on_disk ? gf_file_on_disk(file->descriptor, file->origin, file->size)
-                         : gf_file_over(file->window, file->size);
+    return gf_file_part(file, 0, file->size);
 }
 
 void gf_file_drop_window(gf_file *file) {
@@ -190,10 +194,17 @@ bool gf_write(gf_file *file, const void *data, size_t size, gf_error *error) {
     return true;
 }
 
-bool gf_file_empty(gf_file *file, gf_error *error) {
-    if (file->on_disk && file->size && ftruncate(file->descriptor, 0) != 0)
+bool gf_file_cut(gf_file *file, uint64_t size, gf_error *error) {
+    file->position = size;
+    if (size && size == file->size)
+        return true;
+    if (size && !gf_flush(file, error))
+        return false;
+    if (file->on_disk && file->size && ftruncate(file->descriptor, (off_t)size) != 0)
         return gf_fail_system(error, errno, "write");
-    file->size = file->position = file->window_at = file->window_size = 0;
+    file->size = size;
+    file->window_at = 0;
+    file->window_size = file->on_disk ? 0 : size;
     file->unwritten = false;
     file->failure = 0;
     return true;

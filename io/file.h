@@ -26,6 +26,8 @@ gf_file gf_file_over(const void *data, size_t size);
 gf_file gf_file_on_disk(int descriptor, uint64_t origin, uint64_t size);
 // A second position and window for reading the same bytes. Drop its window, and do not close it.
 gf_file gf_file_view(const gf_file *file);
+// The same for a range of them, which must lie in the file.
+gf_file gf_file_part(const gf_file *file, uint64_t offset, uint64_t size);
 void gf_file_drop_window(gf_file *file);
 // Writes nothing.
 void gf_file_close(gf_file *file);
@@ -48,7 +50,8 @@ static inline int gf_read_byte(gf_file *file) {
 
 bool gf_write(gf_file *file, const void *data, size_t size, gf_error *error);
 bool gf_flush(gf_file *file, gf_error *error);
-bool gf_file_empty(gf_file *file, gf_error *error);
+// Drops all but its first bytes, and moves to the new end.
+bool gf_file_cut(gf_file *file, uint64_t size, gf_error *error);
 // Hands over what was written to memory, for the caller to free.
 gpufilter_bytes gf_file_take(gf_file *file);
 

@@ -60,6 +60,26 @@ static bool is_pam(const uint8_t *head, size_t size) {
 #else
 #define TIFF_CODING .missing_library = "libtiff"
 #endif
+#ifdef GF_HAVE_GIF
+#define GIF_CODING CODED_BY(gif, gif), .module = &gf_gif_module
+#else
+#define GIF_CODING .missing_library = "giflib"
+#endif
+#ifdef GF_HAVE_HEIC
+#define HEIC_CODING .reader = &gf_heic_reader, .module = &gf_heic_module
+#else
+#define HEIC_CODING .missing_library = "libheif"
+#endif
+#ifdef GF_HAVE_AVIF
+#define AVIF_CODING CODED_BY(avif, avif), .module = &gf_avif_module
+#else
+#define AVIF_CODING .missing_library = "libavif"
+#endif
+#ifdef GF_HAVE_JXL
+#define JXL_CODING CODED_BY(jxl, jxl), .module = &gf_jxl_module
+#else
+#define JXL_CODING .missing_library = "libjxl"
+#endif
 
 static const gf_codec codecs[] = {
     [GPUFILTER_FORMAT_NONE] = {"", {""}},
@@ -79,10 +99,13 @@ static const gf_codec codecs[] = {
     [GPUFILTER_FORMAT_PPM] =
         {"PPM", {"ppm", "pnm"}, .recognises = is_ppm, .family = "PNM", CODED_BY(pnm, ppm)},
     [GPUFILTER_FORMAT_PAM] = {"PAM", {"pam"}, .recognises = is_pam, .family = "PNM", CODED_BY(pnm, pam)},
-    [GPUFILTER_FORMAT_GIF] = {"GIF", {"gif"}, {{"GIF87a", 6}, {"GIF89a", 6}}},
-    [GPUFILTER_FORMAT_HEIC] = {"HEIC", {"heic", "heif", "hif"}, .recognises = is_heic},
-    [GPUFILTER_FORMAT_AVIF] = {"AVIF", {"avif"}, .recognises = is_avif},
-    [GPUFILTER_FORMAT_JXL] = {"JPEG XL", {"jxl"}, {{"\xFF\x0A", 2}, {"JXL \r\n", 6, 4}}},
+    [GPUFILTER_FORMAT_GIF] = {"GIF", {"gif"}, {{"GIF87a", 6}, {"GIF89a", 6}}, GIF_CODING},
+    [GPUFILTER_FORMAT_HEIC] =
+        {"HEIC", {"heic", "heif", "hif"}, .recognises = is_heic, HEIC_CODING, .turns_itself = true},
+    [GPUFILTER_FORMAT_AVIF] =
+        {"AVIF", {"avif", "avifs"}, .recognises = is_avif, AVIF_CODING, .turns_itself = true},
+    [GPUFILTER_FORMAT_JXL] =
+        {"JPEG XL", {"jxl"}, {{"\xFF\x0A", 2}, {"JXL \r\n", 6, 4}}, JXL_CODING, .turns_itself = true},
     [GPUFILTER_FORMAT_CAMERA_RAW] = {"camera raw",
                                      {"dng", "cr2", "cr3", "crw", "nef", "nrw", "arw", "sr2",
                                       "srf", "orf", "rw2", "rwl", "raf", "pef", "srw", "3fr",
@@ -134,7 +157,8 @@ static phrase list_formats(bool writing) {
     size_t count = 0, length = 0;
     for (const gf_codec *codec = codecs; codec < codecs + GF_COUNT(codecs); codec++) {
         const char *name = codec->family && !writing ? codec->family : codec->name;
-        bool listed = codec->missing_library || (writing ? codec->writer != NULL : codec->reader != NULL);
+        name = writing && strchr(name, ' ') ? codec->extensions[0] : name;
+        bool listed = writing ? codec->writer != NULL : codec->reader != NULL;
         if (listed && (!count || strcmp(name, names[count - 1]) != 0))
             names[count++] = name;
     }
@@ -155,7 +179,7 @@ bool gf_format_check(gpufilter_format format, bool writing, gf_error *error) {
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "unknown format; use %s", list_formats(true).text);
     const gf_codec *info = &codecs[format];
     if (writing ? info->writer != NULL : info->reader != NULL)
-        return true;
+        return !info->module || gf_module_load(info->module, error);
     if (info->missing_library)
         return gf_fail(error, GPUFILTER_UNSUPPORTED,
                        "%s needs %s, which this build lacks; run `make deps` and build again", info->name,

@@ -1,6 +1,7 @@
 // The table of codecs.
 #pragma once
 #include "io/codec.h"
+#include "io/module.h"
 
 enum { GF_HEAD_BYTES = 64 };
 
@@ -23,8 +24,12 @@ typedef struct {
     const char *family; // the name of all that share its reader, or NULL
     const gf_reader_ops *reader;
     const gf_writer_ops *writer;
+    gf_module *module;           // that both need, or NULL
     const char *missing_library; // why a build has neither
+    bool turns_itself;           // its orientation is part of the picture, and no mere note
 } gf_codec;
+
+extern gf_module gf_gif_module, gf_heic_module, gf_avif_module, gf_jxl_module;
 
 // The format must be a valid one.
 const gf_codec *gf_codec_of(gpufilter_format format);

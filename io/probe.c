@@ -1,20 +1,18 @@
 // The public functions that read headers alone.
 #include "io/decoder.h"
 
-enum { FIRST_TRANSPOSING_ORIENTATION = 5 };
-
 static gpufilter_status probe(gpufilter_source from, gpufilter_info *info, gpufilter_error *error) {
     gf_error failure;
     gf_source source = {0};
     gf_decoder decoder = {0};
     bool ok = (from.path || from.data || gf_fail(&failure, GPUFILTER_BAD_ARGUMENT, "the input is NULL")) &&
               gf_source_open(&source, &from, &failure) &&
-              gf_decoder_read_header(&decoder, &source, false, UINT64_MAX, &failure);
+              gf_decoder_read_header(&decoder, &source, (gf_reading){UINT64_MAX}, &failure);
     gpufilter_info found = {.format = source.format};
     if (ok) {
         gf_shape shape = decoder.shape;
         found.orientation = GF_MAX(decoder.reader.metadata.orientation, 1);
-        bool sideways = found.orientation >= FIRST_TRANSPOSING_ORIENTATION;
+        bool sideways = gf_is_sideways(found.orientation);
         found.width = sideways ? shape.height : shape.width;
         found.height = sideways ? shape.width : shape.height;
         found.channels = shape.channels;

@@ -5,9 +5,10 @@
 
 typedef struct {
     gf_file file;
-    const char *path;        // or NULL
-    struct stat identity;    // of what was named, not of a spooled copy
-    bool is_part;            // of that file
+    const char *path;     // or NULL
+    struct stat identity; // of what was named, not of a spooled copy
+    bool is_part;         // of that file
+    gf_bookmark bookmark;
     gpufilter_format format; // one that this build reads
 } gf_source;
 

@@ -7,11 +7,11 @@ bool gf_target_examine(gf_target *target, gf_outputs *all, const gf_source *sour
                         error);
 }
 
-bool gf_target_begin(gf_target *target, gf_error *error) {
+bool gf_target_begin(gf_target *target, uint64_t kept, gf_error *error) {
     gf_output *output = &target->output;
     bool exists = !target->path || output->file.on_disk;
     return gf_on_target(
-        target, exists ? gf_file_empty(&output->file, error) : gf_output_create(output, error), error);
+        target, exists ? gf_file_cut(&output->file, kept, error) : gf_output_create(output, error), error);
 }
 
 bool gf_target_commit(gf_target *target, gf_source *source, const gpufilter_options *options,

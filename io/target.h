@@ -18,8 +18,8 @@ static inline bool gf_on_target(const gf_target *target, bool ok, gf_error *erro
 
 // The steps, in order. Close the output whether or not they succeed.
 bool gf_target_examine(gf_target *target, gf_outputs *all, const gf_source *source, gf_error *error);
-// Again, to start over.
-bool gf_target_begin(gf_target *target, gf_error *error);
+// Again, to go on after the first `kept` bytes.
+bool gf_target_begin(gf_target *target, uint64_t kept, gf_error *error);
 // Puts a file in its place. If that is the source's, it closes the source first.
 bool gf_target_commit(gf_target *target, gf_source *source, const gpufilter_options *options,
                       gf_error *error);

@@ -22,7 +22,7 @@ $(BUILD)/libgpufilter.a: $(LIBRARY_OBJECTS) $(LINK_SETTINGS)
 	@rm -f $@
 	@$(AR) rcs $@ $(BUILD)/gpufilter.o
 
-$(BUILD)/describe: $(addprefix $(BUILD)/,packaging/describe.o app/options.o) $(LIBRARY)
+$(BUILD)/describe: $(addprefix $(BUILD)/,packaging/describe.o app/options.o app/names.o app/paths.o app/common.o) $(LIBRARY)
 	@$(LINK) $^ $(LIBS) -o $@
 
 $(GENERATED): $(BUILD)/gpufilter.%: packaging/gpufilter.%.in $(BUILD)/describe

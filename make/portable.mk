@@ -10,7 +10,8 @@ KIT_LIBRARIES := $(abspath $(KIT))/libraries
 SYSROOT := $(KIT_LIBRARIES)/x86_64-conda-linux-gnu/sysroot
 # Without -B and -L, gcc finds the system's start files and libc first. The kit has no libstdc++ for Lerc.
 SYSROOT_LDFLAGS := --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64 -L$(SYSROOT)/usr/lib64 -Wl,--allow-shlib-undefined
-IN_PORTABLE = BUILD=$(PORTABLE) CPPFLAGS='--sysroot=$(SYSROOT) $(CPPFLAGS)' LDFLAGS='$(SYSROOT_LDFLAGS) $(LDFLAGS)' \
+STAND_INS := $(filter-out $(WITHOUT),gif avif)
+IN_PORTABLE = BUILD=$(PORTABLE) CPPFLAGS='--sysroot=$(SYSROOT) $(CPPFLAGS)' LDFLAGS='$(SYSROOT_LDFLAGS) $(LDFLAGS)' BUNDLED='$(STAND_INS)' \
     PKG_CONFIG='env PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(KIT_LIBRARIES)/lib/pkgconfig $(PKG_CONFIG)'
 
 $(KIT)/made: $(addprefix packaging/portable/,make-kit copy_licences.py libraries.txt tools.txt)
@@ -21,12 +22,18 @@ $(KIT)/made: $(addprefix packaging/portable/,make-kit copy_licences.py libraries
 # The command over the shared library beside it, so that the wheel has the kernels once.
 $(BUILD)/gpufilter-shared: $(APP_OBJECTS) $(BUILD)/$(SONAME)
 	@echo "link $@"
-	@$(LINK) $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm -Wl,--disable-new-dtags,-rpath,'$$ORIGIN' -o $@
+	@$(LINK) $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm $(BESIDE) -o $@
+
+# auditwheel bundles, and renames, only what is linked. An empty library links each that is loaded on first use.
+$(BUILD)/libgpufilter-%.so:
+	@$(LINK) -shared -Wl,-soname,$(@F),--no-as-needed -L$(KIT_LIBRARIES)/lib -l$* -x c /dev/null -o $@
+$(BUILD)/$(SONAME): private LIBS += $(if $(BUNDLED),$(BESIDE))
+BESIDE := -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
 
 $(BUILD)/bindings/java/%.o: PREPROCESS += $(JNI_CFLAGS)
 
 wheel: $(KIT)/made
-	@$(MAKE) $(IN_PORTABLE) $(PORTABLE)/gpufilter-shared
+	@$(MAKE) $(IN_PORTABLE) $(PORTABLE)/gpufilter-shared $(STAND_INS:%=$(PORTABLE)/libgpufilter-%.so)
 	@packaging/portable/make-wheel $(KIT) $(PORTABLE) $(WHEEL)
 	@$(if $(NOTE_cuda),$(call say_note,cuda))
 	@echo "made $(WHEEL)"

@@ -13,7 +13,7 @@ typedef struct {
 static inline decoding decode_by(bool general_route, gf_source source, int strip_rows) {
     gf_decoder decoder;
     decoding outcome = {0};
-    bool ok = gf_decoder_open(&decoder, &source, &(gpufilter_options){0}, false, 1 << 20, &outcome.error) &&
+    bool ok = gf_decoder_open(&decoder, &source, (gf_reading){1 << 20}, &outcome.error) &&
               gf_frame_new(&outcome.frame, decoder.shape, &outcome.error);
     decoder.general_route = general_route;
     for (int top = 0; ok && top < decoder.shape.height; top += strip_rows) {

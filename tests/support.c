@@ -147,7 +147,7 @@ gf_frame load_frame(const char *path) {
     gf_frame frame = {0};
     gf_error error;
     ck_assert_msg(gf_source_open(&input, &(gpufilter_source){.path = path}, &error) &&
-                      gf_decoder_open(&decoder, &input, &(gpufilter_options){0}, false, UINT64_MAX, &error) &&
+                      gf_decoder_open(&decoder, &input, (gf_reading){UINT64_MAX}, &error) &&
                       gf_frame_new(&frame, decoder.shape, &error) &&
                       gf_decoder_read(&decoder, frame.pixels, &error),
                   "%s: %s", path, error.message);

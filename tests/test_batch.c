@@ -370,8 +370,8 @@ START_TEST(probing_reads_the_headers_alone) {
     ck_assert(info.format == GPUFILTER_FORMAT_PNG && info.width == 7 && info.height == 5 &&
               info.channels == 2 && info.depth == 16 && info.orientation == 1);
     ck_assert(!gpufilter_probe_bytes("P5 500000 500000 255 ", 21, &info, NULL) && info.width == 500000);
-    ck_assert(gpufilter_probe_bytes("GIF89a", 6, &info, NULL) == GPUFILTER_UNSUPPORTED &&
-              info.format == GPUFILTER_FORMAT_GIF && !info.width);
+    ck_assert(gpufilter_probe_bytes("GIF89a", 6, &info, NULL) && info.format == GPUFILTER_FORMAT_GIF &&
+              !info.width);
     ck_assert_int_eq(gpufilter_probe_bytes(png.data, 20, &info, NULL), GPUFILTER_BAD_FILE);
     ck_assert_int_eq(gpufilter_probe_bytes(NULL, 0, &info, NULL), GPUFILTER_BAD_ARGUMENT);
     ck_assert(gpufilter_probe_file("missing", &info, &error) == GPUFILTER_IO &&

@@ -170,7 +170,7 @@ START_TEST(a_file_reads_back_what_was_written) {
         size_t length = 1 + next_random(&seed) % (round % 20 ? 300 : sizeof bytes),
                action = next_random(&seed) % 4;
         if (round % 500 == 0) {
-            ck_assert(gf_file_empty(&file, &error));
+            ck_assert(gf_file_cut(&file, 0, &error));
             memset(model, 0, sizeof model);
             size = 0;
         }

@@ -80,7 +80,7 @@ START_TEST(a_script_stops_at_the_restarts_that_it_has_memory_for) {
     gf_script script;
     gf_error error;
     uint64_t offset;
-    ck_assert(gf_decoder_read_header(&decoder, &source, false, 1 << 20, &error));
+    ck_assert(gf_decoder_read_header(&decoder, &source, (gf_reading){1 << 20}, &error));
     const struct jpeg_decompress_struct *codec = gf_jpeg_header(&decoder.reader, &offset);
     size_t intervals = (size_t)4 * 64 - (size_t)_i; // four scans of 64 blocks
     ck_assert(gf_read_script(&script, codec, (uint8_t *)jpeg.data + offset, jpeg.size - offset, intervals) ==

@@ -187,8 +187,9 @@ START_TEST(failures_have_their_own_status) {
                      GPUFILTER_LIMIT);
     ck_assert_int_eq(gpufilter_load_bytes(context, NULL, cut, sizeof cut - 1, &loaded, NULL, NULL, NULL),
                      GPUFILTER_BAD_FILE);
-    ck_assert_int_eq(gpufilter_load_bytes(context, NULL, "GIF89a......", 12, &loaded, NULL, NULL, NULL),
-                     GPUFILTER_UNSUPPORTED);
+    ck_assert_int_eq(
+        gpufilter_load_bytes(context, NULL, "\x89PNG\r\n\x1A\n\0\0\0\4CgBI", 16, &loaded, NULL, NULL, NULL),
+        GPUFILTER_UNSUPPORTED);
     ck_assert_int_eq(gpufilter_load_file(context, NULL, "/nowhere/x.png", &loaded, NULL, NULL, NULL),
                      GPUFILTER_IO);
     ck_assert_ptr_null(loaded.pixels);

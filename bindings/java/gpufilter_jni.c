@@ -25,6 +25,9 @@ enum {
     STRIP,
     NO_ORIENT,
     SALVAGE,
+    FIRST_PAGE,
+    LAST_PAGE,
+    EFFORT,
     SETTINGS
 };
 // As in Native.layoutOf.
@@ -309,7 +312,10 @@ METHOD(jlong, newTask, jbyteArray text, jboolean allow_files, jbyteArray file, j
                                         .best_compression = settings[BEST_COMPRESSION],
                                         .strip = settings[STRIP],
                                         .no_orient = settings[NO_ORIENT],
-                                        .salvage = settings[SALVAGE]};
+                                        .salvage = settings[SALVAGE],
+                                        .first_page = settings[FIRST_PAGE],
+                                        .last_page = settings[LAST_PAGE],
+                                        .effort = settings[EFFORT]};
     self->notes = allocated(env, open_memstream(&self->note_text, &self->note_size));
     if (self->notes && parse_chain(env, text, allow_files, &self->chain) &&
         (!format || parse_format(env, format, &self->options.format)))

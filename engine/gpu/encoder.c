@@ -59,7 +59,7 @@ static bool collect(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
 bool gf_gpu_encoder_init(gf_gpu_encoder *gpu, const gf_gpu *card, gf_encoder *encoder, const char *path) {
     *gpu = (gf_gpu_encoder){.encoder = encoder, .path = path};
     gf_encode_plan *plan = &gpu->plan;
-    if (!encoder->ops || !encoder->ops->gpu.plan ||
+    if (!encoder->ops || !encoder->ops->gpu.plan || encoder->writer.book ||
         gf_frame_bytes(encoder->writer.shape) > GF_MAX_CODEC_FRAME ||
         !encoder->ops->gpu.plan(&encoder->writer, plan) ||
         gf_most_shared(plan->launches, plan->launch_count) > card->shared_bytes)

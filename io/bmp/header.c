@@ -110,7 +110,10 @@ static bool read_palette(gf_file *file, const info_header *info, gf_bmp_header *
         if (!gf_read(file, entry, entry_bytes, error))
             return false;
         memcpy(header->palette[i], (uint8_t[]){entry[2], entry[1], entry[0]}, 3);
+        gf_palette_set(&header->offered, (int)i, header->palette[i], 255);
     }
+    header->offered.count = (int)count;
+    header->offered.bits = header->bits;
     return count || gf_fail_bmp(error, "it has no palette");
 }
 
@@ -204,7 +207,10 @@ static bool set_shape(gf_reader *reader, const info_header *info, gf_bmp_header 
     header->row_bytes = GF_CEIL_DIV((uint64_t)width * (uint64_t)header->bits, 8);
     header->pitch = GF_ROUND_UP(header->row_bytes, 4);
     return gf_reader_set_shape(reader, (uint64_t)width, (uint64_t)llabs(height),
-                               header->fields[3].bits ? 4 : 3, depth, error);
+                               reader->asked.indices    ? 1
+                               : header->fields[3].bits ? 4
+                                                        : 3,
+                               depth, error);
 }
 
 bool gf_bmp_read_header(gf_reader *reader, gf_bmp_header *header, gf_error *error) {
@@ -224,6 +230,9 @@ bool gf_bmp_read_header(gf_reader *reader, gf_bmp_header *header, gf_error *erro
         return false;
     if (!set_shape(reader, &info, header, error) || !read_colour(reader, &info, header, error))
         return false;
+    reader->palette = header->bits <= 8 ? &header->offered : NULL;
+    for (int i = 0; reader->asked.indices && i < 256; i++)
+        header->palette[i][0] = (uint8_t)i;
     uint32_t across = field(&info, DENSITY), down = field(&info, DENSITY + 4);
     if (across && down)
         reader->metadata.density = (gf_density){GF_METRES_PER_INCH * across, GF_METRES_PER_INCH * down, true};

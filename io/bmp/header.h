@@ -10,9 +10,10 @@ typedef struct {
 typedef struct {
     int bits; // of a pixel; up to 8 are an index
     bool top_down, run_length;
-    bool alpha_is_guessed;  // the spare byte of 32, which is alpha only if some pixel uses it
-    gf_bit_field fields[4]; // red, green, blue and alpha
-    uint8_t palette[256][3];
+    bool alpha_is_guessed;   // the spare byte of 32, which is alpha only if some pixel uses it
+    gf_bit_field fields[4];  // red, green, blue and alpha
+    uint8_t palette[256][3]; // the first of each is the index itself, if indices are asked for
+    gf_palette offered;
     uint64_t pixels_at, row_bytes, pitch;
     uint64_t profile_at, profile_end; // zeros if there is none
 } gf_bmp_header;

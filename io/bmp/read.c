@@ -81,17 +81,20 @@ static void unpack_fields(const bmp_reader *state, gf_shape shape, uint8_t *out)
     }
 }
 
-static void unpack_indices(const gf_bmp_header *header, size_t width, const uint8_t *in, uint8_t *out) {
+static void unpack_indices(const gf_bmp_header *header, gf_shape shape, const uint8_t *in, uint8_t *out) {
     size_t bits = (size_t)header->bits;
-    for (size_t x = 0; x < width; x++) {
+    for (size_t x = 0; x < (size_t)shape.width; x++) {
         unsigned index = (unsigned)in[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1U << bits) - 1);
-        memcpy(out + 3 * x, header->palette[index], 3);
+        if (shape.channels == 3)
+            memcpy(out + 3 * x, header->palette[index], 3);
+        else
+            out[x] = (uint8_t)index;
     }
 }
 
 static void unpack(const bmp_reader *state, gf_shape shape, uint8_t *out) {
     if (state->header.bits <= 8)
-        unpack_indices(&state->header, (size_t)shape.width, state->stored, out);
+        unpack_indices(&state->header, shape, state->stored, out);
     else
         unpack_fields(state, shape, out);
     for (int x = 0; state->opaque && x < shape.width; x++)
@@ -108,13 +111,14 @@ static bool read_bmp(gf_reader *reader, gf_strip rows, gf_error *error) {
         if (!(state->stored = malloc(header->row_bytes)))
             return gf_fail_memory(error);
         reader->any_pixels = fetch_row(reader, state, 0);
-        state->as_pillow = reader->as_pillow;
-        state->opaque = header->alpha_is_guessed && (reader->as_pillow || !uses_spare_byte(reader, state));
+        state->as_pillow = reader->asked.as_pillow;
+        state->opaque =
+            header->alpha_is_guessed && (reader->asked.as_pillow || !uses_spare_byte(reader, state));
     }
     for (int y = rows.span.top; y < rows.span.bottom; y++) {
         if (fetch_row(reader, state, header->top_down ? y : last - y))
             unpack(state, reader->shape, gf_row(rows, y));
-        else if (reader->salvage && reader->any_pixels)
+        else if (reader->asked.salvage && reader->any_pixels)
             state->lacks_rows = true;
         else
             return gf_fail_truncated(error);

@@ -14,7 +14,8 @@ typedef struct {
 static void paint(pen *at, int index) {
     if (at->picture.data && at->x < at->shape.width) {
         int y = at->header->top_down ? at->row : at->shape.height - 1 - at->row;
-        memcpy(gf_row(at->picture, y) + 3 * (size_t)at->x, at->header->palette[index], 3);
+        memcpy(gf_row(at->picture, y) + at->shape.channels * at->x, at->header->palette[index],
+               (size_t)at->shape.channels);
     }
     at->x++;
 }

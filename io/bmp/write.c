@@ -1,9 +1,9 @@
-// BMP and TGA writing, through stb.
+// BMP and TGA writing, through stb except for palettes.
 #include "io/bmp/stb.h"
 #include "io/codec.h"
 #include <math.h>
 
-enum { DENSITY_OFFSET = 38 };
+enum { FILE_HEADER = 14, INFO_HEADER = 40, DENSITY_OFFSET = 38 };
 
 typedef struct {
     gf_file *file;
@@ -25,9 +25,44 @@ static bool write_with(int (*encode)(stbi_write_func *, void *, int, int, int, c
                : gf_fail_memory(error);
 }
 
+// The rows are packed where they lie. Windows has no 2-bit form.
+static bool write_indexed(const gf_writer *writer, gf_strip rows, gf_error *error) {
+    const gf_palette *palette = writer->palette;
+    gf_shape shape = writer->shape;
+    int bits = palette->bits == 2 ? 4 : palette->bits;
+    size_t row_bytes = GF_CEIL_DIV((size_t)shape.width * (size_t)bits, 8), pitch = GF_ROUND_UP(row_bytes, 4),
+           start = FILE_HEADER + INFO_HEADER + 4 * (size_t)palette->count,
+           size = pitch * (size_t)shape.height;
+    uint8_t header[FILE_HEADER + INFO_HEADER + 4 * 256] = "BM";
+    const size_t fields[] = {start + size,
+                             0,
+                             start,
+                             INFO_HEADER,
+                             (size_t)shape.width,
+                             (size_t)shape.height,
+                             1 | (size_t)bits << 16,
+                             0,
+                             size,
+                             0,
+                             0,
+                             (size_t)palette->count};
+    for (size_t i = 0; i < GF_COUNT(fields); i++)
+        gf_put(header + 2 + 4 * i, 4, false, fields[i]);
+    for (int i = 0; i < 3 * palette->count; i++)
+        header[FILE_HEADER + INFO_HEADER + i / 3 * 4 + i % 3] = gf_palette_level(palette, i / 3, 2 - i % 3);
+    bool ok = gf_write(writer->file, header, start, error);
+    for (int y = shape.height - 1; ok && y >= 0; y--) {
+        gf_pack_indices(gf_row(rows, y), shape.width, bits, gf_row(rows, y));
+        ok = gf_write(writer->file, gf_row(rows, y), row_bytes, error) &&
+             gf_write(writer->file, "\0\0", pitch - row_bytes, error);
+    }
+    return ok;
+}
+
 static bool write_bmp(gf_writer *writer, gf_strip rows, gf_error *error) {
     gf_density density = writer->metadata->density;
-    if (!write_with(stbi_write_bmp_to_func, writer, rows, error))
+    if (!(writer->palette ? write_indexed(writer, rows, error)
+                          : write_with(stbi_write_bmp_to_func, writer, rows, error)))
         return false;
     if (!density.per_inch)
         return true;

@@ -24,17 +24,27 @@ enum { GF_JPEG_TRAILER = 0 };
 // What the headers say about the rest of the file.
 typedef struct {
     gf_picture_index index;
+    gf_bytes listing; // libjpeg's copy of that
     bool has_gain_map;
     gf_bytes exif; // libjpeg's copy, if it has a maker's note
     uint64_t end;  // before any trailer that is carried
 } gf_jpeg_rest;
 
+#define GF_ISO_GAIN_MAP "urn:iso:std:iso:ts:21496"
+
+// Gives a view of an MPO's later frame.
+bool gf_jpeg_find_frame(gf_file *file, const gf_jpeg_rest *rest, int page, gf_file *frame, gf_error *error);
+bool gf_jpeg_find_gain_map(gf_reader *reader, const gf_jpeg_rest *rest, gf_error *error);
+// The first leaves room among the headers. The second, after the image's end, fills that in and adds the map.
+void gf_jpeg_write_index(j_compress_ptr codec);
+bool gf_jpeg_write_gain_map(const gf_writer *writer, uint64_t index_end, gf_error *error);
+
 // Call before reading the header, and after it.
 void gf_jpeg_keep_markers(j_decompress_ptr codec);
 bool gf_jpeg_read_markers(j_decompress_ptr codec, gf_reader *reader, gf_jpeg_rest *rest, gf_error *error);
 
-// Call before starting to compress, after it, and after the image's end.
-void gf_jpeg_set_density(j_compress_ptr codec, gf_density density);
+// Call in place of jpeg_start_compress, after that, and after the image's end.
+void gf_jpeg_start(j_compress_ptr codec, const gf_metadata *metadata);
 bool gf_jpeg_write_markers(j_compress_ptr codec, gf_writer *writer, gf_bytes *scratch, gf_error *error);
 bool gf_jpeg_write_trailer(const gf_writer *writer, gf_error *error);
 

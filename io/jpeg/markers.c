@@ -5,7 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { APP1 = JPEG_APP0 + 1, APP2 = JPEG_APP0 + 2, APP13 = JPEG_APP0 + 13, APP14, MAX_SEGMENT = 65533 };
+enum {
+    APP1 = JPEG_APP0 + 1,
+    APP2 = JPEG_APP0 + 2,
+    APP13 = JPEG_APP0 + 13,
+    APP14,
+    MAX_SEGMENT = 65533,
+    JFIF_BYTES = 14
+};
 enum {
     DIGEST_BYTES = 32,
     EXTENSION_HEADER = DIGEST_BYTES + 8
@@ -67,6 +74,19 @@ static bool skip(gf_bytes *segment, const char *prefix, size_t size) {
     return found;
 }
 
+// ISO's, or Apple's at the end of JFIF's segment.
+static bool marks_gain_map(int marker, gf_bytes segment) {
+    return (marker == APP2 && skip(&segment, GF_ISO_GAIN_MAP, strlen(GF_ISO_GAIN_MAP))) ||
+           (marker == JPEG_APP0 && segment.size == JFIF_BYTES + 4 &&
+            !memcmp(segment.data + JFIF_BYTES, "AMPF", 4));
+}
+
+static bool take_gain_map_mark(gathering *all, gf_native_block mark, gf_error *error) {
+    all->rest->has_gain_map = true;
+    mark.flags |= GF_NEEDS_GAIN_MAP;
+    return gf_metadata_add_native(&all->reader->metadata, mark, &all->reader->losses, error);
+}
+
 static bool read_marker(gathering *all, int marker, gf_bytes segment, gf_error *error) {
     // How the pixels were coded, thumbnails, and previews.
     static const char *const outdated[] = {"JFIF",         "JFXX", "AVI1",    "Q 70",
@@ -108,17 +128,16 @@ static bool read_marker(gathering *all, int marker, gf_bytes segment, gf_error *
     if (marker == APP13 && skip(&segment, photoshop_prefix, sizeof photoshop_prefix))
         return gf_bytes_append(&all->resources, segment.data, segment.size, error);
     if (marker == APP2 && skip(&segment, "MPF", 4))
-        all->rest->index = gf_read_picture_index(segment);
+        all->rest->listing = segment;
     else if (marker == APP2 && skip(&segment, "ICC_PROFILE", 12))
         all->has_profile = true;
-    else if (marker == APP2 && skip(&segment, "urn:iso:std:iso:ts:21496", 24))
-        all->rest->has_gain_map = true;
+    else if (marks_gain_map(marker, segment))
+        return take_gain_map_mark(all, native, error);
     else if (gf_starts_with(segment.data, segment.size, "FPXR", 4) &&
              memmem(segment.data, segment.size, "A\0u\0d\0i\0o", 9))
         gf_lose_named(losses, GF_PART_ATTACHMENT, "FlashPix audio");
     else if (is_one_of(segment, outdated) || (marker == APP14 && skip(&segment, "Adobe", 5)))
-        all->rest->has_gain_map |=
-            segment.size == 18 && !memcmp(segment.data + 14, "AMPF", 4); // Apple's mark
+        return true;
     else if (segment.size <= SMALL_NOTE || is_one_of(segment, notes))
         return gf_metadata_add_native(metadata, native, losses, error);
     else if (memcmp(segment.data, segment.data + 1, segment.size - 1) != 0) // else it only reserves room
@@ -136,6 +155,7 @@ bool gf_jpeg_read_markers(j_decompress_ptr codec, gf_reader *reader, gf_jpeg_res
     gf_bytes_free(&all.resources);
     if (!ok)
         return false;
+    rest->index = gf_read_picture_index(rest->listing);
     if (all.extension_missing) {
         gf_lose_named(&reader->losses, GF_PART_XMP, "an incomplete extension");
         gf_bytes_free(&metadata->xmp_extension);
@@ -160,12 +180,30 @@ bool gf_jpeg_read_markers(j_decompress_ptr codec, gf_reader *reader, gf_jpeg_res
     return ok;
 }
 
-void gf_jpeg_set_density(j_compress_ptr codec, gf_density density) {
+static void set_density(j_compress_ptr codec, gf_density density) {
     if (density.x < 0.5 || density.y < 0.5 || density.x > UINT16_MAX || density.y > UINT16_MAX)
         return;
     codec->density_unit = density.per_inch;
     codec->X_density = (UINT16)lround(density.x);
     codec->Y_density = (UINT16)lround(density.y);
+}
+
+static bool is_apples_mark(gf_native_block block) {
+    return block.tag == JPEG_APP0 && block.flags & GF_NEEDS_GAIN_MAP;
+}
+
+void gf_jpeg_start(j_compress_ptr codec, const gf_metadata *metadata) {
+    bool is_marked = false;
+    for (gf_native_block block = {0}; gf_metadata_next_native(metadata, GPUFILTER_FORMAT_JPEG, &block);)
+        is_marked |= is_apples_mark(block) && codec->write_JFIF_header;
+    set_density(codec, metadata->density);
+    codec->write_JFIF_header &= !is_marked;
+    jpeg_start_compress(codec, TRUE);
+    uint8_t header[JFIF_BYTES + 4] = {'J', 'F', 'I', 'F', 0, 1, 1, codec->density_unit, [JFIF_BYTES] = 'A',
+                                      'M', 'P', 'F'};
+    gf_put(header + 8, 4, true, (uint32_t)codec->X_density << 16 | codec->Y_density);
+    if (is_marked)
+        jpeg_write_marker(codec, JPEG_APP0, header, sizeof header);
 }
 
 // libjpeg takes a byte at a time, which is slow. It gets each run's last, and so empties a full buffer.
@@ -222,7 +260,9 @@ bool gf_jpeg_write_markers(j_compress_ptr codec, gf_writer *writer, gf_bytes *sc
         write_segment(codec, APP13, photoshop_prefix, sizeof photoshop_prefix, scratch->data + at,
                       GF_MIN(room, scratch->size - at));
     for (gf_native_block block = {0}; gf_metadata_next_native(metadata, GPUFILTER_FORMAT_JPEG, &block);)
-        if (block.tag != GF_JPEG_TRAILER)
+        if (block.tag != GF_JPEG_TRAILER && !is_apples_mark(block))
             jpeg_write_marker(codec, (int)block.tag, block.data, (unsigned)block.size);
+    if (metadata->gain_map.size)
+        gf_jpeg_write_index(codec);
     return true;
 }

@@ -18,6 +18,7 @@ typedef struct {
     gf_reader *reader;
     long scan_offset; // 0 while in the header
     gf_jpeg_rest rest;
+    gf_file frame; // of an MPO, after the first
     int header_markers;
     bool hit_end, unread_bytes;
     gf_fast_jpeg *fast; // while it gives the rows
@@ -30,7 +31,7 @@ static jpeg_reader *owner(j_common_ptr codec) {
 // When salvaging, libjpeg carries on and fills in what it can.
 static void report_damage(jpeg_reader *state, const gf_error *damage) {
     gf_error *warning = &state->reader->warning;
-    if (!state->reader->salvage) {
+    if (!state->reader->asked.salvage) {
         *state->errors.error = *damage;
         longjmp(state->errors.escape, 1);
     }
@@ -183,7 +184,24 @@ static bool read_header(jpeg_reader *state, gf_error *error) {
         !gf_jpeg_read_markers(codec, reader, &state->rest, error))
         return false;
     reader->further_pages = state->rest.index.frames;
-    return gf_jpeg_read_trailer(reader, &state->rest, error);
+    return gf_jpeg_read_trailer(reader, &state->rest, error) &&
+           gf_jpeg_find_gain_map(reader, &state->rest, error);
+}
+
+// Each frame of an MPO is a JPEG of its own.
+static bool read_frames_header(jpeg_reader *state, gf_error *error) {
+    gf_reader *reader = state->reader;
+    int further_pages = reader->further_pages;
+    if (!gf_jpeg_find_frame(reader->file, &state->rest, reader->asked.page, &state->frame, error))
+        return false;
+    jpeg_destroy_decompress(&state->codec);
+    gf_metadata_free(&reader->metadata);
+    *reader = (gf_reader){&state->frame, reader->bookmark, reader->asked,
+                          .metadata.native_format = GPUFILTER_FORMAT_JPEG, .state = state};
+    state->rest = (gf_jpeg_rest){0};
+    bool ok = read_header(state, error);
+    reader->further_pages = further_pages;
+    return ok;
 }
 
 static bool open_jpeg(gf_reader *reader, gf_error *error) {
@@ -196,7 +214,7 @@ static bool open_jpeg(gf_reader *reader, gf_error *error) {
     state->errors.error = error;
     if (setjmp(state->errors.escape))
         return false;
-    return read_header(state, error);
+    return read_header(state, error) && (!reader->asked.page || read_frames_header(state, error));
 }
 
 // A file cut between two scans draws no warning. Arithmetic coding may end early by right, so there a cut
@@ -267,7 +285,7 @@ void gf_jpeg_read_some_rows(const gf_reader *reader, j_decompress_ptr codec, gf_
         pointers[i] = gf_row(rows, GF_MAX(top + i, rows.span.top));
     count = (int)jpeg_read_scanlines(codec, pointers, (JDIMENSION)count);
     // Adobe's software, which marks its files, stores ink inverted. Pillow assumes that all do.
-    for (int i = 0; reader->cmyk && (codec->saw_Adobe_marker || reader->as_pillow) && i < count; i++)
+    for (int i = 0; reader->cmyk && (codec->saw_Adobe_marker || reader->asked.as_pillow) && i < count; i++)
         for (JDIMENSION x = 0; x < 4 * codec->output_width; x++)
             pointers[i][x] ^= 0xFF;
 }
@@ -289,7 +307,8 @@ static int read_fast(gf_reader *reader, gf_strip rows) {
 static void read_rows(jpeg_reader *state, gf_strip rows) {
     j_decompress_ptr codec = &state->codec;
     if (!codec->output_scanline) {
-        state->reader->any_pixels = !state->reader->salvage; // salvaging goes on through what stops this
+        state->reader->any_pixels =
+            !state->reader->asked.salvage; // salvaging goes on through what stops this
         jpeg_start_decompress(codec);
     }
     while ((int)codec->output_scanline < rows.span.bottom) {
@@ -317,6 +336,7 @@ static bool read_jpeg(gf_reader *reader, gf_strip rows, gf_error *error) {
 static void close_jpeg(gf_reader *reader) {
     jpeg_reader *state = reader->state;
     gf_fast_jpeg_free(state->fast);
+    gf_file_drop_window(&state->frame);
     jpeg_destroy_decompress(&state->codec);
 }
 

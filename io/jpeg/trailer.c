@@ -70,9 +70,9 @@ static bool is_preview(const gf_reader *reader, const gf_jpeg_rest *rest, gf_jpe
 
 static gf_part kind_of(const gf_reader *reader, const gf_jpeg_rest *rest, gf_jpeg_layout picture) {
     bool as_large = (uint64_t)picture.width * (uint64_t)picture.height >= gf_pixel_count(reader->shape);
-    if (rest->index.frames || (as_large && !rest->has_gain_map))
+    if (rest->index.frames || (as_large && !rest->has_gain_map && !reader->gain_map.size))
         return GF_PART_PAGES;
-    return rest->has_gain_map ? GF_PART_GAIN_MAP : GF_PART_ATTACHMENT;
+    return rest->has_gain_map && !reader->gain_map.size ? GF_PART_GAIN_MAP : GF_PART_ATTACHMENT;
 }
 
 void gf_jpeg_account_for_trailer(gf_reader *reader, const gf_jpeg_rest *rest, uint64_t start) {
@@ -83,7 +83,10 @@ void gf_jpeg_account_for_trailer(gf_reader *reader, const gf_jpeg_rest *rest, ui
             content < rest->end ? picture_near(reader->file, content, rest->end) : (gf_jpeg_layout){0};
         if (!picture.scan || !picture.end)
             break;
-        if (!is_preview(reader, rest, picture, count))
+        // A gain map's fate is decided for each output, and so is that of frames when some are chosen.
+        bool is_offered = (uint64_t)picture.start == reader->gain_map.at ||
+                          (rest->index.frames && reader->asked.picks_page);
+        if (!is_offered && !is_preview(reader, rest, picture, count))
             gf_lose(&reader->losses, kind_of(reader, rest, picture));
         start = (uint64_t)picture.end;
     }

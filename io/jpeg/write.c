@@ -10,6 +10,7 @@ typedef struct {
     struct jpeg_destination_mgr destination;
     gf_file *file;
     gf_bytes scratch;
+    uint64_t markers_end;
     JOCTET buffer[4096];
 } jpeg_writer;
 
@@ -103,9 +104,15 @@ static bool start(jpeg_writer *state, gf_writer *writer, gf_error *error) {
     jpeg_set_defaults(codec);
     jpeg_set_quality(codec, gf_quality(writer->options), TRUE);
     follow_coding(codec, writer);
-    gf_jpeg_set_density(codec, writer->metadata->density);
-    jpeg_start_compress(codec, TRUE);
-    return gf_jpeg_write_markers(codec, writer, &state->scratch, error);
+    gf_jpeg_start(codec, writer->metadata);
+    bool ok = gf_jpeg_write_markers(codec, writer, &state->scratch, error);
+    state->markers_end = state->file->position + sizeof state->buffer - state->destination.free_in_buffer;
+    return ok;
+}
+
+static bool write_ending(const gf_writer *writer, gf_error *error) {
+    return gf_jpeg_write_gain_map(writer, ((jpeg_writer *)writer->state)->markers_end, error) &&
+           gf_jpeg_write_trailer(writer, error);
 }
 
 static bool write_rows(jpeg_writer *state, gf_writer *writer, gf_strip rows, gf_error *error) {
@@ -121,7 +128,7 @@ static bool write_rows(jpeg_writer *state, gf_writer *writer, gf_strip rows, gf_
     if (rows.span.bottom < writer->shape.height)
         return true;
     jpeg_finish_compress(codec);
-    return gf_jpeg_write_trailer(writer, error);
+    return write_ending(writer, error);
 }
 
 static bool write_jpeg(gf_writer *writer, gf_strip rows, gf_error *error) {
@@ -191,8 +198,7 @@ static bool begin_for_gpu(gf_writer *writer, void *table, gf_error *error) {
 
 static bool end_for_gpu(gf_writer *writer, const gf_totals *totals, gf_error *error) {
     (void)totals;
-    return gf_write(writer->file, (const uint8_t[]){0xFF, JPEG_EOI}, 2, error) &&
-           gf_jpeg_write_trailer(writer, error);
+    return gf_write(writer->file, (const uint8_t[]){0xFF, JPEG_EOI}, 2, error) && write_ending(writer, error);
 }
 
 const gf_writer_ops gf_jpeg_writer = {.channels = {0, 1, 1, 3, 3},
@@ -200,6 +206,7 @@ const gf_writer_ops gf_jpeg_writer = {.channels = {0, 1, 1, 3, 3},
                                       .max_side = JPEG_MAX_DIMENSION,
                                       .holds_metadata = true,
                                       .holds_iptc = true,
+                                      .has_quality = true,
                                       .write = write_jpeg,
                                       .close = close_jpeg,
                                       .gpu = {plan_for_gpu, begin_for_gpu, end_for_gpu}};

@@ -2,6 +2,7 @@
 #include "core/image.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { PRIMARIES, TRANSFER, FULL_RANGE = 3 };
 enum {
@@ -72,6 +73,16 @@ static double light(int transfer, double signal) {
     default:
         return -1;
     }
+}
+
+// Browsers show video's usual curves as sRGB's, and so does what made most such files.
+void gf_take_code(uint8_t code[4], unsigned primaries, unsigned transfer) {
+    enum { UNSPECIFIED = 2 };
+    primaries = primaries <= UNSPECIFIED ? BT709 : primaries;
+    if (transfer <= UNSPECIFIED || transfer == BT601 || transfer == BT2020 || transfer == BT2020_12)
+        transfer = SRGB;
+    if (primaries != BT709 || transfer != SRGB)
+        memcpy(code, (uint8_t[]){(uint8_t)GF_MIN(primaries, 255), (uint8_t)GF_MIN(transfer, 255), 0, 1}, 4);
 }
 
 bool gf_is_known_code(const uint8_t code[4]) {

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// From a container's numbers, for RGB of full range. It leaves zeros for sRGB.
+void gf_take_code(uint8_t code[4], unsigned primaries, unsigned transfer);
 bool gf_is_known_code(const uint8_t code[4]);
 
 // The rest take a known one.

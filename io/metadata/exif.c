@@ -158,16 +158,27 @@ bool gf_exif_has_maker_note(gf_bytes exif) {
     return find(exif, gf_exif_directory(exif, GF_TAG_EXIF_DIRECTORY), GF_TAG_MAKER_NOTE) != 0;
 }
 
-gf_picture_index gf_read_picture_index(gf_bytes index) {
-    enum { ENTRY_BYTES = 16, PREVIEW_CLASS = 1, FRAME_CLASS = 2 };
-    gf_picture_index found = {0};
+bool gf_listed_picture_at(gf_bytes index, int number, gf_listed_picture *picture) {
+    enum { ENTRY_BYTES = 16 };
     if (!gf_exif_is_valid(index.data, index.size))
-        return found;
-    size_t size, entries = value_of(index, find(index, first_directory(index), PICTURE_ENTRIES), &size);
-    for (size_t at = ENTRY_BYTES; entries && at + ENTRY_BYTES <= size; at += ENTRY_BYTES) {
-        uint32_t class = get(index, entries + at, 4) >> 16 & 0xFF;
-        ++*(class == PREVIEW_CLASS ? &found.previews : class == FRAME_CLASS ? &found.frames : &found.others);
-    }
+        return false;
+    size_t size, entries = value_of(index, find(index, first_directory(index), PICTURE_ENTRIES), &size),
+                 at = (size_t)number * ENTRY_BYTES;
+    if (!entries || at + ENTRY_BYTES > size)
+        return false;
+    uint32_t class = get(index, entries + at, 4) >> 16 & 0xFF;
+    *picture = (gf_listed_picture){class <= GF_LISTED_FRAME ? class : GF_LISTED_OTHER,
+                                   get(index, entries + at + 8, 4), get(index, entries + at + 4, 4)};
+    return true;
+}
+
+gf_picture_index gf_read_picture_index(gf_bytes index) {
+    gf_picture_index found = {0};
+    gf_listed_picture picture;
+    for (int i = 1; gf_listed_picture_at(index, i, &picture); i++)
+        ++*(picture.kind == GF_LISTED_PREVIEW ? &found.previews
+            : picture.kind == GF_LISTED_FRAME ? &found.frames
+                                              : &found.others);
     return found;
 }
 

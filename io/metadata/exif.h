@@ -37,6 +37,13 @@ typedef struct {
 } gf_picture_index;
 gf_picture_index gf_read_picture_index(gf_bytes index);
 
+typedef struct {
+    enum { GF_LISTED_OTHER, GF_LISTED_PREVIEW, GF_LISTED_FRAME } kind;
+    uint64_t at, size; // from the start of the index
+} gf_listed_picture;
+// False past the last.
+bool gf_listed_picture_at(gf_bytes index, int number, gf_listed_picture *picture);
+
 // Sets the size, resets the orientation if it was applied, and erases stale positions and every preview.
 bool gf_exif_update(gf_bytes *exif, const gf_change *change, bool oriented, gf_error *error);
 

@@ -6,15 +6,29 @@
 #include "io/metadata/xmp.h"
 #include <string.h>
 
+#define EACH_BYTES(of)                                                                            \
+    {                                                                                             \
+        &(of)->icc, &(of)->exif, &(of)->xmp, &(of)->xmp_extension, &(of)->iptc, &(of)->photoshop, \
+            &(of)->gain_map, &(of)->native                                                        \
+    }
+
 void gf_metadata_free(gf_metadata *metadata) {
-    gf_bytes_free(&metadata->icc);
-    gf_bytes_free(&metadata->exif);
-    gf_bytes_free(&metadata->xmp);
-    gf_bytes_free(&metadata->xmp_extension);
-    gf_bytes_free(&metadata->iptc);
-    gf_bytes_free(&metadata->photoshop);
-    gf_bytes_free(&metadata->native);
+    gf_bytes *const parts[] = EACH_BYTES(metadata);
+    for (size_t i = 0; i < GF_COUNT(parts); i++)
+        gf_bytes_free(parts[i]);
     *metadata = (gf_metadata){.orientation = 1};
+}
+
+bool gf_metadata_copy(gf_metadata *to, const gf_metadata *from, gf_error *error) {
+    *to = *from;
+    gf_bytes *const parts[] = EACH_BYTES(to);
+    bool ok = true;
+    for (size_t i = 0; i < GF_COUNT(parts); i++) {
+        gf_bytes shared = *parts[i];
+        *parts[i] = (gf_bytes){0};
+        ok = ok && (!shared.size || gf_bytes_append(parts[i], shared.data, shared.size, error));
+    }
+    return ok;
 }
 
 enum { NATIVE_HEADER = 9 };
@@ -86,8 +100,9 @@ bool gf_icc_is_for(gf_bytes icc, const char *space) {
 
 static void update_natives(gf_metadata *metadata, const gf_change *change, gpufilter_format format,
                            gf_losses *losses) {
-    unsigned outdated =
-        (gf_keeps_samples(change) ? 0 : GF_NEEDS_SAMPLES) | (gf_keeps_size(change) ? 0 : GF_NEEDS_SCALE);
+    unsigned outdated = (gf_keeps_samples(change) ? 0 : GF_NEEDS_SAMPLES) |
+                        (gf_keeps_size(change) ? 0 : GF_NEEDS_SCALE) |
+                        (metadata->gain_map.size ? 0 : GF_NEEDS_GAIN_MAP);
     gf_bytes *all = &metadata->native;
     size_t kept = 0;
     for (size_t at = 0, size; at < all->size; at += size) {

@@ -26,6 +26,7 @@ typedef struct {
     char xmp_digest[33];     // which names it
     gf_bytes iptc;           // IIM records
     gf_bytes photoshop;      // image resources, other than IPTC
+    gf_bytes gain_map;       // a JPEG, which only an output has
     gf_colour_tags colour;
     gf_density density;
     int orientation; // EXIF's 1 to 8
@@ -38,9 +39,10 @@ typedef struct {
 
 enum {
     GF_IS_TEXT = 1,
-    GF_IS_HINT = 2,       // nothing is lost without it
-    GF_NEEDS_SAMPLES = 4, // outdated unless the pixels have only been moved
-    GF_NEEDS_SCALE = 8,   // outdated once the picture has another size
+    GF_IS_HINT = 2,         // nothing is lost without it
+    GF_NEEDS_SAMPLES = 4,   // outdated unless the pixels have only been moved
+    GF_NEEDS_SCALE = 8,     // outdated once the picture has another size
+    GF_NEEDS_GAIN_MAP = 16, // outdated unless that is carried
 };
 
 typedef struct {
@@ -51,6 +53,8 @@ typedef struct {
 } gf_native_block;
 
 void gf_metadata_free(gf_metadata *metadata);
+// Free the copy whether or not this succeeds.
+bool gf_metadata_copy(gf_metadata *to, const gf_metadata *from, gf_error *error);
 
 // One that holds a picture is entered as lost instead.
 bool gf_metadata_add_native(gf_metadata *metadata, gf_native_block block, gf_losses *losses, gf_error *error);

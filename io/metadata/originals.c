@@ -31,7 +31,8 @@ static bool carry_colour(gf_metadata *metadata, gf_shape shape, gpufilter_format
     const uint8_t *code = metadata->colour.coded;
     if (!fit_profile(metadata, shape, losses, error))
         return false;
-    if (format == GPUFILTER_FORMAT_PNG)
+    if (format == GPUFILTER_FORMAT_PNG ||
+        (code[0] && info->writer->holds_code && info->writer->holds_code(code)))
         return true;
     if (code[0] && !gf_is_known_code(code))
         gf_lose_named(losses, GF_PART_COLOUR, "cICP %d, %d", code[0], code[1]);
@@ -42,7 +43,9 @@ static bool carry_colour(gf_metadata *metadata, gf_shape shape, gpufilter_format
     }
     if (gf_is_known_code(code) && gf_code_is_hdr(code))
         gf_lose_named(losses, GF_PART_COLOUR, "HDR highlights show as white");
-    return or_lose_colour(gf_profile_from_tags(metadata, shape, error), losses, error);
+    bool ok = or_lose_colour(gf_profile_from_tags(metadata, shape, error), losses, error);
+    metadata->colour = (gf_colour_tags){0};
+    return ok;
 }
 
 bool gf_carry_metadata(gf_metadata *metadata, const gf_change *change, bool oriented, gpufilter_format format,
@@ -53,7 +56,7 @@ bool gf_carry_metadata(gf_metadata *metadata, const gf_change *change, bool orie
         return false;
     if (!info->writer->holds_metadata && gf_exif_says_more_than_layout(metadata->exif))
         gf_lose_named(losses, GF_PART_EXIF, "%s cannot hold it", info->name);
-    if (!info->writer->holds_metadata && metadata->xmp.size)
+    if (!info->writer->holds_metadata && !info->writer->holds_xmp && metadata->xmp.size)
         gf_lose_named(losses, GF_PART_XMP, "%s cannot hold it", info->name);
     if (!info->writer->holds_iptc && metadata->iptc.size)
         gf_lose_named(losses, GF_PART_IPTC, "%s cannot hold it", info->name);
@@ -88,8 +91,11 @@ void gf_report_losses(const gpufilter_options *options, const gf_losses *losses,
         if (!gf_is_lost(losses, part) || part == GF_PART_DAMAGED)
             continue;
         char what[100], message[160] = "it has more frames or pages; only the first is used";
+        const char *detail = losses->details[part];
         describe(losses, part, what, sizeof what);
-        if (part != GF_PART_PAGES)
+        if (part == GF_PART_PAGES && *detail)
+            snprintf(message + strlen(message), sizeof message - strlen(message), " (%s)", detail);
+        else if (part != GF_PART_PAGES)
             snprintf(message, sizeof message, "the output loses its %s", what);
         if (options->on_loss)
             options->on_loss(options->user, gf_part_name(part), message);

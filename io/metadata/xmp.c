@@ -14,17 +14,17 @@ static const space TIFF = {"tiff:", "http://ns.adobe.com/tiff/1.0/"},
                    EXIF = {"exif:", "http://ns.adobe.com/exif/1.0/"},
                    PHOTOSHOP = {"photoshop:", "http://ns.adobe.com/photoshop/1.0/"},
                    PANORAMA = {"GPano:", "http://ns.google.com/photos/1.0/panorama/"},
-                   CAMERA = {"GCamera:", "http://ns.google.com/photos/1.0/camera/"};
+                   CAMERA = {"GCamera:", "http://ns.google.com/photos/1.0/camera/"},
+                   CONTAINER = {"Container:", "http://ns.google.com/photos/1.0/container/"},
+                   GAIN_MAP = {"hdrgm:", "http://ns.adobe.com/hdr-gain-map/1.0/"},
+                   APPLES_GAIN_MAP = {"HDRGainMap:", "http://ns.apple.com/HDRGainMap/1.0/"};
 // These hold pictures or sound of their own, or describe those that followed the image in its file.
 static const space attachments[] = {{"GImage:", "http://ns.google.com/photos/1.0/image/"},
                                     {"GDepth:", "http://ns.google.com/photos/1.0/depthmap/"},
                                     {"GAudio:", "http://ns.google.com/photos/1.0/audio/"},
                                     {"GFocus:", "http://ns.google.com/photos/1.0/focus/"},
                                     {"Device:", "http://ns.google.com/photos/dd/1.0/device/"},
-                                    {"Container:", "http://ns.google.com/photos/1.0/container/"},
-                                    {"GContainer:", "http://ns.google.com/photos/1.0/container/"},
-                                    {"hdrgm:", "http://ns.adobe.com/hdr-gain-map/1.0/"},
-                                    {"HDRGainMap:", "http://ns.apple.com/HDRGainMap/1.0/"}};
+                                    {"GContainer:", "http://ns.google.com/photos/1.0/container/"}};
 
 static bool is_in(const gf_xml *node, space where) {
     return !strcmp(node->uri, where.uri) || gf_has_prefix(node->name, where.prefix);
@@ -68,6 +68,26 @@ static bool is_attachment(const gf_xml *node) {
     return false;
 }
 
+static bool describes_gain_map(const gf_xml *node) {
+    return is_in(node, CONTAINER) || is_in(node, GAIN_MAP) || is_in(node, APPLES_GAIN_MAP);
+}
+
+// Google's directory lists what the file holds, in order, with each one's length.
+static void correct_directory(gf_xmp_edit *edit, gf_xml *directory) {
+    const gf_xml *list = gf_xml_find(directory, "Seq");
+    for (gf_xml *entry = list ? list->first : NULL; entry; entry = entry->next) {
+        const char *role = entry->kind == GF_XML_ELEMENT ? gf_xmp_text(gf_xml_find(entry, "Semantic")) : NULL;
+        if (role && !strcmp(role, "GainMap"))
+            set_number(edit, gf_xml_find(entry, "Length"), (int)edit->gain_map_bytes);
+        else if (role && !strcmp(role, "Primary"))
+            gf_xmp_set(edit, gf_xml_find(entry, "Length"), "0");
+        else if (role)
+            gf_xmp_remove(edit, entry);
+        if (role)
+            gf_xmp_remove(edit, gf_xml_find(entry, "Padding"));
+    }
+}
+
 static bool is_picture(gf_xml *node) {
     const char *text = gf_xmp_text(node);
     return gf_has_prefix(text + strspn(text, " \t\r\n"), "/9j/") ||
@@ -99,7 +119,10 @@ static void correct(gf_xmp_edit *edit, gf_xml *node) {
         gf_xmp_set(edit, node, "0");
     } else if (is_outdated(edit, node)) {
         gf_xmp_remove(edit, node);
-    } else if (is_attachment(node) || is_picture(node)) {
+    } else if (edit->gain_map_bytes && describes_gain_map(node) && !is_picture(node)) {
+        if (!strcmp(node->local, "Directory"))
+            correct_directory(edit, node);
+    } else if (is_attachment(node) || describes_gain_map(node) || is_picture(node)) {
         if (holds_data(node))
             gf_lose_named(edit->losses, GF_PART_ATTACHMENT, "%s", node->name);
         gf_xmp_remove(edit, node);
@@ -186,7 +209,8 @@ static bool join(gf_metadata *metadata, gf_xml *packet, gf_xml *extension, size_
 
 bool gf_xmp_update(gf_metadata *metadata, const gf_change *change, bool turned, bool may_extend,
                    gf_losses *losses, gf_error *error) {
-    gf_xmp_edit edit = {change, turned, metadata->icc.size > 0, losses}, later = edit;
+    gf_xmp_edit edit = {change, turned, metadata->icc.size > 0, losses, metadata->gain_map.size},
+                later = edit;
     gf_xml *packet, *extension = NULL;
     bool ok = parse(&metadata->xmp, &packet, losses, error) &&
               parse(&metadata->xmp_extension, &extension, losses, error);

@@ -8,6 +8,7 @@ typedef struct {
     const gf_change *change;
     bool turned, has_profile;
     gf_losses *losses;
+    size_t gain_map_bytes; // 0 unless one is carried
     bool edited;
     gf_error failure;
 } gf_xmp_edit;

@@ -1,4 +1,5 @@
 #include "io/png/chunks.h"
+#include "io/png/animation.h"
 #include "io/png/text.h"
 #include "io/trailer.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     uint8_t palette[3 * 256];
     size_t room;
     bool has_pixels;
+    int64_t frames; // that it says it has; -1 if it is no animation
 } walk;
 
 static bool is_one_of(const char *type, const char *list) {
@@ -27,10 +29,13 @@ static bool carry(const walk *png, const char *type, const uint8_t *data, size_t
     return gf_metadata_add_native(&png->reader->metadata, block, &png->reader->losses, error);
 }
 
-// These two are in terms of the stored samples, and the output has no palette and at least 8 bits.
+// These two are in terms of the stored samples, and unless it keeps its indices the output has no palette and
+// at least 8 bits.
 static bool carry_background(const walk *png, gf_bytes chunk, gf_error *error) {
     size_t colours = (size_t)gf_colours(png->reader->shape);
     uint8_t samples[6];
+    if (png->reader->asked.indices)
+        return carry(png, "bKGD", chunk.data, chunk.size, GF_IS_HINT, error);
     if (chunk.size != (png->type == PALETTE_TYPE ? 1 : 2 * colours))
         return true;
     for (size_t c = 0; c < colours; c++) {
@@ -48,7 +53,8 @@ static bool carry_significant_bits(const walk *png, gf_bytes chunk, gf_error *er
     uint8_t bits[4];
     memset(bits, shape.depth, sizeof bits);
     memcpy(bits, chunk.data, GF_MIN(chunk.size, sizeof bits));
-    return carry(png, "sBIT", bits, (size_t)shape.channels, GF_IS_HINT | GF_NEEDS_SAMPLES, error);
+    return carry(png, "sBIT", bits, png->reader->asked.indices ? 3 : (size_t)shape.channels,
+                 GF_IS_HINT | GF_NEEDS_SAMPLES, error);
 }
 
 // False if it is none of these, or is malformed.
@@ -101,6 +107,11 @@ static bool read_chunk(walk *png, const char *type, gf_bytes chunk, gf_error *er
         memcpy(png->palette, chunk.data, *type == 'P' ? GF_MIN(chunk.size, sizeof png->palette) : 0);
         return true;
     }
+    if (!strcmp(type, "acTL") && chunk.size == 8 && !png->has_pixels) {
+        png->frames = gf_get(chunk.data, 4, true);
+        reader->plays = (int)GF_MIN(gf_get(chunk.data + 4, 4, true), INT32_MAX);
+        return true;
+    }
     if (!strcmp(type, "eXIf"))
         return gf_metadata_take(&reader->metadata, GF_PART_EXIF, chunk.data, chunk.size, &reader->losses,
                                 error);
@@ -130,20 +141,15 @@ static bool read_chunk(walk *png, const char *type, gf_bytes chunk, gf_error *er
 
 static bool visit(walk *png, const char *type, uint64_t at, size_t size, gf_error *error) {
     gf_reader *reader = png->reader;
-    // An animation's frame, unless it is the picture that other readers show.
-    reader->further_pages += png->has_pixels && !strcmp(type, "fcTL");
-    png->has_pixels |= !strcmp(type, "IDAT");
+    bool is_first_pixels = !png->has_pixels && !strcmp(type, "IDAT");
+    png->has_pixels |= is_first_pixels;
+    if (png->frames >= 0 && (is_first_pixels || is_one_of(type, "fcTL fdAT")))
+        return gf_apng_note_chunk(reader, type, at, size, error);
+    if (!strcmp(type, "fdAT"))
+        gf_lose_named(&reader->losses, GF_PART_PAGES, "the animation's header is damaged");
     // The pixels, and notes on how and when they were written.
-    if (is_one_of(type, "IDAT tRNS tIME iDOT orNT fcTL"))
+    if (is_one_of(type, "IDAT tRNS tIME iDOT orNT fcTL fdAT"))
         return true;
-    if (is_one_of(type, "fdAT acTL")) {
-        uint8_t frames[4];
-        if (*type == 'f' || !gf_read_at(reader->file, at, frames, 4) || gf_get(frames, 4, true) > 1)
-            gf_lose(&reader->losses, GF_PART_PAGES);
-        else
-            gf_lose_named(&reader->losses, GF_PART_OTHER, "the timing of its one frame");
-        return true;
-    }
     gf_bytes chunk = {0};
     uint8_t crc[4];
     bool ok = size > png->room || gf_bytes_append(&chunk, NULL, size, error);
@@ -161,7 +167,7 @@ static bool visit(walk *png, const char *type, uint64_t at, size_t size, gf_erro
 bool gf_png_read_chunks(gf_reader *reader, gf_error *error) {
     uint8_t header[9] = {0};
     const char *type = (const char *)header + 4;
-    walk png = {reader, .depth = 8, .room = GF_PNG_METADATA_BYTES};
+    walk png = {reader, .depth = 8, .room = GF_PNG_METADATA_BYTES, .frames = -1};
     uint64_t at = 8;
     bool ok = true, ended = false;
     while (ok && !ended && gf_read_at(reader->file, at, header, 8)) {
@@ -177,5 +183,5 @@ bool gf_png_read_chunks(gf_reader *reader, gf_error *error) {
     }
     if (ended || at + 8 <= reader->file->size)
         gf_account_for_trailer(reader, at, reader->file->size);
-    return ok;
+    return ok && gf_apng_end_frames(reader, png.frames, error);
 }

@@ -11,5 +11,5 @@ uint32_t gf_png_checksum(const char *type, const void *data, size_t size);
 bool gf_png_read_chunks(gf_reader *reader, gf_error *error);
 
 bool gf_png_write_chunk(gf_file *file, const char *type, const void *data, size_t size, gf_error *error);
-// Everything that goes between IHDR and the first IDAT.
-bool gf_png_write_metadata(gf_file *file, const gf_metadata *metadata, gf_error *error);
+// Everything that goes between IHDR and the first IDAT, with any palette.
+bool gf_png_write_metadata(const gf_writer *writer, gf_error *error);

@@ -51,17 +51,21 @@ bool gf_libpng_init(gf_libpng *state, bool writing, gf_file *file, gf_error *err
 static bool write_header(const gf_writer *writer, png_structp codec, png_infop info, gf_error *error) {
     gf_shape shape = writer->shape;
     png_set_IHDR(codec, info, (png_uint_32)shape.width, (png_uint_32)shape.height,
-                 writer->bilevel ? 1 : shape.depth,
-                 (gf_colours(shape) == 3 ? PNG_COLOR_MASK_COLOR : 0) |
-                     (gf_has_alpha(shape) ? PNG_COLOR_MASK_ALPHA : 0),
+                 writer->bilevel   ? 1
+                 : writer->palette ? writer->palette->bits
+                                   : shape.depth,
+                 writer->palette ? PNG_COLOR_TYPE_PALETTE
+                                 : (gf_colours(shape) == 3 ? PNG_COLOR_MASK_COLOR : 0) |
+                                       (gf_has_alpha(shape) ? PNG_COLOR_MASK_ALPHA : 0),
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_set_compression_level(codec, 9);
     png_set_compression_buffer_size(codec, 1 << 17);
-    png_write_info(codec, info);
+    png_write_info_before_PLTE(codec, info);
+    png_set_check_for_invalid_index(codec, 0); // it has not seen the palette
     png_set_packing(codec);
     if (GF_LITTLE_ENDIAN)
         png_set_swap(codec);
-    return gf_png_write_metadata(writer->file, writer->metadata, error);
+    return gf_png_write_metadata(writer, error);
 }
 
 static bool write_rows(const gf_writer *writer, const gf_libpng *state, gf_strip rows, gf_error *error) {

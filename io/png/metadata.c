@@ -37,7 +37,38 @@ static void put_scaled(uint8_t *at, double value, double scale) {
     gf_put(at, 4, true, (uint32_t)llround(GF_MIN(value * scale, INT32_MAX)));
 }
 
-bool gf_png_write_metadata(gf_file *file, const gf_metadata *metadata, gf_error *error) {
+static bool write_palette(gf_file *file, const gf_palette *palette, gf_error *error) {
+    uint8_t colours[3 * 256], alphas[256];
+    size_t alpha_count = 0;
+    for (int i = 0; i < palette->count; i++) {
+        for (int c = 0; c < 3; c++)
+            colours[3 * i + c] = gf_palette_level(palette, i, c);
+        alphas[i] = gf_palette_level(palette, i, 3);
+        alpha_count = alphas[i] == 255 ? alpha_count : (size_t)i + 1;
+    }
+    return gf_png_write_chunk(file, "PLTE", colours, 3 * (size_t)palette->count, error) &&
+           (!alpha_count || gf_png_write_chunk(file, "tRNS", alphas, alpha_count, error));
+}
+
+// Those that go after a palette, or the rest. A background level has to fit the samples.
+static bool write_natives(const gf_writer *writer, bool after_palette, gf_error *error) {
+    for (gf_native_block block = {0};
+         gf_metadata_next_native(writer->metadata, GPUFILTER_FORMAT_PNG, &block);) {
+        char type[5] = "";
+        gf_put((uint8_t *)type, 4, true, block.tag);
+        bool is_background = !strcmp(type, "bKGD");
+        if ((writer->palette && is_background) != after_palette ||
+            (writer->bilevel && (is_background || !strcmp(type, "sBIT"))))
+            continue;
+        if (!gf_png_write_chunk(writer->file, type, block.data, block.size, error))
+            return false;
+    }
+    return true;
+}
+
+bool gf_png_write_metadata(const gf_writer *writer, gf_error *error) {
+    gf_file *file = writer->file;
+    const gf_metadata *metadata = writer->metadata;
     const gf_colour_tags *colour = &metadata->colour;
     uint8_t gamma[4], chromaticities[32], density[9];
     put_scaled(gamma, colour->gamma, GF_PNG_FIXED_POINT);
@@ -58,11 +89,7 @@ bool gf_png_write_metadata(gf_file *file, const gf_metadata *metadata, gf_error 
         (!metadata->exif.size ||
          gf_png_write_chunk(file, "eXIf", metadata->exif.data, metadata->exif.size, error)) &&
         gf_png_write_texts(file, metadata, error);
-    for (gf_native_block block = {0};
-         ok && gf_metadata_next_native(metadata, GPUFILTER_FORMAT_PNG, &block);) {
-        uint8_t type[4];
-        gf_put(type, 4, true, block.tag);
-        ok = gf_png_write_chunk(file, (const char *)type, block.data, block.size, error);
-    }
-    return ok;
+    return ok && write_natives(writer, false, error) &&
+           (!writer->palette ||
+            (write_palette(file, writer->palette, error) && write_natives(writer, true, error)));
 }

@@ -1,5 +1,6 @@
 // Reads PNG: the header with libpng, and the rows by the fast route for as long as they are regular.
 #include "core/watch.h"
+#include "io/png/animation.h"
 #include "io/png/chunks.h"
 #include "io/png/fast.h"
 #include "io/png/libpng.h"
@@ -13,10 +14,12 @@ typedef struct {
     gf_png_layout layout;
     bool is_regular;
     gf_fast_png *fast;
+    gf_palette palette;
+    gf_canvas canvas;
 } png_state;
 
 // An index past the palette's end is opaque black, as libpng has it.
-static void take_palette(gf_png_layout *layout, png_structp codec, png_infop info) {
+static void take_palette(gf_png_layout *layout, gf_palette *palette, png_structp codec, png_infop info) {
     png_colorp colours = NULL;
     png_bytep alphas = NULL;
     int colour_count = 0, alpha_count = 0;
@@ -26,7 +29,10 @@ static void take_palette(gf_png_layout *layout, png_structp codec, png_infop inf
         png_color colour = i < colour_count ? colours[i] : (png_color){0};
         memcpy(layout->palette[i],
                (uint8_t[]){colour.red, colour.green, colour.blue, i < alpha_count ? alphas[i] : 255}, 4);
+        gf_palette_set(palette, i, layout->palette[i], layout->palette[i][3]);
     }
+    palette->count = colour_count;
+    palette->bits = layout->index_bits;
 }
 
 static void make_gray_palette(gf_png_layout *layout) {
@@ -37,13 +43,20 @@ static void make_gray_palette(gf_png_layout *layout) {
 }
 
 // False if transparency is misplaced or out of range, which libpng has its own ways with.
-static bool take_layout(gf_png_layout *layout, png_structp codec, png_infop info) {
+static bool take_layout(gf_reader *reader, png_state *state) {
+    gf_png_layout *layout = &state->layout;
+    png_structp codec = state->general.codec;
+    png_infop info = state->general.info;
     int depth = png_get_bit_depth(codec, info), keys = 0;
     png_color_16p key = NULL;
     bool reported = png_get_tRNS(codec, info, NULL, &keys, &key);
     if (png_get_color_type(codec, info) == PNG_COLOR_TYPE_PALETTE) {
         layout->index_bits = depth;
-        take_palette(layout, codec, info);
+        take_palette(layout, &state->palette, codec, info);
+        reader->palette = &state->palette;
+        for (int i = 0; reader->asked.indices && i < 256; i++)
+            layout->palette[i][0] = (uint8_t)i;
+        layout->index_bits = reader->asked.indices && depth == 8 ? 0 : depth;
         return true;
     }
     bool gray = gf_colours(layout->shape) == 1;
@@ -67,7 +80,7 @@ const gf_png_layout *gf_png_layout_of(const gf_reader *reader) {
 // 0 if that route is not for this file.
 static size_t fast_route_bytes(const gf_reader *reader) {
     const gf_png_layout *layout = gf_png_layout_of(reader);
-    return layout && !reader->salvage ? gf_fast_png_bytes(layout) : 0;
+    return layout && !reader->asked.salvage ? gf_fast_png_bytes(layout) : 0;
 }
 
 static int read_fast(gf_reader *reader, gf_strip rows) {
@@ -97,6 +110,7 @@ static bool read_header(gf_reader *reader, png_state *state, gf_error *error) {
     int type = png_get_color_type(codec, info), keys = 0;
     png_get_tRNS(codec, info, NULL, &keys, NULL);
     int channels = (type & PNG_COLOR_MASK_COLOR ? 3 : 1) + (type & PNG_COLOR_MASK_ALPHA || keys);
+    channels = reader->asked.indices ? 1 : channels;
     if (!gf_reader_set_shape(reader, png_get_image_width(codec, info), png_get_image_height(codec, info),
                              channels, png_get_bit_depth(codec, info) == 16 ? 16 : 8, error))
         return false;
@@ -104,9 +118,16 @@ static bool read_header(gf_reader *reader, png_state *state, gf_error *error) {
     reader->whole = png_get_interlace_type(codec, info) != PNG_INTERLACE_NONE;
     state->rows_from = reader->file->position;
     state->layout = (gf_png_layout){reader->shape, .first_chunk = state->rows_from - 8};
-    state->is_regular = !reader->whole && take_layout(&state->layout, codec, info);
+    state->is_regular = take_layout(reader, state) && !reader->whole;
+    reader->coding.packed = type == PNG_COLOR_TYPE_GRAY && png_get_bit_depth(codec, info) == 1 && !keys;
     reader->working_bytes = 2 * gf_pitch(reader->shape) + fast_route_bytes(reader);
-    return gf_png_read_chunks(reader, error);
+    if (!gf_png_read_chunks(reader, error))
+        return false;
+    if (gf_is_animated(reader)) {
+        state->is_regular = false;
+        gf_apng_describe(reader);
+    }
+    return true;
 }
 
 static bool open_png(gf_reader *reader, gf_error *error) {
@@ -128,7 +149,7 @@ static bool open_png(gf_reader *reader, gf_error *error) {
 static void begin_general_route(gf_reader *reader, png_state *state) {
     png_structp codec = state->general.codec;
     reader->file->position = state->rows_from;
-    png_set_expand(codec);
+    (reader->asked.indices ? png_set_packing : png_set_expand)(codec);
     if (GF_LITTLE_ENDIAN)
         png_set_swap(codec);
     state->passes = png_set_interlace_handling(codec);
@@ -152,13 +173,16 @@ static void read_rows(gf_reader *reader, png_state *state, gf_strip rows) {
                 png_longjmp(state->general.codec, 1);
             // As a display row, each pass fills the gaps too, which is the best that a cut file can give.
             uint8_t *row = y < rows.span.top ? NULL : gf_row(rows, y);
-            png_read_row(state->general.codec, reader->salvage ? NULL : row, reader->salvage ? row : NULL);
+            png_read_row(state->general.codec, reader->asked.salvage ? NULL : row,
+                         reader->asked.salvage ? row : NULL);
             reader->any_pixels = true;
         }
 }
 
 static bool read_png(gf_reader *reader, gf_strip rows, gf_error *error) {
     png_state *state = reader->state;
+    if (gf_is_animated(reader))
+        return gf_canvas_show(&state->canvas, reader, gf_apng_paint, rows, error);
     state->general.error = error;
     if (setjmp(png_jmpbuf(state->general.codec)))
         return false;
@@ -170,6 +194,7 @@ static void close_png(gf_reader *reader) {
     png_state *state = reader->state;
     png_destroy_read_struct(&state->general.codec, &state->general.info, NULL);
     free(state->fast);
+    gf_canvas_free(&state->canvas);
 }
 
 const gf_reader_ops gf_png_reader = {open_png, read_png, close_png, NULL, &gf_png_gpu_reader, read_fast};

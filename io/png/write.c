@@ -1,5 +1,6 @@
 // Writes PNG with the project's own compression, on the CPU's threads or from the GPU's chunks.
 #include "core/costs.h"
+#include "io/png/animation.h"
 #include "io/png/chunks.h"
 #include "io/png/deflate.h"
 #include "io/png/libpng.h"
@@ -23,13 +24,18 @@ typedef struct {
 } portion;
 
 typedef struct {
-    void *libpng; // in use for the best compression alone
+    void *libpng; // where it is used
     portion *portions;
     int count, current;
     uint32_t adler;
     uint8_t *rows; // the memory of these three
     uint8_t *above, *row, *line;
 } png_writer;
+
+// Files that came with a palette or single bits were made to be small, and have few bytes to compress.
+static bool uses_libpng(const gf_writer *writer) {
+    return writer->options->best_compression || writer->palette || (writer->bilevel && writer->coding.packed);
+}
 
 static size_t line_bytes(const gf_writer *writer) {
     return 1 + (size_t)(writer->bilevel ? GF_CEIL_DIV(writer->shape.width, 8) : gf_row_bytes(writer->shape));
@@ -57,7 +63,7 @@ static bool write_header(gf_writer *writer, gf_error *error) {
     gf_put(header + 4, 4, true, (uint32_t)shape.height);
     return gf_write(writer->file, "\x89PNG\r\n\x1A\n", 8, error) &&
            gf_png_write_chunk(writer->file, "IHDR", header, sizeof header, error) &&
-           gf_png_write_metadata(writer->file, writer->metadata, error) &&
+           gf_png_write_metadata(writer, error) &&
            gf_png_write_chunk(writer->file, "IDAT", "\x78\x01", 2, error);
 }
 
@@ -173,7 +179,7 @@ static bool write_png(gf_writer *writer, gf_strip rows, gf_error *error) {
     if (!writer->state && !gf_new_state(&writer->state, sizeof(png_writer), error))
         return false;
     png_writer *state = writer->state;
-    if (writer->options->best_compression)
+    if (uses_libpng(writer))
         return gf_libpng_write(&state->libpng, writer, rows, error);
     bool ok = rows.span.top || start(writer, error);
     for (int y = rows.span.top; ok && y < rows.span.bottom; y++) {
@@ -209,7 +215,7 @@ static bool plan_for_gpu(const gf_writer *writer, gf_encode_plan *plan) {
         .launches = {{GF_KERNEL_png_encode, pieces, 1, GF_SCAN_SHARED + sizeof(gf_png_block)},
                      {GF_KERNEL_png_send, pieces, 1, GF_SCAN_SHARED}},
         .launch_count = 2};
-    return !writer->options->best_compression;
+    return !uses_libpng(writer);
 }
 
 static bool begin_for_gpu(gf_writer *writer, void *table, gf_error *error) {
@@ -232,4 +238,5 @@ const gf_writer_ops gf_png_writer = {.channels = {0, 1, 2, 3, 4},
                                      .working_bytes = working_bytes,
                                      .write = write_png,
                                      .close = close_png,
-                                     .gpu = {plan_for_gpu, begin_for_gpu, end_for_gpu}};
+                                     .gpu = {plan_for_gpu, begin_for_gpu, end_for_gpu},
+                                     .pages = &gf_apng_book};

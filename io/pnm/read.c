@@ -204,7 +204,7 @@ static bool read_binary_row(gf_reader *reader, const pnm_state *state, uint8_t *
 
 static uint32_t scale_sample(const gf_reader *reader, uint32_t sample, uint32_t max) {
     uint32_t full = gf_max_sample(reader->shape.depth);
-    if (!reader->as_pillow)
+    if (!reader->asked.as_pillow)
         return max == full ? sample : (sample * full + max / 2) / max;
     // Pillow takes colour straight to 8 bits, and rounds a half to even.
     uint32_t its_full = reader->shape.channels > 1 ? 255 : full;

@@ -11,15 +11,25 @@ static void note(gf_tiff *tiff, const gf_error *problem) {
 static tmsize_t read_bytes(thandle_t user, void *data, tmsize_t size) {
     gf_tiff *tiff = user;
     gf_error problem;
-    if (gf_read(tiff->file, data, (size_t)size, &problem))
-        return size;
-    note(tiff, &problem);
-    return 0;
+    uint64_t at = tiff->file->position;
+    if (!gf_read(tiff->file, data, (size_t)size, &problem)) {
+        note(tiff, &problem);
+        return 0;
+    }
+    if (at < tiff->header_bytes)
+        memcpy(data, tiff->header + at, GF_MIN((size_t)size, tiff->header_bytes - at));
+    return size;
 }
 
 static tmsize_t write_bytes(thandle_t user, void *data, tmsize_t size) {
     gf_tiff *tiff = user;
     gf_error problem;
+    uint64_t at = tiff->file->position;
+    if (at + (size_t)size <= tiff->header_bytes) {
+        memcpy(tiff->header + at, data, (size_t)size);
+        tiff->file->position += (size_t)size;
+        return size;
+    }
     if (gf_write(tiff->file, data, (size_t)size, &problem))
         return size;
     note(tiff, &problem);
@@ -41,6 +51,8 @@ static void on_error(gf_tiff *tiff, const char *text) {
     // It has the same words for a size that makes no sense.
     if (errno == ENOMEM && (strstr(text, "No space") || strstr(text, "memory")))
         (void)gf_fail_memory(&problem);
+    else if (strstr(text, "Maximum TIFF file size"))
+        gf_set_error(&problem, GPUFILTER_LIMIT, "the TIFF would pass 4 GiB; choose fewer --pages");
     else if (strstr(text, "not configured") || strstr(text, "not implemented"))
         gf_set_error(&problem, GPUFILTER_UNSUPPORTED, "this TIFF cannot be read (%s)", text);
     else
@@ -61,9 +73,23 @@ static void on_message(gf_tiff_listener *listener, bool is_error, const char *te
         on_error(tiff, text);
 }
 
-bool gf_tiff_open(gf_tiff *tiff, gf_file *file, const char *mode, gf_error *error) {
+uint64_t gf_tiff_directory_written(const gf_tiff *tiff) {
+    gf_ifd_source header = {.data = tiff->header, .size = tiff->header_bytes};
+    return gf_ifd_start(&header) ? header.first : 0;
+}
+
+bool gf_tiff_open(gf_tiff *tiff, gf_file *file, const gf_ifd_source *page, const char *mode,
+                  gf_error *error) {
     *tiff = (gf_tiff){.listener = {on_message}, .file = file};
     errno = 0;
+    if (page) {
+        int word = gf_ifd_word(page->big_tiff);
+        if (!gf_read_at(file, 0, tiff->header, (size_t)word))
+            return gf_fail_truncated(error);
+        gf_put(tiff->header + word, word, page->big_endian, page->first);
+        tiff->header_bytes = 2 * (size_t)word;
+    }
+    file->position = 0;
     tiff->handle = gf_tiff_open_heard(&tiff->listener, mode, read_bytes, write_bytes, seek, size_of);
     if (!tiff->handle)
         return gf_tiff_check(tiff, false, error);

@@ -1,6 +1,7 @@
 // libtiff on one of our streams, with its messages kept to this file's handle.
 #pragma once
 #include "io/codec.h"
+#include "io/metadata/ifd.h"
 #include "io/tiff/messages.h"
 
 typedef struct {
@@ -9,9 +10,15 @@ typedef struct {
     gf_file *file;
     bool decoding;    // a codec's warnings then mean lost pixels
     gf_error problem; // the first since it was cleared
+    // What libtiff sees in place of the file's header, so that it takes any page for the first.
+    uint8_t header[16];
+    size_t header_bytes;
 } gf_tiff;
 
-bool gf_tiff_open(gf_tiff *tiff, gf_file *file, const char *mode, gf_error *error);
+// `page` gives the file's form and the directory to read, if any. With NULL, libtiff has the real header.
+bool gf_tiff_open(gf_tiff *tiff, gf_file *file, const gf_ifd_source *page, const char *mode, gf_error *error);
+// Where libtiff has written its directory, after it was opened with a `page`.
+uint64_t gf_tiff_directory_written(const gf_tiff *tiff);
 // Passes if `ok` and nothing has gone wrong meanwhile.
 bool gf_tiff_check(const gf_tiff *tiff, bool ok, gf_error *error);
 void gf_tiff_close(gf_tiff *tiff);

@@ -2,9 +2,10 @@
 
 #include "io/metadata/exif.h"
 #include "io/trailer.h"
-#include <limits.h>
 #include <string.h>
 #include <tiff.h>
+
+enum { MOST_BELOW_A_PAGE = 64 }; // directories
 
 static uint64_t number(const gf_ifd_source *source, gf_ifd directory, int tag) {
     return gf_ifd_number(source, gf_ifd_find(source, directory, tag), 0);
@@ -28,19 +29,72 @@ bool gf_tiff_is_camera_raw(const gf_ifd_source *source) {
 typedef struct {
     gf_reader *reader;
     const gf_ifd_source *source;
-    int directories_left; // they can form a loop
+    gf_ifd page;
+    int directories_left; // below that page; they can form a loop
     uint64_t end;         // of all that has been pointed to
 } survey;
 
 // A thumbnail or a level of a pyramid. Some writers put the mark on pages of full size, or on a slide's
 // label.
-static bool is_preview(const survey *seen, gf_ifd directory) {
-    uint64_t width = number(seen->source, directory, TIFFTAG_IMAGEWIDTH);
+static bool is_preview(const gf_ifd_source *source, gf_ifd page, gf_ifd directory) {
+    uint64_t width = number(source, directory, TIFFTAG_IMAGEWIDTH);
     if (!width) // as in EXIF
-        return number(seen->source, directory, TIFFTAG_JPEGIFOFFSET) != 0;
-    return is_marked_reduced(seen->source, directory) &&
-           gf_could_be_preview(seen->reader->shape, width,
-                               number(seen->source, directory, TIFFTAG_IMAGELENGTH), 0.05);
+        return number(source, directory, TIFFTAG_JPEGIFOFFSET) != 0;
+    if (!is_marked_reduced(source, directory))
+        return false;
+    gf_shape full = {(int)GF_CLAMP(number(source, page, TIFFTAG_IMAGEWIDTH), 1, GF_MAX_SIDE),
+                     (int)GF_CLAMP(number(source, page, TIFFTAG_IMAGELENGTH), 1, GF_MAX_SIDE)};
+    return gf_could_be_preview(full, width, number(source, directory, TIFFTAG_IMAGELENGTH), 0.05);
+}
+
+// Passes over previews. 0 after the last page; a link to nowhere is a page that cannot be read.
+static uint64_t page_after(const gf_ifd_source *source, uint64_t at) {
+    gf_ifd page = gf_ifd_at(source, at), next = page;
+    for (int left = MOST_BELOW_A_PAGE; next.next && left; left--) {
+        at = next.next;
+        next = gf_ifd_at(source, at);
+        if (!next.count || !is_preview(source, page, next))
+            return at;
+    }
+    return next.next;
+}
+
+// If the pages form a loop, those before it closes. Brent's way of finding one needs no list of them.
+static int count_pages(const gf_ifd_source *source) {
+    uint64_t mark = source->first, at = page_after(source, mark);
+    int pages = 1, loop = 1;
+    for (int stride = 1; at && at != mark && pages <= 3 * GF_MAX_PAGES; pages++, loop++) {
+        if (loop == stride) {
+            mark = at;
+            stride *= 2;
+            loop = 0;
+        }
+        at = page_after(source, at);
+    }
+    if (!at || at != mark)
+        return pages;
+    mark = at = source->first;
+    for (pages = 0; pages < loop || at != mark; pages++) {
+        at = page_after(source, at);
+        mark = pages < loop ? mark : page_after(source, mark);
+    }
+    return pages;
+}
+
+bool gf_tiff_find_page(gf_reader *reader, gf_ifd_source *source, gf_error *error) {
+    gf_bookmark *mark = reader->bookmark;
+    if (!mark->pages || mark->page > reader->asked.page)
+        *mark = (gf_bookmark){0, mark->pages ? mark->pages : count_pages(source), source->first};
+    if (!gf_reader_set_pages(reader, mark->pages, error))
+        return false;
+    if (reader->asked.page >= mark->pages)
+        return gf_fail_no_page(mark->pages, error);
+    for (; mark->page < reader->asked.page; mark->page++)
+        mark->at = page_after(source, mark->at);
+    source->first = mark->at;
+    if (number(source, gf_ifd_at(source, mark->at), TIFFTAG_IMAGEDEPTH) > 1)
+        gf_lose_named(&reader->losses, GF_PART_PAGES, "a volume");
+    return true;
 }
 
 static void reach(survey *seen, uint64_t at, uint64_t size) {
@@ -98,36 +152,31 @@ static void visit(survey *seen, gf_ifd directory) {
 static void visit_images(survey *seen, uint64_t at) {
     while (at && !gf_is_lost(&seen->reader->losses, GF_PART_PAGES)) {
         gf_ifd directory = gf_ifd_at(seen->source, at);
-        if (seen->directories_left > 0 && is_preview(seen, directory))
+        if (seen->directories_left > 0 && is_preview(seen->source, seen->page, directory))
             visit(seen, directory);
         else
-            gf_lose(&seen->reader->losses, GF_PART_PAGES);
+            gf_lose_named(&seen->reader->losses, GF_PART_PAGES, "in sub-directories");
         at = directory.next;
     }
 }
 
-// Directories that loop or overlap soon add up to more than the file.
-static int count_further_pages(const survey *seen, gf_ifd first) {
-    int pages = 0;
-    uint64_t bytes = 0;
-    for (gf_ifd page = gf_ifd_at(seen->source, first.next); page.count && page.at != first.at;
-         page = gf_ifd_at(seen->source, page.next == page.at ? 0 : page.next)) {
-        bytes += page.end - page.at;
-        if (bytes > seen->source->size || pages == INT_MAX - 1)
-            break;
-        pages += !is_preview(seen, page);
-    }
-    return pages;
-}
-
 void gf_tiff_account_for_rest(gf_reader *reader, const gf_ifd_source *source) {
-    survey seen = {reader, source, .directories_left = 64};
-    gf_ifd first = gf_ifd_at(source, source->first);
-    if (number(source, first, TIFFTAG_IMAGEDEPTH) > 1)
-        gf_lose_named(&reader->losses, GF_PART_PAGES, "a volume");
-    reader->further_pages = count_further_pages(&seen, first);
-    visit_images(&seen, first.next);
-    visit(&seen, first);
+    survey seen = {reader, source};
+    uint64_t at = source->first;
+    for (int page = 0; page <= reader->further_pages; page++) {
+        uint64_t next_page = page_after(source, at);
+        seen.page = gf_ifd_at(source, at);
+        seen.directories_left = 2 * MOST_BELOW_A_PAGE;
+        if (!seen.page.count) // the rest may be this page's
+            return;
+        for (gf_ifd directory = seen.page; seen.directories_left > 0;
+             directory = gf_ifd_at(source, directory.next)) {
+            visit(&seen, directory);
+            if (!directory.next || directory.next == next_page)
+                break;
+        }
+        at = next_page;
+    }
     if (!gf_is_lost(&reader->losses, GF_PART_PAGES))
         gf_account_for_trailer(reader, seen.end, source->size);
 }

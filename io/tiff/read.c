@@ -69,13 +69,15 @@ static bool open_tiff(gf_reader *reader, gf_error *error) {
     gf_ifd_source source = {reader->file, .size = reader->file->size};
     if (gf_ifd_start(&source) && gf_tiff_is_camera_raw(&source))
         return gf_tiff_refuse("camera raw", error);
-    if (!gf_tiff_open(&state->tiff, reader->file, "rm", error) ||
+    if (!gf_tiff_find_page(reader, &source, error) ||
+        !gf_tiff_open(&state->tiff, reader->file, reader->asked.page ? &source : NULL, "rm", error) ||
         !gf_tiff_describe_samples(reader, state->tiff.handle, &state->samples, error) ||
         !measure_blocks(reader, state, error) ||
         !gf_tiff_read_tags(reader, &source, gf_tiff_is_lab(&state->samples), error))
         return false;
     read_layout(&reader->metadata, state->tiff.handle);
-    gf_tiff_account_for_rest(reader, &source);
+    if (!reader->asked.page)
+        gf_tiff_account_for_rest(reader, &source);
     return true;
 }
 
@@ -136,8 +138,8 @@ static bool pass_over(gf_reader *reader, tiff_reader *state, area place, gf_erro
         state->damage = *error;
     state->tiff.problem.status = GPUFILTER_OK;
     // Without salvaging, there is no knowing yet whether any of the rest can be read.
-    reader->any_pixels |= !reader->salvage && place.shape.height < reader->shape.height;
-    return reader->salvage;
+    reader->any_pixels |= !reader->asked.salvage && place.shape.height < reader->shape.height;
+    return reader->asked.salvage;
 }
 
 // Checks each strip or tile that starts here. The converter reads all the planes at once.
@@ -207,7 +209,11 @@ static bool read_tiff(gf_reader *reader, gf_strip rows, gf_error *error) {
         gf_copy_rows(rows, state->band.pixels, (gf_span){y, y + 1}, reader->shape);
     }
     // A failure ends salvaging, so it waits for the last row.
-    if (rows.span.bottom < reader->shape.height || !state->damage.status)
+    if (rows.span.bottom < reader->shape.height)
+        return true;
+    if (!gf_tiff_check_range(&state->samples.numbers, error))
+        return false;
+    if (!state->damage.status)
         return true;
     *error = state->damage;
     return false;

@@ -43,7 +43,17 @@ static void examine_palette(gf_reader *reader, gf_tiff_samples *samples) {
             widened &= value % 256 == 0 || value % 257 == 0;
         }
     samples->palette_scale = narrow ? 257 : 1;
-    if (!narrow && !widened && samples->bits <= 8)
+    if (samples->bits <= 8 && samples->samples == 1) {
+        reader->palette = &samples->offered;
+        samples->offered = (gf_palette){1 << samples->bits, samples->bits};
+        for (int i = 0; i < samples->offered.count; i++)
+            for (int c = 0; c < 4; c++)
+                samples->offered.colours[i][c] =
+                    (uint16_t)(c < 3 ? samples->palette[c][i] * samples->palette_scale : UINT16_MAX);
+    }
+    if (reader->asked.indices)
+        samples->palette[0] = NULL;
+    else if (!narrow && !widened && samples->bits <= 8)
         gf_lose_named(&reader->losses, GF_PART_DEPTH, "a palette of 16-bit colours");
 }
 
@@ -63,8 +73,8 @@ static void account_for_samples(gf_reader *reader, const gf_tiff_samples *sample
 static bool check_as_pillow(gf_reader *reader, TIFF *handle, gf_tiff_samples *samples, gf_error *error) {
     samples->as_pillow = true;
     reader->lab = samples->photometric == PHOTOMETRIC_CIELAB && samples->used == 3 && samples->bits == 8;
-    bool odd_depth =
-        samples->bits > 8 && (samples->bits != 16 || samples->photometric == PHOTOMETRIC_MINISWHITE);
+    bool odd_depth = samples->bits > 8 && !samples->numbers.format &&
+                     (samples->bits != 16 || samples->photometric == PHOTOMETRIC_MINISWHITE);
     bool raw_ycbcr = samples->photometric == PHOTOMETRIC_YCBCR &&
                      gf_tiff_short(handle, TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
     return (!odd_depth && !raw_ycbcr && reader->lab == gf_tiff_is_lab(samples)) ||
@@ -80,26 +90,30 @@ bool gf_tiff_describe_samples(gf_reader *reader, TIFF *handle, gf_tiff_samples *
         samples->samples > 1 && gf_tiff_short(handle, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
     if (!TIFFGetField(handle, TIFFTAG_PHOTOMETRIC, &samples->photometric))
         samples->photometric = samples->samples < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB;
-    if ((format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID) || samples->bits < 1 ||
-        samples->bits > 16)
-        return gf_tiff_refuse("a TIFF of floating-point, signed or 32-bit samples", error);
+    if (!gf_tiff_describe_numbers(reader, format, samples->bits, samples->samples, samples->photometric,
+                                  &samples->numbers, error))
+        return false;
     TIFFGetFieldDefaulted(handle, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
     bool alpha = extras && kinds[0] != EXTRASAMPLE_UNSPECIFIED;
     int colours = stored_colours(handle, samples, extras, alpha);
     char reason[1024];
     samples->via_rgba = !colours;
-    if ((samples->via_rgba && (alpha || !TIFFRGBAImageOK(handle, reason))) ||
+    if ((samples->via_rgba && (alpha || samples->numbers.format || !TIFFRGBAImageOK(handle, reason))) ||
         (gf_tiff_is_lab(samples) && samples->bits % 8))
         return gf_tiff_refuse("a TIFF in this colour model", error);
     if (samples->samples < colours + alpha)
         return gf_fail(error, GPUFILTER_BAD_FILE,
                        "the TIFF is damaged (too few samples for its colour model)");
+    samples->has_alpha = alpha;
+    samples->gives_indices = reader->asked.indices;
     samples->premultiplied = alpha && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
     samples->used = samples->via_rgba ? 3 : colours + alpha;
     reader->cmyk = colours == 4;
-    if (reader->as_pillow && !check_as_pillow(reader, handle, samples, error))
+    if (reader->asked.as_pillow && !check_as_pillow(reader, handle, samples, error))
         return false;
     account_for_samples(reader, samples);
+    reader->coding.packed =
+        samples->bits == 1 && samples->samples == 1 && colours == 1 && !samples->palette[0];
     if (samples->palette[0])
         examine_palette(reader, samples);
     if (samples->via_rgba)
@@ -108,7 +122,7 @@ bool gf_tiff_describe_samples(gf_reader *reader, TIFF *handle, gf_tiff_samples *
     TIFFGetField(handle, TIFFTAG_IMAGEWIDTH, &width);
     TIFFGetField(handle, TIFFTAG_IMAGELENGTH, &height);
     return gf_reader_set_shape(reader, width, height, samples->used + (samples->palette[0] ? 2 : 0),
-                               samples->bits > 8 ? 16 : 8, error);
+                               samples->bits > 8 || samples->numbers.format ? 16 : 8, error);
 }
 
 static uint32_t stored_sample(const uint8_t *row, size_t index, int bits) {
@@ -128,15 +142,19 @@ static uint32_t rescale(uint32_t sample, uint32_t from, uint32_t to) {
 }
 
 // Moves stored sample `index` of each pixel into the channel or channels that it stands for.
-static void unpack_sample(const gf_tiff_samples *samples, gf_shape shape, int index, const uint8_t *in,
+static void unpack_sample(gf_tiff_samples *samples, gf_shape shape, int index, const uint8_t *in,
                           uint8_t *out) {
-    uint32_t stored_max = (1U << samples->bits) - 1, max = gf_max_sample(shape.depth);
+    gf_tiff_numbers *numbers = &samples->numbers;
+    uint32_t max = gf_max_sample(shape.depth),
+             stored_max = numbers->format || samples->gives_indices ? max : (1U << samples->bits) - 1;
+    bool is_alpha = index == samples->used - 1 && samples->has_alpha;
     bool indexed = samples->palette[0] != NULL,
          inverted = samples->photometric == PHOTOMETRIC_MINISWHITE && !index;
     int channel = indexed && index ? 3 : index;
     for (int x = 0; x < shape.width; x++) {
-        uint32_t sample = stored_sample(
-            in, samples->planes ? (size_t)x : (size_t)x * samples->samples + (size_t)index, samples->bits);
+        size_t place = samples->planes ? (size_t)x : (size_t)x * samples->samples + (size_t)index;
+        uint32_t sample = numbers->format ? gf_tiff_scale_number(numbers, in, place, is_alpha)
+                                          : stored_sample(in, place, samples->bits);
         for (int c = 0; indexed && !index && c < 3; c++)
             gf_store_sample(out, x * shape.channels + c, shape.depth,
                             samples->palette[c][sample] * samples->palette_scale >> (16 - shape.depth));
@@ -146,27 +164,29 @@ static void unpack_sample(const gf_tiff_samples *samples, gf_shape shape, int in
     }
 }
 
-void gf_tiff_unpack(const gf_tiff_samples *samples, gf_shape shape, int plane, const uint8_t *in,
-                    uint8_t *out) {
+// Scans are long and mostly one colour, so they get a loop of their own.
+static void unpack_bits(bool inverted, int width, const uint8_t *in, uint8_t *out) {
+    for (int x = 0; x < width; x += 8) {
+        unsigned byte = inverted ? in[x / 8] ^ 0xFFU : in[x / 8];
+        if (x + 8 <= width && (byte == 0 || byte == 0xFF))
+            memset(out + x, (int)byte, 8);
+        else
+            for (int i = 0; i < GF_MIN(8, width - x); i++)
+                out[x + i] = byte << i & 0x80 ? 255 : 0;
+    }
+}
+
+void gf_tiff_unpack(gf_tiff_samples *samples, gf_shape shape, int plane, const uint8_t *in, uint8_t *out) {
     if (samples->planes)
         unpack_sample(samples, shape, plane, in, out);
-    else if (samples->samples == shape.channels && samples->bits == shape.depth && !samples->palette[0] &&
-             samples->photometric != PHOTOMETRIC_MINISWHITE)
+    else if (samples->bits == 1 && samples->samples == 1 && samples->photometric != PHOTOMETRIC_PALETTE)
+        unpack_bits(samples->photometric == PHOTOMETRIC_MINISWHITE, shape.width, in, out);
+    else if (samples->samples == shape.channels && samples->bits == shape.depth && !samples->numbers.format &&
+             !samples->palette[0] && samples->photometric != PHOTOMETRIC_MINISWHITE)
         memcpy(out, in, (size_t)gf_row_bytes(shape));
     else
         for (int index = 0; index < samples->used; index++)
             unpack_sample(samples, shape, index, in, out);
-}
-
-static void divide_by_alpha(gf_shape shape, uint8_t *row) {
-    uint32_t max = gf_max_sample(shape.depth);
-    for (int i = 0; i < gf_row_samples(shape); i += shape.channels) {
-        uint32_t alpha = gf_load_sample(row, i + shape.channels - 1, shape.depth);
-        for (int c = 0; alpha && c < gf_colours(shape); c++) {
-            uint32_t colour = gf_load_sample(row, i + c, shape.depth);
-            gf_store_sample(row, i + c, shape.depth, rescale(GF_MIN(colour, alpha), alpha, max));
-        }
-    }
 }
 
 // It rounds down, after going to 8 bits.
@@ -192,5 +212,5 @@ void gf_tiff_finish_row(const gf_tiff_samples *samples, gf_shape shape, uint8_t 
     else if (gf_tiff_is_lab(samples))
         gf_lab_to_srgb(shape, samples->photometric == PHOTOMETRIC_ICCLAB, row);
     else if (samples->premultiplied)
-        (samples->as_pillow ? divide_by_alpha_as_pillow : divide_by_alpha)(shape, row);
+        (samples->as_pillow ? divide_by_alpha_as_pillow : gf_divide_by_alpha)(shape, row);
 }

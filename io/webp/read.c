@@ -5,6 +5,13 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
+typedef struct {
+    gf_bytes file;
+    bool has_animation;
+    WebPAnimDecoder *player;
+    int played; // frames
+} webp_reader;
+
 #define fail_damaged(error) gf_fail(error, GPUFILTER_BAD_FILE, "the WebP is damaged")
 
 static bool open_webp(gf_reader *reader, gf_error *error) {
@@ -19,26 +26,36 @@ static bool open_webp(gf_reader *reader, gf_error *error) {
     if (!gf_reader_set_shape(reader, (uint64_t)features.width, (uint64_t)features.height,
                              features.has_alpha || features.has_animation ? 4 : 3, 8, error))
         return false;
+    if (!gf_new_state(&reader->state, sizeof(webp_reader), error))
+        return false;
+    ((webp_reader *)reader->state)->has_animation = features.has_animation;
     reader->whole = true;
     reader->working_bytes =
         reader->file->size + gf_pixel_count(reader->shape) * (features.has_animation ? 13 : 5);
     return gf_webp_read_chunks(reader, error);
 }
 
-static bool decode_first_frame(gf_reader *reader, WebPData data, gf_strip rows, gf_error *error) {
-    WebPAnimDecoder *decoder = WebPAnimDecoderNew(&data, NULL);
+static bool decode_frame(gf_reader *reader, webp_reader *state, gf_strip rows, gf_error *error) {
     WebPAnimInfo info;
-    uint8_t *canvas;
-    int timestamp;
-    bool ok = decoder && WebPAnimDecoderGetInfo(decoder, &info) &&
-              (int)info.canvas_width == reader->shape.width &&
-              (int)info.canvas_height == reader->shape.height &&
-              WebPAnimDecoderGetNext(decoder, &canvas, &timestamp);
-    if (ok)
-        gf_copy_rows(rows, (gf_strip){canvas, (size_t)gf_row_bytes(reader->shape), rows.span}, rows.span,
-                     reader->shape);
-    WebPAnimDecoderDelete(decoder);
-    return ok || fail_damaged(error);
+    if (!state->player)
+        state->player = WebPAnimDecoderNew(&(WebPData){state->file.data, state->file.size}, NULL);
+    if (!state->player || !WebPAnimDecoderGetInfo(state->player, &info) ||
+        (int)info.canvas_width != reader->shape.width || (int)info.canvas_height != reader->shape.height)
+        return fail_damaged(error);
+    if (state->played > reader->asked.page) {
+        WebPAnimDecoderReset(state->player);
+        state->played = 0;
+    }
+    uint8_t *canvas = NULL;
+    for (int timestamp; state->played <= reader->asked.page; state->played++) {
+        if (!gf_check_cancelled(error))
+            return false;
+        if (!WebPAnimDecoderGetNext(state->player, &canvas, &timestamp))
+            return fail_damaged(error);
+    }
+    gf_copy_rows(rows, (gf_strip){canvas, (size_t)gf_row_bytes(reader->shape), rows.span}, rows.span,
+                 reader->shape);
+    return true;
 }
 
 // A part at a time, to notice a cancel.
@@ -69,19 +86,23 @@ static bool decode_still(gf_reader *reader, WebPData data, gf_strip rows, gf_err
 }
 
 static bool read_webp(gf_reader *reader, gf_strip rows, gf_error *error) {
-    gf_bytes file = {0};
+    webp_reader *state = reader->state;
+    gf_bytes *file = &state->file;
     reader->file->position = 0;
-    bool ok = gf_bytes_append(&file, NULL, reader->file->size, error) &&
-              gf_read(reader->file, file.data, file.size, error);
-    if (ok) {
-        WebPData data = {file.data, file.size};
-        WebPBitstreamFeatures features;
-        bool animated =
-            WebPGetFeatures(data.bytes, data.size, &features) == VP8_STATUS_OK && features.has_animation;
-        ok = (animated ? decode_first_frame : decode_still)(reader, data, rows, error);
-    }
-    gf_bytes_free(&file);
+    if (!file->data && !(gf_bytes_append(file, NULL, reader->file->size, error) &&
+                         gf_read(reader->file, file->data, file->size, error)))
+        return false;
+    if (state->has_animation)
+        return decode_frame(reader, state, rows, error);
+    bool ok = decode_still(reader, (WebPData){file->data, file->size}, rows, error);
+    gf_bytes_free(file);
     return ok;
 }
 
-const gf_reader_ops gf_webp_reader = {open_webp, read_webp, NULL};
+static void close_webp(gf_reader *reader) {
+    webp_reader *state = reader->state;
+    WebPAnimDecoderDelete(state->player);
+    gf_bytes_free(&state->file);
+}
+
+const gf_reader_ops gf_webp_reader = {open_webp, read_webp, close_webp};

@@ -1,11 +1,12 @@
 // WebP encoding, through libwebp.
 #include "core/errand.h"
-#include "io/codec.h"
 #include "io/metadata/exif.h"
+#include "io/webp/animation.h"
 #include <stdlib.h>
 #include <webp/encode.h>
 #include <webp/mux.h>
 
+enum { SLOWEST_METHOD = 6 };
 enum { QUICK_PIXELS = 1 << 15 }; // too few to keep a cancel waiting
 
 // The lossless coder has one for each block of pixels. They outweigh the rest for a small image.
@@ -25,20 +26,20 @@ typedef struct {
     encoding *work; // NULL once abandoned
 } webp_writer;
 
-static bool is_lossless(const gf_writer *writer) {
-    return writer->options->lossless || (writer->coding.lossless && !writer->options->quality);
+static bool works_hard(const gpufilter_options *options) {
+    return options->effort ? options->effort > 2 : options->best_compression;
 }
 
 // libwebp's peak on noise, which is the worst, with a tenth to spare. Alpha takes its lossless coder.
 static size_t working_bytes(const gf_writer *writer) {
-    bool best = writer->options->best_compression;
+    bool best = works_hard(writer->options);
     size_t per_pixel = best ? 32 : 24;
-    if (is_lossless(writer))
+    if (gf_is_lossless(writer))
         per_pixel = best ? 52 : 47;
     else if (gf_has_alpha(writer->shape))
         per_pixel = best ? 62 : 46;
     size_t pixels = gf_pixel_count(writer->shape), histograms = 0;
-    if (is_lossless(writer) || gf_has_alpha(writer->shape))
+    if (gf_is_lossless(writer) || gf_has_alpha(writer->shape))
         histograms = GF_MIN(pixels / (best ? 16 : 64), MAX_HISTOGRAMS);
     return pixels * per_pixel + histograms * HISTOGRAM_BYTES;
 }
@@ -68,15 +69,17 @@ static void discard(gf_errand *errand) {
 
 static bool configure(const gf_writer *writer, encoding *work, gf_error *error) {
     const gpufilter_options *options = writer->options;
-    bool lossless = is_lossless(writer);
+    bool lossless = gf_is_lossless(writer);
     WebPConfig *config = &work->config;
     WebPPicture *picture = &work->picture;
     if (!WebPConfigPreset(config, WEBP_PRESET_DEFAULT, (float)gf_quality(options)) ||
         !WebPPictureInit(picture) ||
-        (lossless && !WebPConfigLosslessPreset(config, options->best_compression ? 8 : 2)))
+        (lossless && !WebPConfigLosslessPreset(config, options->effort             ? options->effort
+                                                       : options->best_compression ? 8
+                                                                                   : 2)))
         return gf_fail(error, GPUFILTER_UNSUPPORTED, "libwebp is not the version that this build expects");
-    if (options->best_compression && !lossless)
-        config->method = 6;
+    if (!lossless && (options->effort || options->best_compression))
+        config->method = options->effort ? (3 * options->effort - 1) / 4 : SLOWEST_METHOD;
     config->exact = picture->use_argb = lossless;
     picture->width = writer->shape.width;
     picture->height = writer->shape.height;
@@ -159,6 +162,10 @@ const gf_writer_ops gf_webp_writer = {.channels = {0, 3, 4, 3, 4},
                                       .max_depth = 8,
                                       .max_side = WEBP_MAX_DIMENSION,
                                       .holds_metadata = true,
+                                      .has_quality = true,
+                                      .has_effort = true,
+                                      .may_be_lossless = true,
                                       .working_bytes = working_bytes,
                                       .write = write_webp,
-                                      .close = close_webp};
+                                      .close = close_webp,
+                                      .pages = &gf_webp_book};

@@ -73,7 +73,7 @@ def test_runs_literals_and_jumps(bits, codes):
     file = bmp(5, 4, bits, bytes.fromhex(codes), compression=1 if bits == 8 else 2, palette=palette(16))
     expected = COLOURS[np.array([[0] * 5, [0, 0, 5, 6, 0], [0] * 5, [1, 1, 2, 3, 4]])]
     flopped_in_place(file)
-    assert_near(pillow_samples("in"), expected[:, ::-1])
+    assert_near(pillow_samples(Image.open("in").convert("RGB")), expected[:, ::-1])
     assert_loses(file + b"more", "trailing data")
 
 

@@ -98,7 +98,13 @@ def test_pipes_keep_the_format():
         (["--max-memory", "lots"], "500M"),
         (["--shard", "0/4"], "K from 1"),
         (["--background", "128"], "colour"),
-        (["--format", "gif"], "GIF cannot be written"),
+        (["--format", "heic"], "HEIC"),
+        *((["--pages", pages], "all, N or A-B") for pages in ["0", "3-2", "1,2", "2-", "-1", "last"]),
+        *((["--range", values], "LOW,HIGH") for values in ["1", "2,1", "0,inf", "0,1,2"]),
+        *((["--name", name], "inside the output folder") for name in ["../{stem}", "/tmp/a", "a//b", "{stem}/", ""]),
+        (["--name", "{name}.png"], "{stem}, {page} and {ext}"),
+        (["--name", "{stem}-{page}.png"], "--name needs a folder"),
+        (["--effort", "10"], "1 to 9"),
         (["--trace", "in.png"], "trace.json"),
         (["--\x1b[2J"], "\\x1b[2J"),
     ],
@@ -195,7 +201,7 @@ def test_reports():
 
 def test_help_is_short_and_every_example_in_it_runs():
     page = run("--help").stdout.decode()
-    assert len(page.splitlines()) <= 90 and max(map(len, page.splitlines())) <= 80
+    assert len(page.splitlines()) <= 95 and max(map(len, page.splitlines())) <= 80
     save("in.jpg", picture(300, 260))
     filters = re.findall(r"^  --([a-z-]+)", page.split("Filters")[1].split("Edges")[0], re.MULTILINE)
     assert "blur" in filters
@@ -278,7 +284,8 @@ def test_offsets_past_two_gigabytes():
 
 def test_the_help_lists_the_formats_that_the_library_writes():
     listed = run("--format", "nothing", "a", "b", status=2).message.partition("use ")[2].strip()
-    assert listed.startswith("jpeg, ") and listed in run("--help").stdout.decode()
+    names = set(re.split(", | or ", listed))
+    assert "jpeg" in names and names <= set(re.search("--format NAME +(.*)", run("--help").stdout.decode())[1].split())
 
 
 def test_standard_input_is_consumed_even_from_a_file():

@@ -127,9 +127,9 @@ def test_content_beats_the_name():
 @pytest.mark.parametrize(
     "name, data, saying",
     [
-        ("a.jpg", b"GIF89a" + bytes(40), "GIF"),
+        ("a.jpg", b"GIF89a" + bytes(40) + b";", "GIF"),
         ("a.jpg", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC"),
-        ("a.jpg", b"\0\0\0\x1cftypmif1\0\0\0\0mif1avifmiaf", "AVIF"),
+        ("a.jpg", b"\0\0\0\x1cftypmif1\0\0\0\0mif1avifmiaf\0\0\0\x08meta", "AVIF"),
         ("a.NEF", b"MM\0*\0\0\0\x08" + bytes(40), "camera raw"),
         ("a.pgm", b"P5 1 1 9\n\x0a", "above the largest"),
         ("a.pgm", b"P5 0 1 9\n", "no pixels"),
@@ -170,12 +170,12 @@ def test_lossless_jpeg_is_refused_by_name():
 
 
 @pytest.mark.parametrize("extension", ["png", "tiff", "webp"])
-def test_the_first_of_many_images_is_used_but_never_in_place(extension):
+def test_the_first_of_many_images_is_used_for_another_format(extension):
     name = save(f"in.{extension}", save_all=True, append_images=[picture(seed=5)], lossless=True)
     assert "only the first" in run(name, "out.ppm").message
     assert run("-q", name, "out.ppm").message == ""
     assert_near(pillow_samples("out.ppm"), pillow_samples(picture()))
-    assert "would lose" in run("--flop", "--in-place", name, name, status=1).message
+    assert "would lose" in run("--format", "ppm", "--in-place", name, name, status=1).message
 
 
 @pytest.mark.parametrize("kind", ["jpg", "progressive.jpg", "png", "bmp", "ppm", "webp", "tiff"])

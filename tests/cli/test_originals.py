@@ -38,7 +38,6 @@ from tool import (
 JPEG, SMALL = encoded(), encoded(image=picture(32, 24))
 BASE64 = base64.b64encode(SMALL).decode()
 MAKE_ALONE = b"II*\0" + struct.pack("<IHHHI4sI", 8, 1, 0x10F, 2, 4, b"kept", 0)
-FRAME = png_chunk(b"acTL", struct.pack(">II", 1, 0))
 
 
 def maker_note(data):
@@ -74,7 +73,6 @@ LOSSES = [
     ("late.jpg", lambda: JPEG[:-2] + b"\xff\xfe\0\6late\xff\xd9", "after the pixels", True),
     ("broken.jpg", lambda: with_xmp(JPEG, "", "<dc:title>"), "XMP data", True),
     ("cmyk.jpg", lambda: encoded(image=picture().convert("CMYK")), "CMYK", True),
-    ("one-frame.png", lambda: png(FRAME, png_chunk(b"fdAT", bytes(20))), "frames or pages", False),
     ("private.png", lambda: png(png_chunk(b"mkBF", b"layers")), "mkBF", True),
     ("trailer.png", lambda: png() + b"more", "trailing data", True),
     ("private.webp", lambda: webp(b"C2PA\2\0\0\0ab"), "C2PA", True),
@@ -266,6 +264,8 @@ def test_a_pngs_hints_follow_its_palette_into_rgb():
     palette = png_chunk(b"sBIT", b"\5\6\5") + png_chunk(b"PLTE", bytes(range(6))) + png_chunk(b"bKGD", b"\1")
     write("in.png", raw_png(2, 1, 8, 3, [[0, 1]], palette))
     run("--flop", "--in-place", "in.png")
+    assert png_chunks("in.png")["bKGD"] == b"\1"
+    run("--flop", "--channels", "rgb", "--in-place", "in.png")
     assert png_chunks("in.png")["bKGD"] == b"\0\3\0\4\0\5" and png_chunks("in.png")["sBIT"] == b"\5\6\5"
     run("--gray", "--in-place", "in.png")
     assert set(png_chunks("in.png")) == {"IHDR", "IDAT", "IEND"}

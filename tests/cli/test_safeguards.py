@@ -87,10 +87,11 @@ def test_a_batch_has_one_line_for_each_kind_of_loss():
     lines, message = lines_of("--threads", 4, "--format", "jpeg", "in", "out")
     assert [len(line["warnings"]) for line in lines.values()] == [1] * 4
     assert message.splitlines()[:-1] == [
-        "gpufilter: warning: 3 outputs lost their further frames or pages, such as that of in/a.tif",
+        "gpufilter: warning: 3 outputs lost their further frames or pages, such as that of in/a.tif"
+        "; --pages all, N or A-B chooses",
         "gpufilter: warning: 1 output lost its alpha: that of in/d.png",
     ]
-    assert run("-v", "in", "out").message.count(".tif: warning:") == 3
+    assert run("-v", "--format", "png", "in", "out").message.count(".tif: warning:") == 3
     assert run("-q", "in", "out").message == ""
 
 
@@ -148,12 +149,13 @@ def test_side_outputs_spare_a_read_only_file():
 def test_a_dry_run_finds_what_would_fail():
     save("in/good.png")
     save_pages("in/pages.tif")
+    Path("in/pages.tif").write_bytes(Path("in/pages.tif").read_bytes() + b"trailer")
     Path("in/text.jpg").write_text("<html>")
     before = tree()
     lines, _ = lines_of("-n", "--backend", "gpu", "--trace", "t.json", "--in-place", "--flop", "in", status=1)
     assert [line["status"] for line in lines.values()] == ["planned", "failed", "failed"]
     assert "--allow-loss" in lines["in/pages.tif"]["error"] and "not an image" in lines["in/text.jpg"]["error"]
-    assert "would lose its further" in run("-n", "in", "new/out", status=1).message
+    assert "would lose its trailing" in run("-n", "in", "new/out", status=1).message
     refused("-n", "in/good.png", "new/out.png", status=1, saying="No such file")
     assert tree() == before and os.listdir() == ["in"]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from handmade import SHORT, Tiff, assert_loses, assert_not_replaced, flopped_in_place, tiff, written
+from PIL import Image
 from tool import assert_near, filtered, noise, picture, pillow_samples, refused, run
 
 DEFLATE = {259: (SHORT, [8])}
@@ -49,11 +50,14 @@ def test_ycbcr_tiles_match_strips():
 def test_palettes_of_8_bit_colours(scale):
     colours, indices = noise(256, 1)[0], noise(channels=1)[..., 0]
     flopped_in_place(tiff(indices, 3, {320: (SHORT, (colours.T.astype(int) * scale).ravel())}))
-    assert_near(pillow_samples("in"), colours[indices][:, ::-1])
+    assert_near(filtered("in"), colours[indices][:, ::-1])
 
 
-def test_a_palette_of_16_bit_colours_loses_depth():
-    assert_loses(tiff(noise(channels=1), 3, {320: (SHORT, noise(256, 1, depth=16).ravel())}), "sample depth")
+def test_a_palette_of_16_bit_colours_loses_depth_unless_it_is_kept():
+    colours = noise(256, 1, depth=16).ravel()
+    flopped_in_place(tiff(noise(channels=1), 3, {320: (SHORT, colours)}))
+    assert Image.open("in").tag_v2[320] == tuple(colours)
+    assert "sample depth" in run("--blur", 1, "--in-place", "in", status=1).message
 
 
 @pytest.mark.parametrize("tags", [{}, {322: (SHORT, [32]), 323: (SHORT, [32])}], ids=["strip", "tile"])

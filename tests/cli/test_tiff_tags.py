@@ -56,7 +56,6 @@ LOSSES = {
     "a volume": (tiff(RGB, 2, {32997: (LONG, [2])}, [RGB.tobytes() * 2]), "pages"),
     "an ImageJ stack": (described("ImageJ=1.53\nimages=2\n") + RGB.tobytes(), "pages"),
     "a tifffile stack": (described('{"shape": [2, 16, 24, 3], "truncated": true}') + RGB.tobytes(), "pages"),
-    "a small page": (with_second_image({}), "pages"),
     "a page below": (with_second_image({}, below=True), "pages"),
     "GeoTIFF": (tiff(RGB, 2, {33550: (DOUBLE, [30, 30, 0])}), "georeferencing"),
     "GDAL": (tiff(RGB, 2, {42113: text("-9999")}), "georeferencing"),

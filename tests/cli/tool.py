@@ -1,15 +1,17 @@
 """Runs the command, and makes and reads small images without its help."""
 
+import json
 import os
 import re
 import struct
 import subprocess
+import tempfile
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("GPUFILTER", str(ROOT / "build/gpufilter"))
@@ -25,7 +27,7 @@ def command(*arguments):
 
 def run(*arguments, status=0, backend=BACKEND, **how):
     """The result has `message`, its standard error as text."""
-    if backend != "auto" and arguments[:1] not in [("devices",), ("diff",)]:
+    if backend != "auto" and arguments[:1] not in [("devices",), ("diff",), ("info",)]:
         arguments = ("--backend", backend, *arguments)
     done = subprocess.run(command(*arguments), capture_output=True, timeout=300, **how)
     done.message = done.stderr.decode()
@@ -117,3 +119,24 @@ def raw_png(width, height, depth, colour_type, rows, before=b"", after=b"", inte
 
 def with_segment(jpeg, marker, data):
     return jpeg[:2] + struct.pack(">BBH", 0xFF, marker, len(data) + 2) + data + jpeg[2:]
+
+
+def pages_of(path, *arguments):
+    """The samples of each page or frame."""
+    with tempfile.TemporaryDirectory() as folder:
+        run(*arguments, "--name", "{page}.pam", path, folder)
+        return [parse_pam(page.read_bytes()) for page in sorted(Path(folder).iterdir())]
+
+
+def pillow_pages(path, mode="RGBA"):
+    return [pillow_samples(page.convert(mode)) for page in ImageSequence.Iterator(Image.open(path))]
+
+
+def visible(samples):
+    """With no colour under what is transparent."""
+    samples = np.asarray(samples)
+    return samples * (samples[..., -1:] > 0)
+
+
+def info(path):
+    return json.loads(run("info", "--json", path).stdout)

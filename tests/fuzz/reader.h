@@ -9,8 +9,8 @@ static inline void read_as(gpufilter_format format, const uint8_t *data, size_t 
     gf_decoder decoder;
     gf_frame frame = {0};
     gf_error error = {0};
-    gpufilter_options options = {.salvage = size % 2};
-    bool ok = gf_decoder_open(&decoder, &input, &options, size % 5 == 0, 1 << 14, &error) &&
+    gf_reading asked = {1 << 14, .page = size % 7 == 0, .salvage = size % 2, .as_pillow = size % 5 == 0};
+    bool ok = gf_decoder_open(&decoder, &input, asked, &error) &&
               gf_frame_new(&frame, decoder.shape, &error) && gf_decoder_read(&decoder, frame.pixels, &error);
     gf_change change = gf_no_change(frame.shape);
     ok = ok && gf_carry_metadata(&decoder.reader.metadata, &change, true,

@@ -57,6 +57,11 @@ def with_restarts(jpeg, *flags):
     return subprocess.check_output(["jpegtran", "-optimize", "-restart", "1B", *flags], input=jpeg)
 
 
+def converted(program, file, kind):
+    arguments = ["--pages", "all", "--no-orient", "--format", kind, "-", "-"]
+    return subprocess.check_output([program, *arguments], input=file)
+
+
 def command_lines(program):
     """Every option and filter that the help names, with its example or a plausible value."""
     for name, value in re.findall(r"--([a-z-]+) ?(\S*)", subprocess.check_output([program, "--help"], text=True)):
@@ -70,6 +75,8 @@ def command_lines(program):
 def seeds(program):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     tagged = {"exif": exif(), "icc_profile": profile, "dpi": (300, 300)}
+    later = {"save_all": True, "append_images": [Image.new("RGBA", (19, 17), "red")], "loop": 2, "disposal": 2}
+    animations = [encoded("RGBA", kind, **later) for kind in ["GIF", "PNG"]]
     two_routes = [
         encoded("L", "JPEG", optimize=True),
         *(encoded("RGB", "JPEG", subsampling=layout, optimize=layout > 0) for layout in range(3)),
@@ -116,6 +123,9 @@ def seeds(program):
             laid_out(3, "u2", photometric="cielab", compression="zlib", rowsperstrip=5),
             laid_out(3, "u1", photometric="ycbcr", subsampling=(1, 1), tile=(16, 16)),
             encoded("L", "TIFF", exif=exif()),
+            laid_out(3, "f4", photometric="rgb"),
+            laid_out(1, "i2"),
+            encoded("1", "TIFF", compression="group4", save_all=True, append_images=[Image.new("P", (5, 4))]),
             with_tags(),
             with_tags(bigtiff=True, byteorder=">"),
             encoded("RGB", "WEBP", xmp=XMP, **tagged),
@@ -128,6 +138,10 @@ def seeds(program):
             encoded("CMYK", "JPEG", progressive=True),
             encoded("RGBA", "PNG", **tagged),
             encoded("P", "PNG", transparency=3),
+            encoded("P", "GIF", transparency=3, comment=b"note"),
+            *animations,
+            *(converted(program, file, "avif") for file in [animations[0], encoded("RGB", "JPEG", **tagged)]),
+            encoded("RGB", "MPO", save_all=True, append_images=[Image.new("RGB", (9, 7))]),
             *(encoded(mode, "BMP") for mode in ["1", "P", "RGB", "RGBA"]),
             bitmap(8, 1, bytes.fromhex("0201 0003 02030400 0000 0002 0200 0105 0001"), palette=bytes(range(24))),
             bitmap(4, 2, bytes.fromhex("0211 0003 2340 0000 0556 0001"), palette=bytes(range(32))),

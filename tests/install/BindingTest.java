@@ -54,6 +54,7 @@ public final class BindingTest {
         assert made(PLAIN.quality(20)).length < made(PLAIN).length;
         assert made(PLAIN.subsampling(444)).length > made(PLAIN).length;
         assert made(PLAIN.format("png").bestCompression(true)).length < made(PLAIN.format("png")).length;
+        assert GpuFilter.probe(made(PLAIN.format("avif").effort(1).pages(1, 9))).format().equals("avif");
         byte[] webp = made(PLAIN.format("webp").lossless(true));
         assert Arrays.equals(filter.run("", webp, "ppm"), filter.run("", small, "ppm"));
     }

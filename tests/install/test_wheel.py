@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from test_installed import PHOTO, expect_the_main_job, shell
-from tool import ROOT, filtered, noise, pillow_samples, png_chunk, raw_png
+from test_installed import PHOTO, expect_the_main_job, needs, shell
+from tool import ROOT, filtered, noise, picture, pillow_samples, png_chunk, raw_png
 
 # manylinux leaves zlib to the system, and Python itself may load Expat and liblzma.
-CODECS = "jpeg|png|tiff|webp|sharpyuv|lcms|deflate|isal|Lerc|zstd|jbig|gpufilter"
+CODECS = "jpeg|png|tiff|webp|sharpyuv|lcms|deflate|isal|Lerc|zstd|jbig|gpufilter|gif|avif|aom|dav1d"
 
 
 def codecs_in(listing):
@@ -50,6 +50,9 @@ def test_it_needs_only_numpy(home):
 def test_the_package_uses_its_own_codecs(home):
     Path("use.py").write_text(f"""
 import gpufilter as gf
+small = gf.convert({str(PHOTO)!r}, "--resize 16x16", format="png")
+for form in "gif", "avif":
+    assert (gf.load(gf.convert(small, format=form, lossless=True)) == gf.load(small)).all()
 for form in "png", "tiff", "webp":
     open("out." + form, "wb").write(gf.convert({str(PHOTO)!r}, "--flop", format=form, lossless=form == "webp"))
     assert (gf.load("out." + form)[:, ::-1] == gf.load({str(PHOTO)!r})).all()
@@ -59,6 +62,14 @@ print(open("/proc/self/maps").read().replace({str(home)!r}, "/home"))
     assert len(loaded) > 10 and all(path.is_relative_to("/home/lib") for path in loaded)
     for form in "png", "tiff", "webp":
         assert (pillow_samples(f"out.{form}") == pillow_samples(PHOTO)[:, ::-1]).all()
+
+
+def test_heic_and_jpeg_xl_come_from_the_system(home):
+    needs("heif-enc")
+    picture().save("in.png")
+    shell(f"heif-enc -o in.heic in.png && '{home}/bin/gpufilter' --lossless in.heic out.jxl")
+    assert (filtered("out.jxl") == filtered("in.heic")).all()
+    shell(f"'{home}/bin/gpufilter' diff in.heic out.jxl")
 
 
 def test_the_command_uses_its_own_codecs_and_gives_the_same_pixels(home):
@@ -94,7 +105,14 @@ def test_it_has_the_kernels_once_if_the_package_has_them(wheel, package_root):
 
 
 def test_every_bundled_library_has_its_licence(wheel):
-    packages = {"isal": "isa-l", "png16": "libpng", "sharpyuv": "libwebp", "webpmux": "libwebp", "webpdemux": "libwebp"}
+    packages = {
+        "isal": "isa-l",
+        "png16": "libpng",
+        "sharpyuv": "libwebp",
+        "webpmux": "libwebp",
+        "webpdemux": "libwebp",
+        "SvtAv1Enc": "svt-av1",
+    }
     with zipfile.ZipFile(wheel) as archive:
         names = "\n".join(archive.namelist())
     licensed = " ".join(re.findall(r"^gpufilter/licences/(.+)/.+", names, re.MULTILINE))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
-from tool import CORPUS, assert_near, filtered, picture, pillow_samples, refused, run, save
+from tool import CORPUS, assert_near, filtered, picture, pillow_samples, png_chunks, refused, run, save
 
 png = pytest.importorskip("png")
 tifffile = pytest.importorskip("tifffile")
@@ -16,21 +16,18 @@ tifffile = pytest.importorskip("tifffile")
 FILES = sorted(str(path.relative_to(CORPUS)) for path in CORPUS.glob("*/*") if path.name != "SOURCES.md")
 UNREADABLE = {
     "12bit.jpg": "12-bit JPEG",
-    "rgb32f_color.tiff": "floating-point",
-    "16bit.s.tif": "signed",
-    ".gif": "GIF",
-    ".heic": "HEIC",
-    ".heif": "HEIC",
-    ".avif": "AVIF",
-    ".jxl": "JPEG XL",
+    "rgb32f_color.tiff": "--range -0.25",
+    "16bit.s.tif": "--range 0,32767",
 }
+# test_other_programs.py has these.
+ELSEWHERE = (".gif", ".heic", ".heif", ".avif", ".jxl")
 needs_corpus = pytest.mark.skipif(not FILES, reason=f"there is no corpus in {CORPUS}")
 
 
 def cause_of_refusal(name):
     if name.startswith("pngsuite/x"):
         return "damaged"
-    return UNREADABLE.get(Path(name).name) or UNREADABLE.get(Path(name).suffix)
+    return UNREADABLE.get(Path(name).name)
 
 
 def bit_field_samples(data):
@@ -83,7 +80,7 @@ def independent_samples(path):
 
 
 @needs_corpus
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", [name for name in FILES if not name.endswith(ELSEWHERE)])
 def test_corpus_file(name):
     path = CORPUS / name
     if cause := cause_of_refusal(name):
@@ -104,7 +101,8 @@ def test_other_tools_accept_the_corpus_as_we_write_it():
     for extension in ["png", "tiff", "webp", "jpg"]:
         summary = run("--format", extension, "--keep-extension", CORPUS, extension, status=1).message.splitlines()[-1]
         assert f"{len(FILES) - failures} written" in summary and f"{failures} failed" in summary
-    subprocess.run(["pngcheck", "-q", *Path("png").glob("*/*")], check=True)
+    older_than_cicp = [path for path in Path("png").glob("*/*") if "cICP" not in png_chunks(path)]
+    subprocess.run(["pngcheck", "-q", *older_than_cicp], check=True)
     for extension in ["png", "tiff", "webp", "jpg"]:
         photo = f"{extension}/photos/camera_16mp_422.jpg.{extension}"
         tags = subprocess.check_output(["exiftool", "-s3", "-Model", "-ISO", "-ThumbnailImage", photo])
@@ -129,8 +127,10 @@ def test_rarer_tiff_samples():
     assert filtered("premultiplied.tiff").tolist() == [[[128, 0, 255, 102]]]
     tifffile.imwrite("inverted.tiff", np.array([[1, 65535]], ">u2"), photometric="miniswhite", byteorder=">")
     assert filtered("inverted.tiff").tolist() == [[[65534], [0]]]
-    tifffile.imwrite("float.tiff", np.zeros((2, 2), np.float32))
-    refused("float.tiff", "out.png", status=1, saying="floating-point")
+    tifffile.imwrite("float.tiff", np.array([[0, 1], [0.5, np.nan]], ">f8"), byteorder=">")
+    assert filtered("float.tiff").ravel().tolist() == [0, 65535, 32768, 0]
+    tifffile.imwrite("signed.tiff", np.array([[-32768, 0, 32767]], "i2"), compression="zlib", predictor=True)
+    assert filtered("signed.tiff", "--range", "-32768,32767").ravel().tolist() == [0, 32768, 65535]
     fax = save("fax.tiff", picture().convert("1"), compression="group4")
     assert_near(filtered(fax), pillow_samples(picture().convert("1").convert("L")))
     assert_near(filtered(save("ycbcr.tiff", picture().convert("YCbCr"))), pillow_samples(picture()), 4)

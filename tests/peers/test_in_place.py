@@ -9,14 +9,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from tool import CORPUS, command, filtered
+from tool import CORPUS, command, filtered, visible
 
 # Where things lie and how pixels are coded; thumbnails; and what a flop or a turn changes.
 NO_LONGER_TRUE = re.compile(
     r"""(SourceFile|(System|ExifTool|Composite|IFD1|MPF0|MPImage\d|Adobe):.*
     |File:(BitDepth|Compression|ImageLength|Num.*Colors|BMPVersion|EncodingProcess|.*Mask|ColorSpace|.*Endpoint|Gamma.*|RenderingIntent)
     |JFIF:(JFIFVersion|Thumbnail.*)|PNG:(BitDepth|ColorType|Interlace|Palette.*|Transparency|ModifyDate|ProfileName)
-    |IFD0:(Strip.*|Tile.*|RowsPerStrip|Compression|Predictor|PlanarConfiguration|FillOrder|SampleFormat)
+    |GIF:(BitsPerPixel|ColorResolutionDepth|BackgroundColor|TransparentColor|Duration)|RIFF:BackgroundColor
+    |(QuickTime|Track\d):(MediaData.*|.*Date|.*TimeScale|.*FrameRate|AvgBitrate|.*Brands?|Handler.*|Compressor.*)
+    |XMP-Container:DirectoryItemLength|File:Image(Width|Height)
+    |IFD\d:(T6Options|PageNumber|Strip.*|Tile.*|RowsPerStrip|Compression|Predictor|PlanarConfiguration|FillOrder|SampleFormat)
     |.*:(Orientation|.*Thumbnail|SubjectArea))""",
     re.VERBOSE,
 )
@@ -28,11 +31,13 @@ def described(folder):
 
 
 def shown(path):
-    if Path(path).suffix == ".bmp":  # Pillow reads only some, and test_corpus.py checks our reader
+    if Path(path).suffix in (".bmp", ".avif", ".jxl"):  # Pillow reads only some, and other tests check our readers
         return filtered(path, "--channels", "rgb", "--depth", 8).astype(float)
     image = Image.open(path)
     # Pillow clips 16-bit gray when it converts.
     image = image.point(lambda sample: sample / 257) if image.mode.startswith("I") else image
+    if getattr(image, "is_animated", False):  # what lies under transparency is not kept
+        return visible(image.convert("RGBA")).astype(float)
     return np.asarray(ImageOps.exif_transpose(image).convert("RGB"), float)
 
 
@@ -40,7 +45,7 @@ def is_kept(tag, before, after):
     if NO_LONGER_TRUE.fullmatch(tag) or after.get(tag) == before[tag]:
         return True
     side = re.search("Image(Width|Height)$", tag)
-    if side:
+    if side and "Composite:ImageSize" in after:
         return str(after.get(tag)) == after["Composite:ImageSize"].split()[side[1] == "Height"]
     # An index becomes its colour, and JFIF takes the resolution that EXIF had.
     restated = tag == "PNG:BackgroundColor" or (tag.startswith("JFIF:") and before["JFIF:ResolutionUnit"] == 0)
@@ -62,6 +67,6 @@ def test_nothing_true_is_lost():
             continue
         missing = [tag for tag in before[name] if not is_kept(tag, before[name], after[name])]
         difference = np.abs(shown(CORPUS / name)[:, ::-1] - shown(f"copy/{name}")).mean()
-        if missing or difference > (8 if result["format"] == "jpg" or "lossy" in name else 1):
+        if missing or difference > (8 if result["format"] in ("jpg", "avif", "jxl", "webp") else 1):
             lost[name] = [(tag, before[name][tag], after[name].get(tag)) for tag in missing], difference
     assert len(results) > 200 and not lost, "\n".join(map(str, lost.items()))

@@ -11,16 +11,6 @@ webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys
 
 
-@pytest.fixture(scope="module")
-def browser():
-    driver = shutil.which("chromedriver") or pytest.skip("needs chromedriver")
-    options = webdriver.ChromeOptions()
-    for argument in ["--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1400,900"]:
-        options.add_argument(argument)
-    with webdriver.Chrome(service=webdriver.chrome.service.Service(driver), options=options) as started:
-        yield started
-
-
 def open_report(browser, status=1):
     run("diff", "--report", "report.html", "a", "b", status=status)
     shutil.rmtree("a")

@@ -13,7 +13,7 @@ from tool import CORPUS, noise
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 # Files that Pillow opens and gpufilter refuses, with words of the refusal.
-REFUSED = {".gif": "GIF", ".avif": "AVIF", "16bit.s.tif": "signed", "xcsn0g01.png": "CRC"}
+REFUSED = {"xcsn0g01.png": "CRC"}
 
 
 def required(module):
@@ -84,7 +84,7 @@ def check_corpus(pre, route, device, **how):
     grids = batch.image_grid_thw
     parts = np.asarray(batch) if grids is None else np.split(np.asarray(batch), grids.prod(axis=1).cumsum()[:-1])
     for index, (path, image) in enumerate(corpus().items()):
-        refusal = REFUSED.get(path.name) or REFUSED.get(path.suffix)
+        refusal = REFUSED.get(path.name)
         if refusal:
             assert refusal in str(batch.errors[index]) and not parts[index].any()
         else:

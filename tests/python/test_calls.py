@@ -207,3 +207,22 @@ def test_a_signal_during_a_call_that_warns_is_raised():
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
         gpufilter.convert("alpha.png", "--median 15 --median 15 --median 15", format="jpeg", timeout=600, backend="cpu")
     signal.signal(signal.SIGVTALRM, before)
+
+
+@pytest.mark.parametrize("kind", ["gif", "tiff", "avif", "jxl"])
+def test_pages_and_newer_formats(kind):
+    pages = [noise(16, 16, seed=seed) for seed in range(3)]
+    first, *rest = map(Image.fromarray, pages)
+    first.save("in.tif", save_all=True, append_images=rest)
+    data = gpufilter.convert("in.tif", format=kind, pages=(2, 3), lossless=True, effort=1)
+    assert (gpufilter.probe(data).format, gpufilter.probe(data).pages) == (kind, 2)
+    assert (gpufilter.load(data, page=2, channels=3) == pages[2]).all()
+    with pytest.warns(gpufilter.ImageWarning, match="more frames"):
+        assert (gpufilter.load(data, channels=3) == pages[1]).all()
+    with pytest.raises(gpufilter.Error, match="only 2 pages"):
+        gpufilter.load(data, page=3)
+
+
+def test_a_range_of_samples():
+    Image.fromarray(np.array([[-5, 5]], "f4")).save("in.tif")
+    assert gpufilter.load("in.tif", range=(-5, 5)).tolist() == [[0, 65535]]

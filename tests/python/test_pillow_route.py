@@ -10,7 +10,6 @@ import pytest
 from PIL import Image, ImageOps
 from routes import (
     MEAN,
-    REFUSED,
     STD,
     as_tensor,
     assert_same_bits,
@@ -45,8 +44,8 @@ def test_the_corpus_upright(device):
 def test_the_corpus_has_pillows_pages():
     several = {path: image.n_frames for path, image in corpus().items() if getattr(image, "n_frames", 1) > 1}
     # Pillow takes a gain map for a second picture.
-    readable = {path: 1 if "gainmap" in path.name else n for path, n in several.items() if path.suffix not in REFUSED}
-    assert {path.suffix for path in readable} >= {".mpo", ".png", ".webp"}
+    readable = {path: 1 if "gainmap" in path.name else n for path, n in several.items()}
+    assert {path.suffix for path in readable} >= {".mpo", ".png", ".webp", ".gif", ".tiff"}
     assert {path: gf.probe(path).pages for path in readable} == readable
 
 
@@ -124,6 +123,17 @@ def test_files_that_pillow_reads_in_its_own_way(device, name, file):
     image = opened(file).convert("RGBA")
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     assert (gf.load(file, "--like transformers --flatten", channels=3, orient=False) == on_white).all()
+
+
+@pytest.mark.parametrize("subsampling", ["4:2:0", "4:2:2", "4:4:4"])
+@pytest.mark.parametrize("matrix", [6, 1, 9])
+def test_avif_has_libyuvs_arithmetic(device, subsampling, matrix):
+    if ".avif" not in Image.registered_extensions():
+        pytest.skip("needs Pillow 11.3")
+    for size, channels, extent in [((24, 16), 3, "full"), ((23, 17), 4, "full"), ((25, 15), 3, "limited")]:
+        file = bytearray(encoded(noise(*size, channels), "AVIF", subsampling=subsampling, range=extent, speed=10))
+        file[file.index(b"nclx") + 9] = matrix
+        assert_same_bits(gf.Preprocess()([file], device=device), [as_tensor(opened(bytes(file)).convert("RGB"))])
 
 
 def test_a_file_that_cannot_be_read_as_pillow_does_is_refused():

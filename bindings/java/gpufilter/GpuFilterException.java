@@ -19,7 +19,7 @@ public class GpuFilterException extends RuntimeException {
         String message = new String(text, UTF_8);
         if (status != 1) { // which quotes the caller
             message = message.replace("--max-pixels", "Limits.maxPixels").replace("--max-memory", "Limits.maxMemory")
-                    .replaceAll("--(salvage|format|quality|lossless)\\b", "Options.$1");
+                    .replaceAll("--(salvage|format|quality|lossless|pages)\\b", "Options.$1");
         }
         return switch (status) {
             case 1 -> new BadArgument(status, message);

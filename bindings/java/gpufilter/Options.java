@@ -9,7 +9,8 @@ import java.time.Duration;
 public final class Options {
     /** As in gpufilter_jni.c. 0 is the library's default for each. */
     private enum Setting {
-        QUALITY, SUBSAMPLING, DEPTH, CHANNELS, LOSSLESS, BEST_COMPRESSION, STRIP, NO_ORIENT, SALVAGE
+        QUALITY, SUBSAMPLING, DEPTH, CHANNELS, LOSSLESS, BEST_COMPRESSION, STRIP, NO_ORIENT, SALVAGE,
+        FIRST_PAGE, LAST_PAGE, EFFORT
     }
 
     final int[] settings;
@@ -42,7 +43,7 @@ public final class Options {
     /**
      * Sets the output's format. One that cannot be written fails the call that uses it.
      *
-     * @param name such as "jpeg", "png", "webp" or "tiff"; by default the source's
+     * @param name such as "jpeg", "png", "webp", "avif", "tiff" or "gif"; by default the source's
      * @return the changed copy
      */
     public Options format(String name) {
@@ -50,9 +51,32 @@ public final class Options {
     }
 
     /**
-     * Sets the quality of JPEG and WebP.
+     * Chooses pages or frames. By default all are kept if the format is, and otherwise the first.
      *
-     * @param quality from 1 to 100; by default 90
+     * @param first from 1
+     * @param last which may lie past the end
+     * @return the changed copy
+     */
+    public Options pages(int first, int last) {
+        require(first >= 1 && first <= last, "pages count from 1, and the first is at most the last", first);
+        return with(Setting.FIRST_PAGE, first).with(Setting.LAST_PAGE, last);
+    }
+
+    /**
+     * Sets how hard the encoders of WebP, AVIF and JPEG XL work.
+     *
+     * @param effort from 1, the quickest, to 9
+     * @return the changed copy
+     */
+    public Options effort(int effort) {
+        require(effort >= 1 && effort <= 9, "effort must be from 1 to 9", effort);
+        return with(Setting.EFFORT, effort);
+    }
+
+    /**
+     * Sets the quality of lossy formats.
+     *
+     * @param quality from 1 to 100; by default 90, or 75 for AVIF
      * @return the changed copy
      */
     public Options quality(int quality) {
@@ -61,7 +85,7 @@ public final class Options {
     }
 
     /**
-     * Sets JPEG's chroma subsampling.
+     * Sets the chroma subsampling of JPEG and AVIF.
      *
      * @param ratio 420 (the default), 422 or 444
      * @return the changed copy
@@ -72,7 +96,7 @@ public final class Options {
     }
 
     /**
-     * Asks for lossless WebP. A lossless WebP source gives that anyway, unless there is a quality.
+     * Asks for lossless WebP, AVIF or JPEG XL. One that is lossless stays so, unless there is a quality.
      *
      * @param lossless by default false
      * @return the changed copy

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from ctypes import byref, c_size_t, c_void_p
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ from gpufilter._errors import Error, ImageWarning, Status
 from gpufilter._sources import Source, bytes_of, path_of
 
 _USUAL_NAMES = {"jpg": "jpeg", "tif": "tiff"}
+_LAST_PAGE = 2**31 - 1
+Pages = Literal["all"] | int | tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -114,10 +116,19 @@ def probe(source: Source) -> Info:
     return Info(name, info.width, info.height, info.channels, info.depth, info.orientation, info.pages)
 
 
+def _range_of(given: tuple[float, float] | None) -> tuple[float, float]:
+    low, high = (0, 0) if given is None else given
+    if given is not None and not low < high:
+        raise ValueError(f"range must be (low, high), not {given!r}")
+    return low, high
+
+
 def load(
     source: Source,
     chain: str = "",
     *,
+    page: int | None = None,
+    range: tuple[float, float] | None = None,
     channels: int | None = None,
     depth: int | None = None,
     orient: bool = True,
@@ -133,6 +144,8 @@ def load(
 
     Returns height by width by channels, or height by width for gray, of uint8 or uint16.
 
+    page: or frame, from 1; by default the first, with a warning if there are more.
+    range: the values of black and white, in a TIFF of float, signed or 32-bit samples.
     channels: force 1 (gray), 3 (RGB) or 4 (RGBA).
     depth: force 8 or 16 bits.
     orient: turn it upright, as its EXIF says.
@@ -144,6 +157,8 @@ def load(
     allow_files: let an argument that starts with @ name a file to read.
     """
     options = _native.Options(
+        first_page=_native.count(page, "page"),
+        range=_range_of(range),
         channels=_native.count(channels, "channels"),
         depth=_native.count(depth, "depth"),
         no_orient=not orient,
@@ -166,8 +181,13 @@ def load(
 def _format_named(name: str | None) -> int:
     code = 0 if name is None else int(_native.library.gpufilter_format_named(_native.c_string(name, "format")))
     if name is not None and not code:
-        raise ValueError(f"there is no format {name!r}; try jpeg, png, webp or tiff")
+        raise ValueError(f"there is no format {name!r}; try jpeg, png, webp, avif, jxl, tiff or gif")
     return code
+
+
+def _pages_of(pages: Pages | None) -> tuple[int, int]:
+    first, last = (1, _LAST_PAGE) if pages == "all" else pages if isinstance(pages, tuple | list) else (pages, pages)
+    return _native.count(first, "pages"), _native.count(last, "pages")
 
 
 def convert(
@@ -175,7 +195,10 @@ def convert(
     chain: str = "",
     *,
     format: str | None = None,
+    pages: Pages | None = None,
+    range: tuple[float, float] | None = None,
     quality: int | None = None,
+    effort: int | None = None,
     subsampling: int | None = None,
     lossless: bool = False,
     best_compression: bool = False,
@@ -192,17 +215,24 @@ def convert(
 ) -> bytes:
     """Filters a file, given its path or its bytes, and returns the bytes that the command would write.
 
-    format: such as "jpeg", "png", "webp" or "tiff"; by default the source's.
-    quality: 1 to 100, for JPEG and WebP; by default 90.
-    subsampling: 420 (the default), 422 or 444, for JPEG.
-    lossless: for WebP.
-    best_compression: smaller and slower, for PNG, TIFF and WebP.
+    format: such as "jpeg", "png", "webp", "avif", "jxl", "tiff" or "gif"; by default the source's.
+    pages: "all", one number, or (first, last), from 1. By default all if the format is kept, and else the first.
+    quality: 1 to 100, for lossy formats; by default 90, or 75 for AVIF.
+    effort: 1 (quick) to 9 (small), for WebP, AVIF and JPEG XL.
+    subsampling: 420 (the default), 422 or 444, for JPEG and AVIF.
+    lossless: for WebP, AVIF and JPEG XL.
+    best_compression: smaller and slower, for all but JPEG.
     strip: convert to sRGB and drop all metadata. Otherwise it is kept, with any GPS position.
 
     The other arguments are those of `load`.
     """
+    first_page, last_page = _pages_of(pages)
     options = _native.Options(
         format=_format_named(format),
+        first_page=first_page,
+        last_page=last_page,
+        range=_range_of(range),
+        effort=_native.count(effort, "effort"),
         quality=_native.count(quality, "quality"),
         subsampling=_native.count(subsampling, "subsampling"),
         lossless=lossless,

@@ -37,7 +37,7 @@ library.gpufilter_tensor_wait.restype = c_bool
 _OnWarning = ctypes.CFUNCTYPE(None, ctypes.py_object, c_char_p)
 # To the list that is `user`. A callback in Python would run signal handlers, and ctypes would drop what they raise.
 APPEND_WARNING = _OnWarning(list.append)
-_FLAG = re.compile(r"--(max-pixels|max-memory|salvage|format|quality|lossless)\b")
+_FLAG = re.compile(r"--(max-pixels|max-memory|salvage|format|quality|lossless|pages|range)\b")
 
 
 class Failure(ctypes.Structure):
@@ -82,6 +82,8 @@ class Options(ctypes.Structure):
         ("on_replace", c_void_p),
         *[(name, c_bool) for name in ["allow_loss", "keep_times", "check_only"]],
         ("deadline", c_double),
+        ("range", c_double * 2),
+        *[(name, c_int) for name in ["first_page", "last_page", "effort"]],
     ]
 
 

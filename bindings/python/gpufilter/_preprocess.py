@@ -156,8 +156,12 @@ class Preprocess:
         except (Error, TypeError, ValueError):
             return 1, 1
         stays_sideways = info.orientation >= _FIRST_TRANSPOSING_ORIENTATION and not self._orient
-        # Pillow turns a TIFF upright as it reads it.
-        return (info.height, info.width) if stays_sideways and info.format != "tiff" else (info.width, info.height)
+        # Pillow turns a TIFF upright as it reads it, and so does its plugin for HEIC.
+        return (
+            (info.height, info.width)
+            if stays_sideways and info.format not in ("tiff", "heic")
+            else (info.width, info.height)
+        )
 
 
 def _or_nones(values: Iterable[ArrayLike] | None, what: str) -> Generator[ArrayLike | None, None, None]:

@@ -1,0 +1,188 @@
+#include "engine/page.h"
+
+#include "engine/gain_map.h"
+#include "engine/lowering.h"
+#include "filters/chain.h"
+#include "filters/lower.h"
+#include "io/metadata/originals.h"
+
+static bool keeps_format(const gf_branch *branch, const gf_input *input) {
+    return branch->encodes && branch->job.result.format == input->source.format;
+}
+
+// Pillow turns a TIFF upright as it reads it, and leaves an AVIF.
+static bool turns_upright(const gf_job *job, const gf_input *input) {
+    gpufilter_format format = input->source.format;
+    return !job->options.no_orient ||
+           (job->reading.as_pillow ? format == GPUFILTER_FORMAT_TIFF || format == GPUFILTER_FORMAT_HEIC
+                                   : gf_codec_of(format)->turns_itself);
+}
+
+// Pages may differ in type, and an animation's frames may not.
+static bool lower_into_animation(gf_branch *branch, const gf_input *input, gf_program *program,
+                                 gf_error *error) {
+    const gf_book *book = &branch->book;
+    if (!gf_writes_book(branch) || !gf_codec_of(branch->job.result.format)->writer->pages->animates ||
+        gf_is_animated(&input->decoder.reader))
+        return true;
+    gf_shape shape = program->shape, first = book->shape.width ? book->shape : shape;
+    if (shape.width != first.width || shape.height != first.height)
+        return gf_fail(error, GPUFILTER_UNSUPPORTED,
+                       "it would be %dx%d, and an animation's frames must all be %dx%d as the first is; use "
+                       "--resize 'WxH!', TIFF, or --name with {page}",
+                       shape.width, shape.height, first.width, first.height);
+    if (shape.depth > first.depth)
+        gf_lose_named(&branch->losses, GF_PART_DEPTH, "the first frame has 8 bits");
+    int channels = branch->job.options.channels;
+    return gf_lower_type(program, channels ? channels : 4, first.depth, error);
+}
+
+static bool lower(gf_branch *branch, const gf_input *input, gf_program *program, gpufilter_backend backend,
+                  gf_change *change, gf_error *error) {
+    const gf_job *job = &branch->job;
+    int orientation = turns_upright(job, input) ? input->decoder.reader.metadata.orientation : 1;
+    if (gf_has_alpha(input->shape) && gf_chain_drops_alpha(job->chain))
+        gf_lose_named(&branch->losses, GF_PART_ALPHA, "--like drops it");
+    gf_program_free(program);
+    *program = gf_job_program(job, input->shape);
+    if (!gf_lower_to_srgb(program, &input->decoder.transform, error) ||
+        !gf_lower_orientation(program, orientation, error))
+        return false;
+    if ((branch->slot && !gf_lower_box_of(branch->slot, program, error)) ||
+        !gf_lower_job(job, program, error) || (branch->slot && !gf_lower_into(branch->slot, program, error)))
+        return false;
+    if (branch->encodes && !job->reading.indices &&
+        !(lower_into_animation(branch, input, program, error) &&
+          gf_lower_for_format(program, job->result.format, &branch->losses, error)))
+        return false;
+    *change = gf_program_change(program);
+    return gf_seal_program(program, backend, error);
+}
+
+static bool read_and_lower(gf_branch *branch, gf_input *input, gf_change *change, gf_error *error) {
+    gf_job *job = &branch->job;
+    job->source = (gf_shape){0};
+    if (!gf_input_rewind(input, job, error))
+        return false;
+    job->source = input->shape;
+    return (!job->options.verify ||
+            lower(branch, input, &branch->unoptimised, GPUFILTER_BACKEND_REFERENCE, change, error)) &&
+           lower(branch, input, &branch->program, job->context->config.backend, change, error);
+}
+
+static bool keeps_type(const gf_job *job) {
+    return !job->options.depth && !job->options.channels && !job->reading.as_pillow;
+}
+
+// The chain is lowered again, for the indices. A step that did nothing to colours may yet change gray.
+static bool move_indices_if_possible(gf_branch *branch, gf_input *input, const gf_change *change,
+                                     gf_error *error) {
+    const gf_reader *reader = &input->decoder.reader;
+    if (!reader->palette || !keeps_format(branch, input) || !gf_only_moves(change) ||
+        !keeps_type(&branch->job) || input->decoder.transform.state)
+        return true;
+    gf_change again;
+    branch->job.reading.indices = true;
+    if (!read_and_lower(branch, input, &again, error))
+        return false;
+    branch->job.reading.indices = gf_only_moves(&again);
+    if (!branch->job.reading.indices)
+        return read_and_lower(branch, input, &again, error);
+    if (!gf_new_state((void **)&branch->palette, sizeof *branch->palette, error))
+        return false;
+    *branch->palette = *reader->palette;
+    return true;
+}
+
+static bool take_shape(gf_branch *branch, gf_shape in_colour, gf_error *error) {
+    gf_shape shape = branch->program.shape;
+    gpufilter_result *result = &branch->job.result;
+    if (!branch->book.shape.width) {
+        branch->book.shape = in_colour;
+        result->width = in_colour.width;
+        result->height = in_colour.height;
+        result->channels = in_colour.channels;
+        result->depth = in_colour.depth;
+    }
+    if (!branch->picture.borrowed)
+        branch->picture.frame = (gf_frame){shape, gf_frame_at(NULL, shape)};
+    return gf_same_shape(shape, branch->picture.frame.shape) ||
+           gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the output must be %dx%d with %d channels of %d bits",
+                   shape.width, shape.height, shape.channels, shape.depth);
+}
+
+// A PBM's format is PGM's, so one that is asked for by that name gets 8 bits.
+static bool asks_for_pgm(const gf_branch *branch) {
+    const char *path = branch->target.path;
+    return branch->job.result.format == GPUFILTER_FORMAT_PGM && !gf_replaces_source(branch) && path &&
+           gpufilter_format_of_path(path);
+}
+
+// A file in its own format is coded as it was. A JPEG is only if it is replaced.
+static void choose_coding(gf_branch *branch, const gf_input *input, const gf_change *change) {
+    const gf_job *job = &branch->job;
+    gf_coding stored = input->decoder.reader.coding;
+    gpufilter_format format = job->result.format;
+    bool follows = keeps_format(branch, input) && !asks_for_pgm(branch) &&
+                   (format != GPUFILTER_FORMAT_JPEG || gf_replaces_source(branch));
+    branch->coding = follows ? stored : (gf_coding){.bits = stored.bits};
+    // A filter gives a GIF new colours, and choosing among them is then no loss.
+    branch->coding.lossless &= format != GPUFILTER_FORMAT_GIF || gf_only_moves(change);
+    bool still_one_bit =
+        stored.packed && gf_only_moves(change) && (follows || format == GPUFILTER_FORMAT_TIFF);
+    branch->bilevel = (branch->program.bilevel || (still_one_bit && !job->reading.as_pillow)) &&
+                      !job->options.depth && !job->options.channels && branch->program.shape.channels == 1;
+    if (format == GPUFILTER_FORMAT_JPEG && job->options.lossless)
+        gf_lose_named(&branch->losses, GF_PART_EXACTNESS, "--lossless cannot keep them in a JPEG");
+}
+
+static bool is_recoded(const gf_branch *branch, const gf_reader *reader) {
+    const gpufilter_options *options = &branch->job.options;
+    gpufilter_format format = branch->job.result.format;
+    const gf_writer_ops *writer = gf_codec_of(format)->writer;
+    bool subsamples = format == GPUFILTER_FORMAT_JPEG || format == GPUFILTER_FORMAT_AVIF;
+    return (writer->has_quality && options->quality) || (writer->has_effort && options->effort) ||
+           (subsamples && options->subsampling) ||
+           (format != GPUFILTER_FORMAT_JPEG && options->best_compression) ||
+           (writer->may_be_lossless && options->lossless && !branch->coding.lossless) ||
+           (reader->cmyk && options->channels) ||
+           (format == GPUFILTER_FORMAT_TIFF && options->range[0] != options->range[1]);
+}
+
+// Coding it again could only do harm.
+static bool would_change_nothing(const gf_branch *branch, const gf_input *input, const gf_change *change) {
+    const gpufilter_options *options = &branch->job.options;
+    const gf_reader *reader = &input->decoder.reader;
+    // A turn that undoes the orientation leaves the stored pixels, but not the tag.
+    bool upright = !turns_upright(&branch->job, input) || reader->metadata.orientation <= 1;
+    bool drops_pages = options->first_page && branch->book.planned <= reader->further_pages;
+    return gf_replaces_source(branch) && upright && !drops_pages && keeps_format(branch, input) &&
+           gf_changes_nothing(change) && !is_recoded(branch, reader) && !options->strip && !options->salvage;
+}
+
+// An animation's is written once, with its first frame. Later ones need only the colours' meaning.
+static bool carry_metadata(gf_branch *branch, gf_input *input, const gf_change *change, gf_error *error) {
+    const gf_job *job = &branch->job;
+    const gf_reader *reader = &input->decoder.reader;
+    if (job->options.strip || !branch->encodes)
+        return true;
+    gf_metadata colours = {.icc = reader->metadata.icc, .colour = reader->metadata.colour, .orientation = 1};
+    bool is_later_frame = gf_is_animated(reader) && branch->book.count;
+    return gf_metadata_copy(&branch->metadata, is_later_frame ? &colours : &reader->metadata, error) &&
+           gf_carry_gain_map(branch, reader, change, error) &&
+           gf_carry_metadata(&branch->metadata, change, turns_upright(job, input), job->result.format,
+                             &branch->losses, error);
+}
+
+bool gf_prepare_page(gf_branch *branch, gf_input *input, bool *changes, gf_error *error) {
+    gf_change change;
+    if (!read_and_lower(branch, input, &change, error) ||
+        !move_indices_if_possible(branch, input, &change, error) || !take_shape(branch, change.output, error))
+        return false;
+    if (branch->encodes)
+        choose_coding(branch, input, &change);
+    *changes = !would_change_nothing(branch, input, &change);
+    gf_branch_take_notes(branch, &input->decoder.reader);
+    return (!*changes && branch->book.planned == 1) ||
+           (carry_metadata(branch, input, &change, error) && gf_branch_open_encoder(branch, error));
+}
