@@ -3,18 +3,19 @@
 #include "io/format.h"
 #include <avif/avif.h>
 
-#define GF_AVIF_FUNCTIONS(X)                                                                                 \
-    X(avifResultToString)                                                                                    \
-    X(avifDecoderCreate)                                                                                     \
-    X(avifDecoderDestroy)                                                                                    \
-    X(avifDecoderSetIO)                                                                                      \
-    X(avifDecoderParse)                                                                                      \
-    X(avifDecoderNthImage)                                                                                   \
-    X(avifDecoderNthImageTiming)                                                                             \
-    X(avifRGBImageSetDefaults)                                                                               \
-    X(avifImageYUVToRGB) X(avifImageRGBToYUV) X(avifCropRectConvertCleanApertureBox) X(avifImageCreate)      \
-        X(avifImageDestroy) X(avifImageSetProfileICC) X(avifImageSetMetadataExif) X(avifImageSetMetadataXMP) \
-            X(avifEncoderCreate) X(avifEncoderDestroy) X(avifEncoderAddImage) X(avifEncoderFinish)           \
+#define GF_AVIF_FUNCTIONS(X)                                                                           \
+    X(avifResultToString)                                                                              \
+    X(avifDecoderCreate)                                                                               \
+    X(avifDecoderDestroy)                                                                              \
+    X(avifDecoderSetIO)                                                                                \
+    X(avifDecoderParse)                                                                                \
+    X(avifDecoderNthImage)                                                                             \
+    X(avifDecoderNthImageTiming)                                                                       \
+    X(avifRGBImageSetDefaults)                                                                         \
+    X(avifImageYUVToRGB)                                                                               \
+    X(avifImageRGBToYUV) X(avifCropRectConvertCleanApertureBox) X(avifImageCreate) X(avifImageDestroy) \
+        X(avifImageSetProfileICC) X(avifImageSetMetadataExif) X(avifImageSetMetadataXMP)               \
+            X(avifEncoderCreate) X(avifEncoderDestroy) X(avifEncoderAddImage) X(avifEncoderFinish)     \
                 X(avifRWDataFree)
 
 typedef struct {

@@ -15,10 +15,11 @@
     X(heif_context_get_number_of_top_level_images)                                                          \
     X(heif_context_get_list_of_top_level_image_IDs)                                                         \
     X(heif_context_get_primary_image_ID)                                                                    \
-    X(heif_context_get_image_handle) X(heif_image_handle_release) X(heif_image_handle_get_width)            \
-        X(heif_image_handle_get_height) X(heif_image_handle_has_alpha_channel)                              \
-            X(heif_image_handle_is_premultiplied_alpha) X(heif_image_handle_get_luma_bits_per_pixel)        \
-                X(heif_image_handle_get_raw_color_profile_size) X(heif_image_handle_get_raw_color_profile)  \
+    X(heif_context_get_image_handle)                                                                        \
+    X(heif_image_handle_release) X(heif_image_handle_get_width) X(heif_image_handle_get_height)             \
+        X(heif_image_handle_has_alpha_channel) X(heif_image_handle_is_premultiplied_alpha)                  \
+            X(heif_image_handle_get_luma_bits_per_pixel) X(heif_image_handle_get_raw_color_profile_size)    \
+                X(heif_image_handle_get_raw_color_profile)                                                  \
                     X(heif_image_handle_get_list_of_metadata_block_IDs)                                     \
                         X(heif_image_handle_get_metadata_type)                                              \
                             X(heif_image_handle_get_metadata_content_type)                                  \

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from handmade import SHORT, Tiff, assert_loses, assert_not_replaced, flopped_in_place, tiff, written
 from PIL import Image
-from tool import assert_near, filtered, noise, picture, pillow_samples, refused, run
+from tool import assert_near, filtered, noise, picture, refused, run
 
 DEFLATE = {259: (SHORT, [8])}
 
