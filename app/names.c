@@ -15,7 +15,7 @@ static int field_at(const char *text) {
 }
 
 const char *fault_in_template(const char *template) {
-    for (const char *at = template; (at = strpbrk(at, "{}")); at += strlen(fields[field_at(at)]))
+    for (const char *at = template; (at = strpbrk(at, "{}")); at = strchr(at, '}') + 1)
         if (field_at(at) == FIELDS)
             return "only {stem}, {page} and {ext} can be in braces";
     for (const char *part = template;; part += strcspn(part, "/") + 1) {

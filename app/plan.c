@@ -43,12 +43,15 @@ static gpufilter_format format_for(const planner *state, const char *path) {
                                                               : parsed->options.format;
 }
 
-// Phones and their exports often leave a JPEG beside a HEIC, and the two would collide.
-static bool has_twin(const char *path) {
+// Phones and their exports often leave a JPEG beside a HEIC, and the two would collide. One that lies in the
+// output's folder may be an earlier run's.
+static bool has_twin(const command *parsed, const char *path, const char *target) {
+    if (gpufilter_format_of_path(path) != GPUFILTER_FORMAT_HEIC ||
+        (parsed->skip_existing && same_place(path, target)))
+        return false;
     static const char *const extensions[] = {"jpg", "JPG", "jpeg", "JPEG"};
     bool found = false;
-    for (size_t i = 0; i < COUNT(extensions) && gpufilter_format_of_path(path) == GPUFILTER_FORMAT_HEIC;
-         i++) {
+    for (size_t i = 0; i < COUNT(extensions); i++) {
         char *twin = formatted("%.*s.%s", (int)(strrchr(path, '.') - path), path, extensions[i]);
         found |= is_regular_file(twin);
         free(twin);
@@ -73,7 +76,7 @@ static void add_image(void *user, const char *path, const char *name, file_id id
          *input = formatted("%s%s", strcmp(path, "-") ? "" : "./", path);
     char *target = state->made->folder ? join_path(state->made->folder, full_name) : formatted("%s", path);
     task job = {input, NULL, id, failure, in_shard(parsed, full_name), .format = format_for(state, path)};
-    bool keep_extension = parsed->keep_extension || (state->made->folder && has_twin(path));
+    bool keep_extension = parsed->keep_extension || (state->made->folder && has_twin(parsed, path, target));
     int pages = 0, last = 0;
     if (names_pages(parsed)) {
         pages = count_pages(&job);

@@ -123,7 +123,8 @@ void gf_branch_forget_page(gf_branch *branch) {
     free(branch->palette);
     branch->palette = NULL;
     branch->job.source = (gf_shape){0};
-    branch->job.reading.indices = branch->prepared = false;
+    branch->job.reading.indices = branch->keeps_indices;
+    branch->prepared = false;
 }
 
 void gf_branch_close(gf_branch *branch) {

@@ -17,6 +17,7 @@ typedef struct gf_branch {
     gf_metadata metadata;            // the output's
     gf_coding coding;                // for the encoder to follow
     gf_palette *palette;             // if the program moves indices
+    bool keeps_indices;              // from frame to frame
     bool bilevel;
     gf_encoder encoder;
     int last_page; // from 0. The job's is the one that is next.

@@ -4,7 +4,9 @@
 #include "engine/lowering.h"
 #include "filters/chain.h"
 #include "filters/lower.h"
+#include "io/metadata/exif.h"
 #include "io/metadata/originals.h"
+#include <libdeflate.h>
 
 static bool keeps_format(const gf_branch *branch, const gf_input *input) {
     return branch->encodes && branch->job.result.format == input->source.format;
@@ -16,6 +18,21 @@ static bool turns_upright(const gf_job *job, const gf_input *input) {
     return !job->options.no_orient ||
            (job->reading.as_pillow ? format == GPUFILTER_FORMAT_TIFF || format == GPUFILTER_FORMAT_HEIC
                                    : gf_codec_of(format)->turns_itself);
+}
+
+// An animation holds the first page's alone.
+static void account_for_metadata(gf_branch *branch, const gf_metadata *metadata) {
+    static const gf_part parts[] = {GF_PART_COLOUR, GF_PART_EXIF, GF_PART_XMP};
+    const gf_bytes held[] = {metadata->icc,
+                             gf_exif_says_more_than_layout(metadata->exif) ? metadata->exif : (gf_bytes){0},
+                             metadata->xmp};
+    for (size_t i = 0; i < GF_COUNT(parts); i++) {
+        uint32_t checksum = held[i].size ? libdeflate_crc32(1, held[i].data, held[i].size) : 0;
+        if (!branch->book.shape.width)
+            branch->book.checksums[i] = checksum;
+        else if (checksum != branch->book.checksums[i] && (checksum || parts[i] == GF_PART_COLOUR))
+            gf_lose_named(&branch->losses, parts[i], "a later page's differs from the first's");
+    }
 }
 
 // Pages may differ in type, and an animation's frames may not.
@@ -31,22 +48,22 @@ static bool lower_into_animation(gf_branch *branch, const gf_input *input, gf_pr
                        "it would be %dx%d, and an animation's frames must all be %dx%d as the first is; use "
                        "--resize 'WxH!', TIFF, or --name with {page}",
                        shape.width, shape.height, first.width, first.height);
+    account_for_metadata(branch, &input->decoder.reader.metadata);
     if (shape.depth > first.depth)
         gf_lose_named(&branch->losses, GF_PART_DEPTH, "the first frame has 8 bits");
     int channels = branch->job.options.channels;
     return gf_lower_type(program, channels ? channels : 4, first.depth, error);
 }
 
-static bool lower(gf_branch *branch, const gf_input *input, gf_program *program, gpufilter_backend backend,
-                  gf_change *change, gf_error *error) {
+static bool lower(gf_branch *branch, const gf_input *input, const gf_transform *to_srgb, gf_program *program,
+                  gpufilter_backend backend, gf_change *change, gf_error *error) {
     const gf_job *job = &branch->job;
     int orientation = turns_upright(job, input) ? input->decoder.reader.metadata.orientation : 1;
     if (gf_has_alpha(input->shape) && gf_chain_drops_alpha(job->chain))
         gf_lose_named(&branch->losses, GF_PART_ALPHA, "--like drops it");
     gf_program_free(program);
     *program = gf_job_program(job, input->shape);
-    if (!gf_lower_to_srgb(program, &input->decoder.transform, error) ||
-        !gf_lower_orientation(program, orientation, error))
+    if (!gf_lower_to_srgb(program, to_srgb, error) || !gf_lower_orientation(program, orientation, error))
         return false;
     if ((branch->slot && !gf_lower_box_of(branch->slot, program, error)) ||
         !gf_lower_job(job, program, error) || (branch->slot && !gf_lower_into(branch->slot, program, error)))
@@ -65,29 +82,47 @@ static bool read_and_lower(gf_branch *branch, gf_input *input, gf_change *change
     if (!gf_input_rewind(input, job, error))
         return false;
     job->source = input->shape;
-    return (!job->options.verify ||
-            lower(branch, input, &branch->unoptimised, GPUFILTER_BACKEND_REFERENCE, change, error)) &&
-           lower(branch, input, &branch->program, job->context->config.backend, change, error);
+    return (!job->options.verify || lower(branch, input, &input->decoder.transform, &branch->unoptimised,
+                                          GPUFILTER_BACKEND_REFERENCE, change, error)) &&
+           lower(branch, input, &input->decoder.transform, &branch->program, job->context->config.backend,
+                 change, error);
 }
 
 static bool keeps_type(const gf_job *job) {
     return !job->options.depth && !job->options.channels && !job->reading.as_pillow;
 }
 
-// The chain is lowered again, for the indices. A step that did nothing to colours may yet change gray.
+// Apart from the conversion to sRGB, which a palette can have done to its entries.
+static bool only_moves_colours(gf_branch *branch, const gf_input *input, gf_change change) {
+    gf_program trial = {0};
+    gf_error unheard;
+    bool ok = !input->decoder.transform.state || lower(branch, input, &(gf_transform){0}, &trial,
+                                                       GPUFILTER_BACKEND_REFERENCE, &change, &unheard);
+    gf_program_free(&trial);
+    return ok && gf_only_moves(&change);
+}
+
+// The chain is lowered again, for the indices. A step that did nothing to colours may yet change gray. An
+// animation's later frames follow its first.
 static bool move_indices_if_possible(gf_branch *branch, gf_input *input, const gf_change *change,
                                      gf_error *error) {
     const gf_reader *reader = &input->decoder.reader;
-    if (!reader->palette || !keeps_format(branch, input) || !gf_only_moves(change) ||
-        !keeps_type(&branch->job) || input->decoder.transform.state)
+    bool *indices = &branch->job.reading.indices, is_decided = gf_is_animated(reader) && branch->book.count;
+    if (!is_decided && reader->palette && keeps_format(branch, input) && keeps_type(&branch->job) &&
+        only_moves_colours(branch, input, *change)) {
+        gf_change again;
+        *indices = true;
+        if (!read_and_lower(branch, input, &again, error))
+            return false;
+        *indices = gf_only_moves(&again);
+        if (!*indices && !read_and_lower(branch, input, &again, error))
+            return false;
+        branch->keeps_indices = *indices && gf_is_animated(reader);
+    }
+    if (!*indices)
         return true;
-    gf_change again;
-    branch->job.reading.indices = true;
-    if (!read_and_lower(branch, input, &again, error))
-        return false;
-    branch->job.reading.indices = gf_only_moves(&again);
-    if (!branch->job.reading.indices)
-        return read_and_lower(branch, input, &again, error);
+    if (!reader->palette)
+        return gf_fail(error, GPUFILTER_BAD_FILE, "the file changed while it was being read");
     if (!gf_new_state((void **)&branch->palette, sizeof *branch->palette, error))
         return false;
     *branch->palette = *reader->palette;

@@ -156,7 +156,7 @@ void gf_name_page(const gf_branch *branch, gf_error *error) {
     bool about_a_page = error->status == GPUFILTER_BAD_FILE || error->status == GPUFILTER_MISMATCH ||
                         (branch->book.count < branch->book.planned &&
                          (error->status == GPUFILTER_UNSUPPORTED || error->status == GPUFILTER_LIMIT));
-    if (!page || !about_a_page)
+    if (!about_a_page || !(page || (gf_writes_book(branch) && branch->job.result.backend)))
         return;
     const char *path = error->path;
     gf_set_error(error, error->status, "page %d: %s", page + 1, error->message);

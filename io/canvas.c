@@ -26,27 +26,29 @@ bool gf_cels_show_through(const gf_reader *reader) {
     return false;
 }
 
-// From NULL, it clears.
-static void copy_box(const gf_frame *to, const gf_frame *from, gf_box box) {
+// From NULL, it clears to `ground`.
+static void copy_box(const gf_frame *to, const gf_frame *from, uint8_t ground, gf_box box) {
     box = gf_clip_box(box, to->shape);
     size_t bytes = (size_t)box.width * (size_t)gf_pixel_bytes(to->shape);
     for (int y = box.top; y < box.top + box.height; y++)
         if (from)
             memcpy(gf_pixel_at(to, box.left, y), gf_pixel_at(from, box.left, y), bytes);
         else
-            memset(gf_pixel_at(to, box.left, y), 0, bytes);
+            memset(gf_pixel_at(to, box.left, y), ground, bytes);
 }
 
 static bool draw_next(gf_canvas *canvas, gf_reader *reader, gf_painter *paint, gf_error *error) {
     const gf_cel *cel = gf_cel_at(reader, canvas->drawn), *last = canvas->drawn ? cel - 1 : NULL;
     if (!last)
-        copy_box(&canvas->shown, NULL, (gf_box){0, 0, reader->shape.width, reader->shape.height});
+        copy_box(&canvas->shown, NULL, canvas->ground,
+                 (gf_box){0, 0, reader->shape.width, reader->shape.height});
     else if (last->disposal != GF_LEAVE)
-        copy_box(&canvas->shown, last->disposal == GF_RESTORE ? &canvas->saved : NULL, last->box);
+        copy_box(&canvas->shown, last->disposal == GF_RESTORE ? &canvas->saved : NULL, canvas->ground,
+                 last->box);
     if (cel->disposal == GF_RESTORE) {
         if (!canvas->saved.pixels.data && !gf_frame_new(&canvas->saved, reader->shape, error))
             return false;
-        copy_box(&canvas->saved, &canvas->shown, cel->box);
+        copy_box(&canvas->saved, &canvas->shown, 0, cel->box);
     }
     canvas->drawn++;
     return gf_check_cancelled(error) &&

@@ -4,6 +4,7 @@
 
 typedef struct {
     gf_frame shown, saved; // the second is for frames that are undone
+    uint8_t ground;        // what a cleared sample is
     int drawn;             // frames
 } gf_canvas;
 

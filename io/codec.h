@@ -15,6 +15,9 @@ typedef struct {
     bool has_hard_edges; // each pixel was opaque or clear
     int bits;            // of a sample, if they were widened to 16; else 0
     int subsampling;     // AVIF's: 420, 422 or 444
+    bool zero_is_black;  // in a TIFF of single bits
+    uint16_t delay;      // of a GIF's only frame
+    float brightest;     // JPEG XL's, in cd/m2
     struct {
         int components; // 0 if unknown
         bool rgb;       // coded without YCbCr
@@ -52,8 +55,8 @@ typedef struct {
     int further_pages;    // that the headers list, and that can be asked for
     // An animation's frames share one shape and metadata, so it stays open while `asked.page` changes.
     gf_bytes cels;
-    int plays;                 // 0 for ever
-    const gf_palette *palette; // if it could give indices; part of `state`
+    int plays;           // 0 for ever
+    gf_palette *palette; // if it could give indices; part of `state`
     struct {
         uint64_t at, size; // zeros if there is none that could be carried
     } gain_map;

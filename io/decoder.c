@@ -37,10 +37,32 @@ bool gf_new_state(void **state, size_t bytes, gf_error *error) {
     return *state || gf_fail_memory(error);
 }
 
+static void convert_entries(const gf_transform *transform, gf_palette *palette) {
+    for (int i = 0; i < palette->count; i++) {
+        uint8_t rgb[3];
+        int linear[3];
+        for (int c = 0; c < 3; c++) {
+            rgb[c] = gf_palette_level(palette, i, c);
+            linear[c] = transform->shaper ? transform->shaper->to_linear[c][rgb[c]] : 0;
+        }
+        for (int c = 0; c < 3 && transform->shaper; c++)
+            rgb[c] = (uint8_t)gf_shaped_sample(transform->shaper, transform->shaper->weights[c], linear);
+        if (transform->by_rows)
+            gf_transform_row(transform, rgb, rgb, 1);
+        gf_palette_set(palette, i, rgb, gf_palette_level(palette, i, 3));
+    }
+}
+
 // A damaged profile costs no pixels, so it is only worth a warning.
 static bool prepare_colour(gf_decoder *decoder, gf_error *error) {
     gf_reader *reader = &decoder->reader;
-    bool ok = gf_transform_init(&decoder->transform, &reader->metadata, reader->shape, reader->cmyk, error);
+    bool of_palette = reader->asked.indices && reader->palette;
+    bool ok = gf_transform_init(&decoder->transform, &reader->metadata,
+                                of_palette ? (gf_shape){1, 1, 3, 8} : reader->shape, reader->cmyk, error);
+    if (of_palette && decoder->transform.state) {
+        convert_entries(&decoder->transform, reader->palette);
+        gf_transform_free(&decoder->transform);
+    }
     if (!ok && error->status == GPUFILTER_BAD_FILE)
         ok = !gf_fail(&reader->warning, error->status, "%s, and was ignored", error->message);
     gf_bytes_free(&reader->metadata.icc);

@@ -30,10 +30,11 @@ static bool load(const gf_module *module, gf_error *error) {
 }
 
 bool gf_module_load(gf_module *module, gf_error *error) {
-    if (module->loaded)
+    if (atomic_load(&module->loaded))
         return true;
     pthread_mutex_lock(&module->lock);
-    bool ok = module->loaded = module->loaded || load(module, error);
+    bool ok = atomic_load(&module->loaded) || load(module, error);
+    atomic_store(&module->loaded, ok);
     pthread_mutex_unlock(&module->lock);
     return ok;
 }

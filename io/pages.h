@@ -36,12 +36,13 @@ typedef struct {
 
 // What a writer keeps from one page to the next.
 typedef struct {
-    int planned, count;   // of pages
-    uint64_t plain_bytes; // of them all, uncompressed
-    int plays;            // 0 for ever
-    gf_duration duration; // of the page being written
-    gf_shape shape;       // of the first
-    uint64_t end;         // the file's size after the last whole page
-    double seconds;       // that those last
-    void *state;          // the format's
+    int planned, count;    // of pages
+    uint64_t plain_bytes;  // of them all, uncompressed
+    int plays;             // 0 for ever
+    gf_duration duration;  // of the page being written
+    gf_shape shape;        // of the first
+    uint32_t checksums[3]; // of the first's colour description, EXIF and XMP
+    uint64_t end;          // the file's size after the last whole page
+    double seconds;        // that those last
+    void *state;           // the format's
 } gf_book;

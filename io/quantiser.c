@@ -136,7 +136,7 @@ static group split(group *whole) {
 
 static struct shade shade_of(const bin *colours) {
     struct shade mean = {0};
-    for (int c = 0; c < 3; c++)
+    for (int c = 0; c < 3 && colours->count; c++)
         mean.sum += mean.rgb[c] = (int)((colours->sums[c] + colours->count / 2) / colours->count);
     return mean;
 }

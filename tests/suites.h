@@ -14,7 +14,16 @@
     X(gpu_decoder) \
     X(cards)       \
     X(originals)   \
-    X(kernel_text) X(limits) X(waves) X(batch) X(profiles) X(png_reader) X(fast_jpeg) X(gpu_png) X(tensors)
+    X(kernel_text) \
+    X(limits)      \
+    X(waves)       \
+    X(batch)       \
+    X(profiles)    \
+    X(png_reader)  \
+    X(fast_jpeg)   \
+    X(gpu_png)     \
+    X(pages)       \
+    X(tensors)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(Suite *suite);
 SUITES(DECLARE_SUITE)

@@ -3,20 +3,29 @@
 #include "io/format.h"
 #include <avif/avif.h>
 
-#define GF_AVIF_FUNCTIONS(X)                                                                           \
-    X(avifResultToString)                                                                              \
-    X(avifDecoderCreate)                                                                               \
-    X(avifDecoderDestroy)                                                                              \
-    X(avifDecoderSetIO)                                                                                \
-    X(avifDecoderParse)                                                                                \
-    X(avifDecoderNthImage)                                                                             \
-    X(avifDecoderNthImageTiming)                                                                       \
-    X(avifRGBImageSetDefaults)                                                                         \
-    X(avifImageYUVToRGB)                                                                               \
-    X(avifImageRGBToYUV) X(avifCropRectConvertCleanApertureBox) X(avifImageCreate) X(avifImageDestroy) \
-        X(avifImageSetProfileICC) X(avifImageSetMetadataExif) X(avifImageSetMetadataXMP)               \
-            X(avifEncoderCreate) X(avifEncoderDestroy) X(avifEncoderAddImage) X(avifEncoderFinish)     \
-                X(avifRWDataFree)
+#define GF_AVIF_FUNCTIONS(X)               \
+    X(avifResultToString)                  \
+    X(avifDecoderCreate)                   \
+    X(avifDecoderDestroy)                  \
+    X(avifDecoderSetIO)                    \
+    X(avifDecoderParse)                    \
+    X(avifDecoderNthImageMaxExtent)        \
+    X(avifDecoderNthImage)                 \
+    X(avifDecoderNthImageTiming)           \
+    X(avifRGBImageSetDefaults)             \
+    X(avifImageYUVToRGB)                   \
+    X(avifImageRGBToYUV)                   \
+    X(avifCropRectConvertCleanApertureBox) \
+    X(avifImageCreate)                     \
+    X(avifImageDestroy)                    \
+    X(avifImageSetProfileICC)              \
+    X(avifImageSetMetadataExif)            \
+    X(avifImageSetMetadataXMP)             \
+    X(avifEncoderCreate)                   \
+    X(avifEncoderDestroy)                  \
+    X(avifEncoderAddImage)                 \
+    X(avifEncoderFinish)                   \
+    X(avifRWDataFree)
 
 typedef struct {
     GF_AVIF_FUNCTIONS(GF_POINTER_TO)
@@ -32,6 +41,9 @@ extern gf_libavif_functions gf_libavif;
 // The first refuses what cannot be matched. The second is false if libavif's own conversion is the same.
 bool gf_avif_check_as_pillow(const avifDecoder *decoder, gf_error *error);
 bool gf_avif_convert_as_pillow(const avifImage *image, gf_strip rgba);
+
+// From the first bytes of a picture's coded data.
+bool gf_av1_is_surely_lossy(const uint8_t *data, size_t size);
 
 // It notes the time of writing, and the same command must write the same bytes.
 void gf_avif_forget_times(uint8_t *boxes, size_t size);

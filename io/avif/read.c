@@ -87,6 +87,18 @@ static bool take_metadata(gf_reader *reader, const avifImage *image, gf_error *e
            gf_metadata_take(metadata, GF_PART_XMP, image->xmp.data, image->xmp.size, &reader->losses, error);
 }
 
+// With alpha, the data may start with that.
+static bool is_surely_lossy(const avif_reader *state) {
+    uint8_t head[128];
+    avifExtent extent;
+    if (state->decoder->alphaPresent ||
+        gf_libavif.avifDecoderNthImageMaxExtent(state->decoder, 0, &extent) != AVIF_RESULT_OK)
+        return false;
+    size_t size = GF_MIN(extent.size, sizeof head);
+    return extent.offset && gf_read_at(state->file, extent.offset, head, size) &&
+           gf_av1_is_surely_lossy(head, size);
+}
+
 // Pillow ignores a crop, and has libavif make 8 bits. A crop that makes no sense is ignored by browsers too.
 static bool describe(gf_reader *reader, avif_reader *state, gf_error *error) {
     const avifImage *image = state->decoder->image;
@@ -103,9 +115,8 @@ static bool describe(gf_reader *reader, avif_reader *state, gf_error *error) {
     if (image->depth > 8 && reader->asked.as_pillow)
         gf_lose_named(&reader->losses, GF_PART_DEPTH, "--like reads 8 bits");
     bool gray = image->yuvFormat == AVIF_PIXEL_FORMAT_YUV400;
-    // Only the coded data says whether it is lossless. Colour that is has no matrix, and gray gives no such
-    // sign.
-    reader->coding.lossless = gray || image->matrixCoefficients == AVIF_MATRIX_COEFFICIENTS_IDENTITY;
+    reader->coding.lossless =
+        (gray || image->matrixCoefficients == AVIF_MATRIX_COEFFICIENTS_IDENTITY) && !is_surely_lossy(state);
     reader->coding.bits = image->depth > 8 ? (int)image->depth : 0;
     reader->coding.subsampling = image->yuvFormat == AVIF_PIXEL_FORMAT_YUV444   ? 444
                                  : image->yuvFormat == AVIF_PIXEL_FORMAT_YUV422 ? 422

@@ -109,6 +109,12 @@ static void describe(avifImage *image, const gf_metadata *metadata) {
                 image->transformFlags =
                     (turns ? AVIF_TRANSFORM_IROT : 0U) | (mirror ? 0U : AVIF_TRANSFORM_IMIR);
             }
+    gf_density density = metadata->density;
+    if (density.x != density.y && GF_MIN(density.x, density.y) >= 1 &&
+        GF_MAX(density.x, density.y) < UINT32_MAX) {
+        image->pasp = (avifPixelAspectRatioBox){(uint32_t)(density.y + 0.5), (uint32_t)(density.x + 0.5)};
+        image->transformFlags |= AVIF_TRANSFORM_PASP;
+    }
 }
 
 static bool start(gf_writer *writer, gf_error *error) {

@@ -8,7 +8,12 @@
     X(DGifGetImageHeader)   \
     X(DGifGetLine)          \
     X(DGifCloseFile)        \
-    X(EGifOpen) X(EGifSetGifVersion) X(EGifPutScreenDesc) X(EGifPutImageDesc) X(EGifPutLine) X(EGifCloseFile)
+    X(EGifOpen)             \
+    X(EGifSetGifVersion)    \
+    X(EGifPutScreenDesc)    \
+    X(EGifPutImageDesc)     \
+    X(EGifPutLine)          \
+    X(EGifCloseFile)
 
 typedef struct {
     GF_GIF_FUNCTIONS(GF_POINTER_TO)

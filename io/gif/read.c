@@ -102,6 +102,7 @@ static bool open_gif(gf_reader *reader, gf_error *error) {
     gif_reader *state = reader->state;
     const gf_cel *first = gf_cel_at(reader, 0);
     state->file = reader->file;
+    reader->coding.delay = gf_is_animated(reader) ? 0 : (uint16_t)first->duration.ticks;
     reader->shape.channels += gf_cels_show_through(reader);
     bool has_indices = !gf_is_animated(reader) && first->box.width && first->box.height &&
                        (first->blends || !gf_has_alpha(reader->shape));

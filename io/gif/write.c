@@ -110,12 +110,12 @@ static bool write_patch(const gf_writer *writer, patch part, gf_error *error) {
     uint8_t control[4] = {
         (uint8_t)((part.is_cleared ? DISPOSE_BACKGROUND : DISPOSE_DO_NOT) << 2 | (clear_index >= 0)),
         [3] = (uint8_t)GF_MAX(clear_index, 0)};
-    gf_put(control + 1, 2, false, state->ticks);
+    gf_put(control + 1, 2, false, state->ticks + writer->coding.delay);
     bool is_first = !state->written++;
     if (is_first && !(write_screen(writer, &table, clear_index, error) &&
                       gf_write(state->file, state->opening.window, state->opening.size, error)))
         return false;
-    if ((writer->book->planned > 1 || clear_index >= 0) &&
+    if ((writer->book->planned > 1 || clear_index >= 0 || writer->coding.delay) &&
         !write_extension(state->file, GRAPHICS_EXT_FUNC_CODE, NULL, control, sizeof control, error))
         return false;
     gf_box box = part.box;

@@ -6,28 +6,38 @@
 #include <libheif/heif.h>
 #include <stdlib.h>
 
-#define FUNCTIONS(X)                                                                                        \
-    X(heif_get_version_number)                                                                              \
-    X(heif_context_alloc)                                                                                   \
-    X(heif_context_free)                                                                                    \
-    X(heif_context_read_from_reader)                                                                        \
-    X(heif_context_set_max_decoding_threads)                                                                \
-    X(heif_context_get_number_of_top_level_images)                                                          \
-    X(heif_context_get_list_of_top_level_image_IDs)                                                         \
-    X(heif_context_get_primary_image_ID)                                                                    \
-    X(heif_context_get_image_handle)                                                                        \
-    X(heif_image_handle_release) X(heif_image_handle_get_width) X(heif_image_handle_get_height)             \
-        X(heif_image_handle_has_alpha_channel) X(heif_image_handle_is_premultiplied_alpha)                  \
-            X(heif_image_handle_get_luma_bits_per_pixel) X(heif_image_handle_get_raw_color_profile_size)    \
-                X(heif_image_handle_get_raw_color_profile)                                                  \
-                    X(heif_image_handle_get_list_of_metadata_block_IDs)                                     \
-                        X(heif_image_handle_get_metadata_type)                                              \
-                            X(heif_image_handle_get_metadata_content_type)                                  \
-                                X(heif_image_handle_get_metadata_size) X(heif_image_handle_get_metadata)    \
-                                    X(heif_decoding_options_alloc) X(heif_decoding_options_free)            \
-                                        X(heif_decode_image) X(heif_image_release) X(heif_image_get_width)  \
-                                            X(heif_image_get_height) X(heif_image_get_bits_per_pixel_range) \
-                                                X(heif_image_get_plane_readonly) X(heif_init)
+#define FUNCTIONS(X)                                    \
+    X(heif_get_version_number)                          \
+    X(heif_context_alloc)                               \
+    X(heif_context_free)                                \
+    X(heif_context_read_from_reader)                    \
+    X(heif_context_set_max_decoding_threads)            \
+    X(heif_context_get_number_of_top_level_images)      \
+    X(heif_context_get_list_of_top_level_image_IDs)     \
+    X(heif_context_get_primary_image_ID)                \
+    X(heif_context_get_image_handle)                    \
+    X(heif_image_handle_release)                        \
+    X(heif_image_handle_get_width)                      \
+    X(heif_image_handle_get_height)                     \
+    X(heif_image_handle_has_alpha_channel)              \
+    X(heif_image_handle_is_premultiplied_alpha)         \
+    X(heif_image_handle_get_luma_bits_per_pixel)        \
+    X(heif_image_handle_get_raw_color_profile_size)     \
+    X(heif_image_handle_get_raw_color_profile)          \
+    X(heif_image_handle_get_list_of_metadata_block_IDs) \
+    X(heif_image_handle_get_metadata_type)              \
+    X(heif_image_handle_get_metadata_content_type)      \
+    X(heif_image_handle_get_metadata_size)              \
+    X(heif_image_handle_get_metadata)                   \
+    X(heif_decoding_options_alloc)                      \
+    X(heif_decoding_options_free)                       \
+    X(heif_decode_image)                                \
+    X(heif_image_release)                               \
+    X(heif_image_get_width)                             \
+    X(heif_image_get_height)                            \
+    X(heif_image_get_bits_per_pixel_range)              \
+    X(heif_image_get_plane_readonly)                    \
+    X(heif_init)
 
 static struct { FUNCTIONS(GF_POINTER_TO) } heif;
 

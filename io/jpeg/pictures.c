@@ -35,7 +35,7 @@ static bool locate(gf_file *file, gf_listed_picture *picture) {
 }
 
 bool gf_jpeg_find_frame(gf_file *file, const gf_jpeg_rest *rest, int page, gf_file *frame, gf_error *error) {
-    gf_listed_picture picture;
+    gf_listed_picture picture = {0};
     for (int i = 1; page && gf_listed_picture_at(rest->listing, i, &picture); i++)
         page -= picture.kind == GF_LISTED_FRAME;
     if (page)

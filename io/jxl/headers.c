@@ -48,6 +48,7 @@ static bool take_info(survey *self, gf_error *error) {
         gf_lose_named(&reader->losses, GF_PART_DEPTH, "it becomes 16 bits");
     else if (bits > 8 && bits < 16)
         reader->coding.bits = (int)bits;
+    reader->coding.brightest = info->intensity_target;
     reader->metadata.orientation = (int)info->orientation;
     reader->plays = (int)GF_MIN(info->animation.num_loops, INT32_MAX);
     return gf_reader_set_shape(reader, info->xsize, info->ysize,

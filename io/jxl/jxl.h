@@ -4,29 +4,53 @@
 #include <jxl/decode.h>
 #include <jxl/encode.h>
 
-#define GF_JXL_FUNCTIONS(X)                                                                                  \
-    X(JxlDecoderVersion)                                                                                     \
-    X(JxlDecoderCreate)                                                                                      \
-    X(JxlDecoderDestroy)                                                                                     \
-    X(JxlDecoderReset)                                                                                       \
-    X(JxlDecoderSubscribeEvents) X(JxlDecoderSetKeepOrientation) X(JxlDecoderSetUnpremultiplyAlpha) X(       \
-        JxlDecoderSetCoalescing) X(JxlDecoderSetDecompressBoxes) X(JxlDecoderSetParallelRunner)              \
-        X(JxlDecoderSetInput) X(JxlDecoderReleaseInput) X(JxlDecoderProcessInput) X(JxlDecoderGetBasicInfo)  \
-            X(JxlDecoderGetExtraChannelInfo) X(JxlDecoderGetColorAsEncodedProfile)                           \
-                X(JxlDecoderGetICCProfileSize) X(JxlDecoderGetColorAsICCProfile) X(                          \
-                    JxlDecoderSetPreferredColorProfile) X(JxlDecoderGetFrameHeader) X(JxlDecoderSkipFrames)  \
-                    X(JxlDecoderSetImageOutBuffer) X(JxlDecoderFlushImage) X(JxlDecoderGetBoxType)           \
-                        X(JxlDecoderSetBoxBuffer) X(JxlDecoderReleaseBoxBuffer) X(JxlEncoderCreate)          \
-                            X(JxlEncoderDestroy) X(JxlEncoderSetParallelRunner) X(JxlEncoderInitBasicInfo)   \
-                                X(JxlEncoderSetBasicInfo) X(JxlEncoderSetColorEncoding)                      \
-                                    X(JxlEncoderSetICCProfile) X(JxlEncoderUseBoxes) X(JxlEncoderAddBox)     \
-                                        X(JxlEncoderCloseBoxes) X(JxlEncoderFrameSettingsCreate)             \
-                                            X(JxlEncoderFrameSettingsSetOption)                              \
-                                                X(JxlEncoderSetFrameLossless) X(JxlEncoderSetFrameDistance)  \
-                                                    X(JxlEncoderInitFrameHeader) X(JxlEncoderSetFrameHeader) \
-                                                        X(JxlEncoderAddImageFrame) X(JxlEncoderCloseInput)   \
-                                                            X(JxlEncoderProcessOutput)                       \
-                                                                X(JxlColorEncodingSetToSRGB)
+#define GF_JXL_FUNCTIONS(X)               \
+    X(JxlDecoderVersion)                  \
+    X(JxlDecoderCreate)                   \
+    X(JxlDecoderDestroy)                  \
+    X(JxlDecoderReset)                    \
+    X(JxlDecoderSubscribeEvents)          \
+    X(JxlDecoderSetKeepOrientation)       \
+    X(JxlDecoderSetUnpremultiplyAlpha)    \
+    X(JxlDecoderSetCoalescing)            \
+    X(JxlDecoderSetDecompressBoxes)       \
+    X(JxlDecoderSetParallelRunner)        \
+    X(JxlDecoderSetInput)                 \
+    X(JxlDecoderReleaseInput)             \
+    X(JxlDecoderProcessInput)             \
+    X(JxlDecoderGetBasicInfo)             \
+    X(JxlDecoderGetExtraChannelInfo)      \
+    X(JxlDecoderGetColorAsEncodedProfile) \
+    X(JxlDecoderGetICCProfileSize)        \
+    X(JxlDecoderGetColorAsICCProfile)     \
+    X(JxlDecoderSetPreferredColorProfile) \
+    X(JxlDecoderGetFrameHeader)           \
+    X(JxlDecoderSkipFrames)               \
+    X(JxlDecoderSetImageOutBuffer)        \
+    X(JxlDecoderFlushImage)               \
+    X(JxlDecoderGetBoxType)               \
+    X(JxlDecoderSetBoxBuffer)             \
+    X(JxlDecoderReleaseBoxBuffer)         \
+    X(JxlEncoderCreate)                   \
+    X(JxlEncoderDestroy)                  \
+    X(JxlEncoderSetParallelRunner)        \
+    X(JxlEncoderInitBasicInfo)            \
+    X(JxlEncoderSetBasicInfo)             \
+    X(JxlEncoderSetColorEncoding)         \
+    X(JxlEncoderSetICCProfile)            \
+    X(JxlEncoderUseBoxes)                 \
+    X(JxlEncoderAddBox)                   \
+    X(JxlEncoderCloseBoxes)               \
+    X(JxlEncoderFrameSettingsCreate)      \
+    X(JxlEncoderFrameSettingsSetOption)   \
+    X(JxlEncoderSetFrameLossless)         \
+    X(JxlEncoderSetFrameDistance)         \
+    X(JxlEncoderInitFrameHeader)          \
+    X(JxlEncoderSetFrameHeader)           \
+    X(JxlEncoderAddImageFrame)            \
+    X(JxlEncoderCloseInput)               \
+    X(JxlEncoderProcessOutput)            \
+    X(JxlColorEncodingSetToSRGB)
 
 typedef struct {
     GF_JXL_FUNCTIONS(GF_POINTER_TO)

@@ -7,7 +7,7 @@ bool gf_apng_note_chunk(gf_reader *reader, const char *type, uint64_t at, size_t
 // After the last chunk, with the count in acTL, or -1 if there was none.
 bool gf_apng_end_frames(gf_reader *reader, int64_t promised, gf_error *error);
 // Makes the reader's shape and needs those of the canvas.
-void gf_apng_describe(gf_reader *reader);
+void gf_apng_describe(gf_reader *reader, gf_canvas *canvas);
 gf_painter gf_apng_paint;
 
 extern const gf_book_ops gf_apng_book;

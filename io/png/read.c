@@ -125,7 +125,7 @@ static bool read_header(gf_reader *reader, png_state *state, gf_error *error) {
         return false;
     if (gf_is_animated(reader)) {
         state->is_regular = false;
-        gf_apng_describe(reader);
+        gf_apng_describe(reader, &state->canvas);
     }
     return true;
 }

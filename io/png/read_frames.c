@@ -3,6 +3,13 @@
 #include "io/png/animation.h"
 #include "io/png/chunks.h"
 
+static bool has_alpha(const gf_reader *reader) {
+    bool found = gf_has_alpha(reader->shape);
+    for (int i = 0; reader->palette && i < reader->palette->count; i++)
+        found |= gf_palette_level(reader->palette, i, 3) < 255;
+    return found;
+}
+
 // A frame with no width is one whose control chunk is damaged.
 static gf_cel read_control(const gf_reader *reader, uint64_t at, size_t size) {
     uint8_t data[GF_APNG_CONTROL_BYTES + 4];
@@ -19,7 +26,7 @@ static gf_cel read_control(const gf_reader *reader, uint64_t at, size_t size) {
     return (gf_cel){{gf_get(data + GF_APNG_TICKS, 2, true), per_second ? per_second : 100},
                     {(int)left, (int)top, (int)width, (int)height},
                     data[GF_APNG_DISPOSAL],
-                    data[GF_APNG_BLENDS] && gf_has_alpha(reader->shape)};
+                    data[GF_APNG_BLENDS] && has_alpha(reader)};
 }
 
 bool gf_apng_note_chunk(gf_reader *reader, const char *type, uint64_t at, size_t size, gf_error *error) {
@@ -50,12 +57,29 @@ bool gf_apng_end_frames(gf_reader *reader, int64_t promised, gf_error *error) {
     return true;
 }
 
-void gf_apng_describe(gf_reader *reader) {
+// Indices can be composited if no colour is mixed with another, and one can stand for a bare canvas.
+static bool suits_indices(const gf_reader *reader, gf_canvas *canvas) {
+    bool blends = false, has_clear = false;
+    for (int i = 0; i < gf_cel_count(reader); i++)
+        blends |= gf_cel_at(reader, i)->blends;
+    for (int i = 0; i < reader->palette->count; i++) {
+        uint8_t alpha = gf_palette_level(reader->palette, i, 3);
+        if (blends && alpha && alpha < 255)
+            return false;
+        canvas->ground = reader->asked.indices && !alpha && !has_clear ? (uint8_t)i : canvas->ground;
+        has_clear |= !alpha;
+    }
+    return has_clear || !gf_cels_show_through(reader);
+}
+
+void gf_apng_describe(gf_reader *reader, gf_canvas *canvas) {
     enum { FRAMES = 4 }; // the canvas, its copy, the frame as it is decoded, and about as much as stored
-    reader->shape.channels += !gf_has_alpha(reader->shape) && gf_cels_show_through(reader);
+    if (reader->palette && !suits_indices(reader, canvas))
+        reader->palette = NULL;
+    reader->shape.channels +=
+        !reader->asked.indices && !gf_has_alpha(reader->shape) && gf_cels_show_through(reader);
     reader->working_bytes += FRAMES * gf_frame_bytes(reader->shape);
     reader->whole = true;
-    reader->palette = NULL;
     reader->coding.packed = false;
 }
 
@@ -123,7 +147,9 @@ static void blend_pixel(gf_shape shape, const uint8_t *above, uint8_t *below) {
     gf_store_sample(below, last, depth, (uint32_t)((both + max / 2) / max));
 }
 
-static void place(const gf_frame *patch, const gf_cel *cel, const gf_frame *canvas) {
+// `palette` is NULL unless the samples are indices.
+static void place(const gf_frame *patch, const gf_cel *cel, const gf_palette *palette,
+                  const gf_frame *canvas) {
     gf_shape shape = patch->shape;
     size_t pixel = (size_t)gf_pixel_bytes(shape), step = (size_t)gf_pixel_bytes(canvas->shape);
     for (int y = 0; y < shape.height; y++) {
@@ -134,7 +160,9 @@ static void place(const gf_frame *patch, const gf_cel *cel, const gf_frame *canv
             continue;
         }
         for (int x = 0; x < shape.width; x++, from += pixel, to += step)
-            if (pixel == step)
+            if (palette)
+                *to = palette->colours[*from][3] ? *from : *to;
+            else if (pixel == step)
                 blend_pixel(shape, from, to);
             else
                 memcpy(memset(to, 0xFF, step), from, pixel);
@@ -145,7 +173,8 @@ bool gf_apng_paint(gf_reader *reader, const gf_cel *cel, const gf_frame *canvas,
     gf_source still = {.format = GPUFILTER_FORMAT_PNG};
     gf_decoder decoder = {0};
     gf_frame patch = {0};
-    gf_reading asked = {reader->asked.max_pixels, .salvage = reader->asked.salvage};
+    gf_reading asked = {reader->asked.max_pixels, .salvage = reader->asked.salvage,
+                        .indices = reader->asked.indices};
     bool ok =
         make_still(reader->file, cel, &still.file, error) && gf_decoder_open(&decoder, &still, asked, error);
     if (ok && (decoder.shape.width != cel->box.width || decoder.shape.height != cel->box.height ||
@@ -153,7 +182,7 @@ bool gf_apng_paint(gf_reader *reader, const gf_cel *cel, const gf_frame *canvas,
         ok = gf_fail(error, GPUFILTER_BAD_FILE, "the PNG is damaged (its frames disagree with its header)");
     ok = ok && gf_frame_new(&patch, decoder.shape, error) && gf_decoder_read(&decoder, patch.pixels, error);
     if (ok)
-        place(&patch, cel, canvas);
+        place(&patch, cel, asked.indices ? reader->palette : NULL, canvas);
     reader->any_pixels |= decoder.reader.any_pixels;
     if (ok && decoder.given_up)
         ok = gf_fail(error, GPUFILTER_BAD_FILE, "the PNG is damaged");

@@ -47,13 +47,17 @@ static bool is_preview(const gf_ifd_source *source, gf_ifd page, gf_ifd director
     return gf_could_be_preview(full, width, number(source, directory, TIFFTAG_IMAGELENGTH), 0.05);
 }
 
-// Passes over previews. 0 after the last page; a link to nowhere is a page that cannot be read.
+static bool is_mask(const gf_ifd_source *source, gf_ifd directory) {
+    return number(source, directory, TIFFTAG_SUBFILETYPE) & FILETYPE_MASK;
+}
+
+// Passes over previews and masks. 0 after the last page; a link to nowhere is a page that cannot be read.
 static uint64_t page_after(const gf_ifd_source *source, uint64_t at) {
     gf_ifd page = gf_ifd_at(source, at), next = page;
     for (int left = MOST_BELOW_A_PAGE; next.next && left; left--) {
         at = next.next;
         next = gf_ifd_at(source, at);
-        if (!next.count || !is_preview(source, page, next))
+        if (!next.count || !(is_preview(source, page, next) || is_mask(source, next)))
             return at;
     }
     return next.next;
@@ -160,6 +164,15 @@ static void visit_images(survey *seen, uint64_t at) {
     }
 }
 
+// tifffile copies it after each directory of a stack, and points at the first.
+static bool ends_with_spare_resolution(const gf_ifd_source *source, uint64_t end) {
+    uint8_t used[16], spare[sizeof used];
+    gf_ifd_entry entry = gf_ifd_find(source, gf_ifd_at(source, source->first), TIFFTAG_XRESOLUTION);
+    return source->size - end == sizeof spare && entry.count &&
+           gf_ifd_read(source, entry.at, used, sizeof used) &&
+           gf_ifd_read(source, end, spare, sizeof spare) && !memcmp(used, spare, sizeof used);
+}
+
 void gf_tiff_account_for_rest(gf_reader *reader, const gf_ifd_source *source) {
     survey seen = {reader, source};
     uint64_t at = source->first;
@@ -172,11 +185,13 @@ void gf_tiff_account_for_rest(gf_reader *reader, const gf_ifd_source *source) {
         for (gf_ifd directory = seen.page; seen.directories_left > 0;
              directory = gf_ifd_at(source, directory.next)) {
             visit(&seen, directory);
+            if (directory.at != at && is_mask(source, directory))
+                gf_lose_named(&reader->losses, GF_PART_ALPHA, "a transparency mask");
             if (!directory.next || directory.next == next_page)
                 break;
         }
         at = next_page;
     }
-    if (!gf_is_lost(&reader->losses, GF_PART_PAGES))
+    if (!gf_is_lost(&reader->losses, GF_PART_PAGES) && !ends_with_spare_resolution(source, seen.end))
         gf_account_for_trailer(reader, seen.end, source->size);
 }

@@ -112,6 +112,7 @@ bool gf_tiff_describe_samples(gf_reader *reader, TIFF *handle, gf_tiff_samples *
     if (reader->asked.as_pillow && !check_as_pillow(reader, handle, samples, error))
         return false;
     account_for_samples(reader, samples);
+    reader->coding.zero_is_black = samples->bits == 1 && samples->photometric == PHOTOMETRIC_MINISBLACK;
     reader->coding.packed =
         samples->bits == 1 && samples->samples == 1 && colours == 1 && !samples->palette[0];
     if (samples->palette[0])

@@ -34,7 +34,7 @@ static void lose_tag(gf_losses *losses, int tag) {
 }
 
 // Lines of key=value. A large stack has one directory, and its other images simply follow the first.
-static void account_for_imagej(const char *text, gf_losses *losses) {
+static void account_for_imagej(const char *text, int pages, gf_losses *losses) {
     static const char *const layout[] = {
         "ImageJ=", "images=", "channels=", "slices=", "frames=", "hyperstack=", "mode=", "loop="};
     for (const char *line = text; *line; line += strcspn(line, "\n"), line += strspn(line, "\n")) {
@@ -43,27 +43,30 @@ static void account_for_imagej(const char *text, gf_losses *losses) {
             known |= gf_has_prefix(line, layout[i]);
         if (!known)
             gf_lose_named(losses, GF_PART_OTHER, "ImageJ's calibration");
-        if (gf_has_prefix(line, "images=") && strtol(line + strlen("images="), NULL, 10) > 1)
+        if (gf_has_prefix(line, "images=") && strtol(line + strlen("images="), NULL, 10) > pages)
             gf_lose_named(losses, GF_PART_PAGES, "an ImageJ stack");
+        if (pages > 1 && (gf_has_prefix(line, "channels=") || gf_has_prefix(line, "frames=")))
+            gf_lose_named(losses, GF_PART_OTHER, "ImageJ's order of pages");
     }
 }
 
 // tifffile's note of an array's shape, to which a user may have added.
-static void account_for_shape(const char *text, gf_losses *losses) {
+static void account_for_shape(const char *text, int pages, gf_losses *losses) {
     if (strstr(text, "\"truncated\": true"))
         gf_lose_named(losses, GF_PART_PAGES, "a stack");
-    else if (strchr(text, ':') != strrchr(text, ':'))
+    else if (strchr(text, ':') != strrchr(text, ':') ||
+             (pages > 1 && strtol(text + strcspn(text, "123456789"), NULL, 10) != pages))
         gf_lose_named(losses, GF_PART_TEXT, "a description that gives the shape");
 }
 
 // Some programs keep the picture's layout in the description, where it would go stale.
-static bool account_for_layout(const char *text, gf_losses *losses) {
+static bool account_for_layout(const char *text, int pages, gf_losses *losses) {
     if (strstr(text, "<OME") || strstr(text, ":OME "))
         gf_lose_named(losses, GF_PART_OTHER, "OME-XML");
     else if (gf_has_prefix(text, "ImageJ="))
-        account_for_imagej(text, losses);
+        account_for_imagej(text, pages, losses);
     else if (gf_has_prefix(text, "shape=(") || (text[0] == '{' && strstr(text, "\"shape\":")))
-        account_for_shape(text, losses);
+        account_for_shape(text, pages, losses);
     else
         return false;
     return true;
@@ -114,7 +117,7 @@ static bool take_value(gf_reader *reader, gf_ifd_entry entry, gf_bytes value, gf
     case TIFFTAG_RICHTIFFIPTC:
         return take_iptc(reader, value, error);
     default:
-        if (!account_for_layout((const char *)value.data, losses))
+        if (!account_for_layout((const char *)value.data, reader->further_pages + 1, losses))
             carry(descriptive, entry, losses);
         return true;
     }

@@ -37,7 +37,8 @@ static void describe_coding(const gf_writer *writer, TIFF *handle) {
     int rows = (writer->bilevel ? 256 << 20 : 256 << 10) / gf_row_bytes(shape);
     TIFFSetField(handle, TIFFTAG_ROWSPERSTRIP, GF_CLAMP(rows, 1, shape.height));
     if (writer->bilevel) {
-        TIFFSetField(handle, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE);
+        TIFFSetField(handle, TIFFTAG_PHOTOMETRIC,
+                     writer->coding.zero_is_black ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_MINISWHITE);
         TIFFSetField(handle, TIFFTAG_COMPRESSION, COMPRESSION_CCITTFAX4);
         return;
     }
@@ -103,7 +104,7 @@ static void store_row(const gf_writer *writer, const uint8_t *pixels, uint8_t *r
     int bits = sample_bits(writer), width = writer->shape.width;
     if (writer->bilevel)
         for (int i = 0; i < GF_CEIL_DIV(width, 8); i++)
-            row[i] = (uint8_t)~gf_packed_bits(pixels, i, width);
+            row[i] = gf_packed_bits(pixels, i, width) ^ (writer->coding.zero_is_black ? 0 : 0xFF);
     else if (bits < 8)
         gf_pack_indices(pixels, width, bits, row);
     else

@@ -21,7 +21,7 @@ static bool note_frame(gf_reader *reader, uint64_t at, gf_error *error) {
     enum { DURATION = 12 };
     uint8_t start[FRAME_HEADER_BYTES + 4] = {0};
     (void)gf_read_at(reader->file, at, start, sizeof start);
-    reader->coding.lossless |= !gf_cel_count(reader) && !memcmp(start + FRAME_HEADER_BYTES, "VP8L", 4);
+    reader->coding.lossless |= !memcmp(start + FRAME_HEADER_BYTES, "VP8L", 4);
     return gf_reader_add_cel(reader, (gf_cel){{gf_get(start + DURATION, 3, false), 1000}}, error);
 }
 

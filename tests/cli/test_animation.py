@@ -104,7 +104,7 @@ def test_a_gifs_disposals():
     assert_near(np.array(pages_of("in.gif"))[:, 0], np.array([*COLOURS, (0, 0, 0, 0)])[expected])
 
 
-@pytest.mark.parametrize(("disposal", "blend"), itertools.product(range(3), range(2)))
+@pytest.mark.parametrize(("disposal", "blend"), [*itertools.product(range(3), range(2))])
 def test_an_apngs_disposals(disposal, blend):
     first, *rest = (Image.fromarray(frame) for frame in frames()[[0, 1, 3, 4]])
     save("in.png", first, save_all=True, append_images=rest, disposal=disposal, blend=blend, duration=40)

@@ -119,3 +119,18 @@ def test_a_missing_library_is_named(kind, library):
     path = f"broken:{os.environ.get('LD_LIBRARY_PATH', '')}"
     message = run(f"a.{kind}", "out.png", status=1, env=os.environ | {"LD_LIBRARY_PATH": path}).message
     assert "needs the package" in message and library in message
+
+
+@pytest.mark.parametrize("size", [(70, 50), (1100, 700)])
+def test_a_gray_avif_is_lossy_or_lossless_as_it_was(size):
+    save("in.png", picture(*size).convert("L"))
+    for options in [], ["--lossless"]:
+        run("--effort", 1, *options, "in.png", "a.avif")
+        run("--effort", 1, "--flop", "a.avif", "b.avif")
+        assert (filtered("b.avif") == filtered("a.avif", "--flop")).all() == bool(options)
+
+
+def test_an_avif_keeps_its_pixels_aspect():
+    run(save("in.png", dpi=(100, 200)), "a.avif")
+    run("a.avif", "out.png")
+    assert Image.open("out.png").info["aspect"] == (100, 200)

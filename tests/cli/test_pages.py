@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageCms, ImageOps, ImageSequence
 from tool import (
     assert_near,
     filtered,
@@ -66,7 +66,7 @@ def test_a_file_for_each_page():
     )
     Path("out/a/scan.v2/07.png").unlink()
     again = run("--skip-existing", "--pages", "1-9", "--name", "{stem}/{page}.png", "in", "out")
-    assert "1 written, 9 already done" in again.message
+    assert "1 written" in again.message and "9 already done" in again.message
     save("in/c.png")
     refused("--name", "{page}.png", "in/b.png", "in/c.png", "new", status=2, saying="{stem}")
 
@@ -143,3 +143,11 @@ def test_a_file_named_info_is_still_filtered_and_harms_nothing():
     run("--gray", "info", "gray.png")
     assert info("new.png")["width"] == 64 and info("gray.png")["channels"] == 1
     refused("info", "other.png", status=2, saying="./info")
+
+
+def test_frames_share_one_profile():
+    first, second = picture(), picture(seed=1)
+    second.info["icc_profile"] = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    book(pages=[first, second])
+    assert "colour description (a later page's" in run("--pages", "all", "in.tif", "out.png").message
+    assert run("--pages", "all", "--strip", "in.tif", "out.png").message == ""

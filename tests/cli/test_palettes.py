@@ -1,12 +1,14 @@
 """Palettes and single bits are kept through moves, and GIF's are chosen well."""
 
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from parts import packet
 from PIL import Image, ImageDraw
-from tool import assert_near, filtered, noise, picture, pillow_samples, run, save
+from tool import assert_near, filtered, noise, pages_of, picture, pillow_samples, png_chunk, raw_png, run, save, visible
 
 MOVES = ["--rotate", 90, "--flop", "--crop", "9x13+2+3", "--resize", "300%,nearest"]
 
@@ -108,3 +110,46 @@ def test_a_gifs_comment_and_xmp_are_carried_and_an_unknown_extension_is_lost():
     assert Image.open("in.gif").info["comment"] == b"words" * 99 and xmp in Path("in.gif").read_bytes()
     Path("in.gif").write_bytes(data[:-1] + b"!\xff\x0bSOMEPROGRAM\2hi\0;")
     assert "other metadata" in run("--flop", "--in-place", "in.gif", status=1).message
+
+
+@pytest.mark.parametrize("photometric", [0, 1])
+def test_a_tiffs_stored_bits_keep_their_sense(photometric):
+    save("in.tif", picture().convert("1"), tiffinfo={262: photometric})
+    before = filtered("in.tif", "--flop")
+    run("--flop", "--in-place", "in.tif")
+    assert Image.open("in.tif").tag_v2[262] == photometric
+    assert_near(filtered("in.tif"), before)
+
+
+def test_stripping_converts_a_palettes_entries():
+    data = save("in.png", mask(16)).read_bytes()
+    Path("in.png").write_bytes(data[:33] + png_chunk(b"cICP", bytes([12, 8, 0, 1])) + data[33:])
+    run("--flop", "--strip", "in.png", "out.png")
+    assert_near(np.asarray(Image.open("out.png")), np.asarray(mask(16))[:, ::-1])
+    assert_near(filtered("out.png"), filtered("in.png", "--flop", "--strip"))
+    run("--gray", "--strip", "in.png", "out.png")
+    assert_near(filtered("out.png"), filtered("in.png", "--gray", "--strip"))
+
+
+@pytest.mark.parametrize(("disposal", "blend"), [(0, 0), (1, 1), (2, 1)])
+def test_an_apng_keeps_its_palette(disposal, blend):
+    rows = [noise(channels=1, seed=seed)[..., 0] % 16 for seed in range(3)]
+
+    def control(number, side):
+        return png_chunk(b"fcTL", struct.pack(">5I2H2B", number, *side, 24 - side[0], 0, 1, 10, disposal, blend))
+
+    before = png_chunk(b"PLTE", noise(16, 1).tobytes()) + png_chunk(b"tRNS", b"\xff\xff\xff\0")
+    before += png_chunk(b"acTL", struct.pack(">II", 3, 0)) + control(0, (24, 16))
+    after = b""
+    for number, side in (1, 9), (2, 14):
+        pixels = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows[number][:side, :side]))
+        after += control(2 * number - 1, (side, side)) + png_chunk(b"fdAT", struct.pack(">I", 2 * number) + pixels)
+    Path("in.png").write_bytes(raw_png(24, 16, 8, 3, rows[0], before, after))
+    run("--rotate", 90, "in.png", "out.png")
+    assert Image.open("out.png").mode == "P"
+    assert_near(visible(pages_of("out.png")), visible(pages_of("in.png", "--rotate", 90)))
+
+
+def test_a_still_gif_keeps_its_delay():
+    run("--flop", "--in-place", save("in.gif", mask(16), duration=250))
+    assert Image.open("in.gif").info["duration"] == 250

@@ -164,6 +164,9 @@ def test_a_phones_folder():
         Path("in", name).write_bytes(data)
     run("--resize", "50%", "in", "out")
     assert sorted(tree("out")) == ["a.jpg", "b.HEIC.jpg", "b.JPG"] and Image.open("out/a.jpg").size == (64, 32)
+    for _ in range(2):
+        run("--skip-existing", "in/a.HEIC", "in")
+    assert sorted(tree("in")) == ["a.HEIC", "a.jpg", "b.HEIC", "b.JPG"]
     assert "HEIC cannot be written" in run("--flop", "--in-place", "in/a.HEIC", status=1).message
     refused("--max-pixels", 999, "in/a.HEIC", "a.png", status=1, saying="--max-pixels")
     Path("in/a.HEIC").write_bytes(data[:-9])
@@ -238,3 +241,10 @@ def test_chromium_plays_ours_with_their_timing(browser, kind):
         assert timing == [DURATIONS, said]
         # This interface takes any animated AVIF for limited range, as it does avifenc's.
         assert_near(np.reshape(shown, frames().shape), frames(), 16 if kind == "avif" else 1)
+
+
+def test_a_webp_with_any_lossless_frame_stays_lossless():
+    call("img2webp", "-lossy", save("0.png"), "-lossless", save("1.png", picture(seed=1)), "-o", "in.webp")
+    before = pages_of("in.webp", "--flop")
+    run("--flop", "--in-place", "in.webp")
+    assert_near(pages_of("in.webp"), before)

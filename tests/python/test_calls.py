@@ -225,4 +225,5 @@ def test_pages_and_newer_formats(kind):
 
 def test_a_range_of_samples():
     Image.fromarray(np.array([[-5, 5]], "f4")).save("in.tif")
-    assert gpufilter.load("in.tif", range=(-5, 5)).tolist() == [[0, 65535]]
+    with pytest.warns(gpufilter.ImageWarning, match="16 bits"):
+        assert gpufilter.load("in.tif", range=(-5, 5)).tolist() == [[0, 65535]]
