@@ -23,9 +23,10 @@ typedef struct {
 
 static uint32_t take(bits *from, uint32_t count) {
     uint32_t value = 0;
-    for (; count--; from->at++)
-        value =
-            value << 1 | (from->at < from->size ? from->data[from->at / 8] >> (7 - from->at % 8) & 1U : 0);
+    for (; count--; from->at++) {
+        uint32_t byte = from->at < from->size ? from->data[from->at / 8] : 0;
+        value = value << 1 | (byte >> (7 - from->at % 8) & 1);
+    }
     return value;
 }
 
