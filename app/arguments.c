@@ -53,6 +53,10 @@ static bool check_combination(command *into) {
     if (into->action == FILTER_IMAGES && into->journal && !into->options.in_place)
         return refuse(into,
                       "--journal resumes --in-place; for outputs in another folder, use --skip-existing");
+    if (into->options.keep && !into->options.strip)
+        return refuse(into, "--keep says what --strip spares; without --strip, all metadata is kept");
+    if (into->name && strstr(into->name, "{size}") && !gpufilter_chain_size_name(into->chain, 1))
+        return refuse(into, "--name '%.60s': {size} needs --sizes", into->name);
     return into->action != LIST_DEVICES || !into->operand_count ||
            refuse(into, "`gpufilter devices` takes no files; write ./devices for a file of that name");
 }

@@ -28,6 +28,9 @@ typedef struct {
     gpufilter_config config;
     gpufilter_options options;
 
+    gpufilter_format formats[16]; // the first is the options' too
+    int format_count;
+
     bool keep_extension, parents, skip_existing, dry_run, json, null_separated;
     const char *files_from, *journal, *name;
     int shard, shards; // from 1; 0 for no sharding

@@ -153,6 +153,7 @@ static gpufilter_options options_for(image *current) {
     options.batch_size = all->batch_size;
     options.check_only = parsed->dry_run;
     options.format = current->job->format;
+    options.size_number = current->job->size;
     if (current->job->page)
         options.first_page = options.last_page = current->job->page;
     return options;
@@ -178,7 +179,7 @@ static bool submit_gathered(batch *all) {
     return error.status != GPUFILTER_CANCELLED;
 }
 
-// The outputs of one file go together, so that an animation is not played from its start for each.
+// The outputs of one file go together, so that they share its decoding.
 static bool start_task(batch *all, const task *job) {
     image *current = resize(NULL, 1, sizeof *current);
     *current = (image){all, job};
@@ -186,9 +187,10 @@ static bool start_task(batch *all, const task *job) {
     if (verdict == PLANNED)
         all->gathered[all->gathered_count++] = current;
     const task *next = job + 1;
-    bool goes_on = next < all->made->tasks + all->made->count && next->mine && next->page > job->page &&
-                   !strcmp(next->input, job->input);
-    bool ok = (verdict == PLANNED && goes_on && all->gathered_count < MOST_BRANCHES) || submit_gathered(all);
+    bool goes_on = next < all->made->tasks + all->made->count && next->mine && next->follows;
+    bool ok =
+        ((verdict == PLANNED || !all->parsed->dry_run) && goes_on && all->gathered_count < MOST_BRANCHES) ||
+        submit_gathered(all);
     if (verdict == PLANNED)
         return ok;
     // With one thread, as in a dry run, lines come in order.
@@ -221,11 +223,22 @@ static void conclude_early(void *user) {
     conclude(all);
 }
 
+static size_t count_sources(const plan *made) {
+    size_t count = 0;
+    bool counted = false;
+    for (const task *job = made->tasks; job < made->tasks + made->count; job++) {
+        counted &= job->follows;
+        count += job->mine && !job->done && !counted;
+        counted |= job->mine && !job->done;
+    }
+    return count;
+}
+
 static int run_tasks(batch *all) {
     const command *parsed = all->parsed;
     open_timeline(&all->line, parsed->dry_run ? NULL : parsed->trace);
     start_report(&all->report, parsed, all->made);
-    all->batch_size = all->report.to_run;
+    all->batch_size = count_sources(all->made);
     cancel_on_signal(all->context, conclude_early, all);
     for (const task *job = all->made->tasks; job < all->made->tasks + all->made->count; job++)
         if (job->mine && !start_task(all, job))

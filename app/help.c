@@ -84,6 +84,24 @@ static int explain(const char *topic) {
     return EXIT_NOT_STARTED;
 }
 
+static void list_filters(void) {
+    static const struct {
+        const char *heading, *names[16];
+    } groups[] = {
+        {"Size and place", {"resize", "crop", "pad", "trim", "rotate", "deskew", "flip", "flop", "overlay"}},
+        {"Colour and tone",
+         {"gray", "invert", "brightness", "contrast", "gamma", "saturation", "sepia", "color-matrix", "lut",
+          "auto-contrast", "equalize", "clahe", "flatten"}},
+        {"Blur and detail", {"blur", "box", "median", "bilateral", "sharpen", "convolve"}},
+        {"Edges and shapes",
+         {"threshold", "adaptive-threshold", "sobel", "canny", "erode", "dilate", "open", "close"}}};
+    for (size_t i = 0; i < COUNT(groups); i++) {
+        printf("\n%s\n", groups[i].heading);
+        for (const char *const *name = groups[i].names; *name; name++)
+            print_entry(0, *name, filter_named(*name)->arguments, filter_named(*name)->summary);
+    }
+}
+
 int show_help(const char *topic) {
     if (topic)
         return explain(topic);
@@ -92,14 +110,12 @@ int show_help(const char *topic) {
          "       gpufilter diff [OPTION]... A B                    compare images, folders\n"
          "       gpufilter info [--json] FILE...                   size, type and pages\n"
          "       gpufilter devices                                 list the GPUs\n"
-         "\nFilters, applied in order");
-    const gpufilter_filter_info *filter;
-    for (size_t i = 0; (filter = gpufilter_filter_at(i)); i++)
-        print_entry(0, filter->name, filter->arguments, filter->summary);
+         "\nFilters are applied in order.");
+    list_filters();
     const option_spec *entry;
     for (size_t i = 0; (entry = option_at(i)); i++) {
         if (!entry->name)
-            puts(entry->help);
+            printf("\n%s\n", entry->help);
         else if (entry->use != FOR_DIFF)
             print_entry(entry->letter, entry->name, entry->value, entry->help);
     }

@@ -69,6 +69,12 @@ char *journal_header(const command *parsed) {
                     {" --strip", options->strip},
                     {" --no-orient", options->no_orient},
                     {" --effort=%d", options->effort},
+                    {" --progressive", options->progressive},
+                    {" --colors=%d", options->colors},
+                    {" --strip-gps", options->strip_gps},
+                    {" --keep=icc", options->keep & GPUFILTER_KEEP_ICC ? 1 : 0},
+                    {" --keep=copyright", options->keep & GPUFILTER_KEEP_COPYRIGHT ? 1 : 0},
+                    {" --keep=date", options->keep & GPUFILTER_KEEP_DATE ? 1 : 0},
                     {" --pages=%d", options->first_page},
                     {"-%d", options->last_page}};
     char *header = formatted(JOURNAL_FIRST_LINE "command");
@@ -81,6 +87,10 @@ char *journal_header(const command *parsed) {
             append(&header, formatted(settings[i].text, settings[i].value));
     if (options->range[0] < options->range[1])
         append(&header, formatted(" --range=%.17g,%.17g", options->range[0], options->range[1]));
+    if (options->max_bytes)
+        append(&header, formatted(" --max-bytes=%" PRIu64, options->max_bytes));
+    if (options->dpi > 0)
+        append(&header, formatted(" --dpi=%.17g", options->dpi));
     append(&header, formatted("\n"));
     return header;
 }

@@ -138,10 +138,36 @@ static bool read_compression(const option_spec *option, const char *text, comman
 }
 
 static bool read_format(const option_spec *option, const char *text, command *into) {
-    gpufilter_error error;
-    into->options.format = gpufilter_format_named(text + (*text == '.'));
-    return !gpufilter_format_check(into->options.format, true, &error) ||
-           refuse(into, "--%s '%.60s': %s", option->name, text, error.message);
+    into->format_count = 0;
+    for (const char *at = text; !into->format_count || *at++; at += strcspn(at, ",")) {
+        at += strspn(at, " ");
+        char *name = formatted("%.*s", (int)strcspn(at, ","), at);
+        gpufilter_format format = gpufilter_format_named(name + (*name == '.'));
+        free(name);
+        gpufilter_error error;
+        if (gpufilter_format_check(format, true, &error))
+            return refuse(into, "--%s '%.60s': %s", option->name, text, error.message);
+        for (int i = 0; i < into->format_count; i++)
+            if (into->formats[i] == format)
+                return refuse(into, "--%s '%.60s': it names a format twice", option->name, text);
+        into->formats[into->format_count++] = format;
+    }
+    into->options.format = into->formats[0];
+    return true;
+}
+
+static bool read_keep(const option_spec *option, const char *text, command *into) {
+    const option_spec words = {option->name, "icc|copyright|date"};
+    bool ok = true;
+    for (const char *at = text; ok && (at == text || *at++); at += strcspn(at, ",")) {
+        at += strspn(at, " ");
+        char *word = formatted("%.*s", (int)strcspn(at, ","), at);
+        int index;
+        ok = choose(&words, word, into, &index);
+        into->options.keep |= 1U << index;
+        free(word);
+    }
+    return ok;
 }
 
 // Reads `count` whole numbers of at most nine digits, with `separator` between them and nothing else.
@@ -209,10 +235,15 @@ static bool read_version(const option_spec *option, const char *text, command *i
 #define FIELD(name) offsetof(command, name)
 
 static const option_spec options[] = {
-    {.help = "Edges and colour"},
+    {.help = "For the steps after them"},
+    {"gravity", "center|north|northeast|...", "where crops, pads and overlays go", read_for_chain},
+    {"margin", "N", "pixels from an overlay to the edge (0)", read_for_chain},
+    {"opacity", "F", "of overlays, from 0 to 1 (1)", read_for_chain},
+    {"overlay-width", "N%", "scale overlays to this share of the width", read_for_chain},
+    {"linear", NULL, "blur, resize and overlay in linear light", read_for_chain},
+    {.help = "For every step"},
     {"border", "clamp|mirror|zero", "what lies beyond the edge (clamp)", read_for_chain},
-    {"background", "COLOUR", "what shows where alpha is removed (white)", read_for_chain},
-    {.help = "Machine learning"},
+    {"background", "COLOUR", "for flattening and filling, or transparent (white)", read_for_chain},
     {"like", "torchvision|transformers", "read, resize and crop as that does", read_for_chain},
     {"pillow", "11|12|13", "order a resize's passes as that version does", read_for_chain},
     {.help = "Input"},
@@ -221,19 +252,29 @@ static const option_spec options[] = {
     {"no-orient", NULL, "do not turn photos upright", read_flag, FIELD(options.no_orient), .use = FOR_BOTH},
     {"salvage", NULL, "write what can be read of damaged files", read_flag, FIELD(options.salvage)},
     {.help = "Output"},
-    {"format", "NAME", "jpeg png webp avif jxl tiff gif bmp tga pgm ppm pam", read_format},
-    {"name", "TEMPLATE", "in DIRECTORY, such as {stem}-{page}.{ext}", read_name},
+    {"format", "NAME,...", "jpeg png webp avif jxl tiff gif bmp tga pgm ppm pam", read_format},
+    {"sizes", "GEOMETRY,...", "resize here, with an output for each", read_for_chain},
+    {"name", "TEMPLATE", "in DIRECTORY, from {stem} {size} {page} {ext}", read_name},
+    {"depth", "8|16", "force the bits per sample", read_listed_number, FIELD(options.depth)},
+    {"channels", "gray|rgb|rgba", "force the channels", read_channels},
+    {.help = "Compression"},
     {"quality", "N", "of lossy formats, 1 to 100 (90; AVIF 75)", read_integer, FIELD(options.quality), 1,
      100},
+    {"max-bytes", "SIZE", "lower the quality until it fits, such as 300K", read_amount,
+     FIELD(options.max_bytes), 0, 1000},
     {"effort", "N", "WebP, AVIF and JPEG XL: 1 is quick, 9 is small", read_integer, FIELD(options.effort), 1,
      9},
     {"subsampling", "420|422|444", "JPEG and AVIF chroma (420)", read_listed_number,
      FIELD(options.subsampling)},
-    {"compression", "fast|best", "all but JPEG (fast)", read_compression},
-    {"lossless", NULL, "lossless WebP, AVIF or JPEG XL", read_flag, FIELD(options.lossless)},
-    {"depth", "8|16", "force the bits per sample", read_listed_number, FIELD(options.depth)},
-    {"channels", "gray|rgb|rgba", "force the channels", read_channels},
+    {"compression", "fast|best", "smaller, with the same pixels (fast)", read_compression},
+    {"progressive", NULL, "progressive JPEG", read_flag, FIELD(options.progressive)},
+    {"lossless", NULL, "WebP, AVIF, JPEG XL; or turn a JPEG as it is", read_flag, FIELD(options.lossless)},
+    {"colors", "N", "a palette PNG or GIF, of 2 to 256 colours", read_integer, FIELD(options.colors), 2, 256},
+    {.help = "Metadata"},
     {"strip", NULL, "convert to sRGB and drop all metadata", read_flag, FIELD(options.strip)},
+    {"keep", "icc,copyright,date", "what --strip spares", read_keep},
+    {"strip-gps", NULL, "remove the position, and keep the rest", read_flag, FIELD(options.strip_gps)},
+    {"dpi", "N", "state this resolution", read_real, FIELD(options.dpi), 1, 65535},
     {"keep-times", NULL, "give outputs their inputs' modification times", read_flag,
      FIELD(options.keep_times)},
     {.help = "Replacing originals"},

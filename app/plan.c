@@ -69,6 +69,18 @@ static int count_pages(task *job) {
     return job->failure || gpufilter_probe_file(job->input, &info, NULL) ? 1 : info.pages;
 }
 
+static void add_formats(planner *state, task *job, const char *target, bool keep_extension, int pages) {
+    const command *parsed = state->parsed;
+    for (int i = 0; !i || i < parsed->format_count; i++) {
+        task added = *job;
+        added.format = parsed->format_count ? parsed->formats[i] : job->format;
+        added.input = formatted("%s", job->input);
+        added.output = output_name(parsed, target, added.format, keep_extension, job->size, job->page, pages);
+        add_task(state, added);
+        job->follows = true;
+    }
+}
+
 static void add_image(void *user, const char *path, const char *name, file_id id, int failure) {
     planner *state = user;
     const command *parsed = state->parsed;
@@ -85,9 +97,10 @@ static void add_image(void *user, const char *path, const char *name, file_id id
                                                                               : pages;
     }
     do {
-        job.input = formatted("%s", input);
-        job.output = output_name(parsed, target, job.format, keep_extension, job.page, pages);
-        add_task(state, job);
+        job.size = gpufilter_chain_size_name(parsed->chain, 1) != NULL;
+        do
+            add_formats(state, &job, target, keep_extension, pages);
+        while (gpufilter_chain_size_name(parsed->chain, ++job.size));
     } while (job.page++ < last);
     free(input);
     free(target);
@@ -124,8 +137,10 @@ static void add_listed(void *user, const char *name, const char *problem) {
         return;
     }
     state->prefix = "";
+    size_t first = state->made->count;
     add_image(state, name, base_name(name), (file_id){0}, EINVAL);
-    state->made->tasks[state->made->count - 1].problem = problem;
+    for (size_t i = first; i < state->made->count; i++)
+        state->made->tasks[i].problem = problem;
 }
 
 static bool check_output_name(const command *parsed, const char *input, const char *output) {
@@ -169,7 +184,9 @@ static bool plan_batch(planner *state, size_t inputs) {
     if (folder && !is_folder(folder) &&
         (id_at(folder).inode || !strcmp(folder, "-") || gpufilter_format_of_path(folder)))
         return complain("%s: %s a folder for the outputs, and this %s", folder,
-                        parsed->name ? "--name needs" : "a folder or several inputs need",
+                        parsed->name    ? "--name needs"
+                        : forks(parsed) ? "several sizes or formats need"
+                                        : "a folder or several inputs need",
                         id_at(folder).inode ? "is a file"
                                             : "is named like a file; end it with / if it is a folder");
     gpufilter_format named = parsed->name && !parsed->options.format ? gpufilter_format_of_path(parsed->name)
@@ -223,7 +240,8 @@ static bool choose_form(planner *state) {
     if (inputs < 2)
         return complain(inputs ? "no output: name a file or a folder after the input, or add --in-place"
                                : "no input; see gpufilter --help");
-    if (inputs == 2 && count == 2 && !to_folder && !is_folder(parsed->operands[0]) && !parsed->name)
+    if (inputs == 2 && count == 2 && !to_folder && !is_folder(parsed->operands[0]) && !parsed->name &&
+        !forks(parsed))
         return plan_one_image(state, parsed->operands[0], last);
     state->made->folder = last;
     return plan_batch(state, count - 1);

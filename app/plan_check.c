@@ -1,4 +1,5 @@
 // Every shard checks the whole plan, so that all of them agree on whether it is safe.
+#include "app/names.h"
 #include "app/plan.h"
 #include "app/side_files.h"
 #include <errno.h>
@@ -23,6 +24,12 @@ static bool will_write(const task *job) {
 }
 
 static bool report_collision(const command *parsed, const task *first, const task *second) {
+    if (same_id(first->id, second->id) && (first->size != second->size || first->format != second->format))
+        return complain("%s: two of its outputs would be written to %s; %s", first->input, second->output,
+                        first->format != second->format ? "{ext} in --name tells them apart"
+                        : parsed->name && !strstr(parsed->name, "{size}")
+                            ? "{size} in --name tells them apart"
+                            : "two of --sizes have the same digits");
     const char *remedy = parsed->name && !strstr(parsed->name, "{stem}") ? "{stem} in --name tells them apart"
                          : strcmp(base_name(first->input), base_name(second->input)) == 0
                              ? "--parents keeps their folders apart"
@@ -46,7 +53,8 @@ static bool check_collisions(const command *parsed, plan *made) {
     for (size_t i = 1, first = 0; i < count; i++) {
         task *holder = sorted[first].owner, *rival = sorted[i].owner;
         bool same_output = !strcmp(sorted[first].path, sorted[i].path);
-        if (same_output && same_id(holder->id, rival->id))
+        if (same_output && same_id(holder->id, rival->id) && holder->size == rival->size &&
+            holder->format == rival->format && holder->page == rival->page)
             rival->mine = false; // one file by two names, which in place would be filtered twice
         else if (!same_output || !will_write(holder))
             first = i;
@@ -77,6 +85,13 @@ static bool replaces_its_input(const task *job) {
     return same_entry(strcmp(job->input, "-") ? job->input : "/dev/stdin", job->output);
 }
 
+static bool has_overlay(const command *parsed) {
+    bool found = false;
+    for (size_t i = 0; i < parsed->step_count; i++)
+        found |= !strcmp(parsed->steps[i].name, "overlay");
+    return found;
+}
+
 static bool check_replacements(const command *parsed, plan *made, const file_id *inputs) {
     const task *overwriter = NULL;
     bool replaces_an_input = false;
@@ -85,7 +100,9 @@ static bool check_replacements(const command *parsed, plan *made, const file_id 
         if (job->failure || job->vacant || !stat_output(job->output, &status))
             continue;
         file_id id = id_of(&status);
-        const char *role = gpufilter_format_of_path(job->output) ? NULL : text_input_at(parsed, job->output);
+        const char *role = gpufilter_format_of_path(job->output) && !has_overlay(parsed)
+                               ? NULL
+                               : text_input_at(parsed, job->output);
         if (role)
             return complain("%s would be written over %s, which is %s", job->input, job->output, role);
         if (!same_id(id, job->id)) {
@@ -95,6 +112,8 @@ static bool check_replacements(const command *parsed, plan *made, const file_id 
         } else if (!parsed->options.in_place) {
             return complain("%s: the output is this same file; add --in-place to replace it", job->input);
         } else if (replaces_its_input(job)) {
+            if (forks(parsed))
+                return complain("%s cannot be replaced, since other outputs are made from it", job->input);
             if (parsed->skip_existing)
                 return complain(
                     "--skip-existing cannot tell which files --in-place has done; use --journal FILE");

@@ -28,7 +28,7 @@ static void print_field(const char *name, const char *text) {
     print_json_string(stdout, text);
 }
 
-static void print_json(const task *job, const image_report *image) {
+static void print_json(const command *parsed, const task *job, const image_report *image) {
     static const char *const outcomes[OUTCOMES] = {"written", "exists", "failed", "planned"};
     const gpufilter_result *result = &image->result;
     printf("{\"status\":\"%s\"", outcomes[image->outcome]);
@@ -39,6 +39,8 @@ static void print_json(const task *job, const image_report *image) {
                ",\"backend\":\"%s\"",
                gpufilter_format_extension(result->format), result->width, result->height, result->channels,
                result->depth, result->bytes, backend_names[result->backend]);
+    if (job->size)
+        print_field("size", gpufilter_chain_size_name(parsed->chain, job->size));
     if (job->page)
         printf(",\"page\":%d", job->page);
     if (image->outcome == WRITTEN && result->pages > 1)
@@ -130,7 +132,7 @@ void report_image(reporter *report, const task *job, const image_report *image) 
     report->encoded_on_gpu += image->outcome == WRITTEN && image->result.encoded_on_gpu;
     print_messages(report, job, image);
     if (report->parsed->json)
-        print_json(job, image);
+        print_json(report->parsed, job, image);
     if (report->shows_progress)
         show_progress(report);
     pthread_mutex_unlock(&report->lock);

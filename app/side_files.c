@@ -29,7 +29,9 @@ const char *text_input_at(const command *parsed, const char *path) {
         bool same = kernel && same_place(path, kernel);
         free(kernel);
         if (same)
-            return "a kernel file";
+            return !strcmp(parsed->steps[i].name, "overlay") ? "the overlay"
+                   : !strcmp(parsed->steps[i].name, "lut")   ? "a colour table"
+                                                             : "a kernel file";
     }
     return parsed->journal && same_place(path, parsed->journal) ? "the journal" : NULL;
 }

@@ -35,8 +35,13 @@ const char *advice_on(const char *name) {
         {"sample", "use --resize GEOMETRY,nearest"},
         {"geometry adaptive-resize size width height", "use --resize GEOMETRY"},
         {"filter", "the method follows the size, as in --resize 50%,bicubic"},
-        {"extent gravity shave",
-         "--crop WxH cuts from the centre, and --crop WxH+X+Y from a corner; nothing pads"},
+        {"extent shave frame", "--crop cuts and --pad extends, both where --gravity says"},
+        {"bordercolor", "use --background COLOUR with --pad"},
+        {"fuzz", "the tolerance follows, as in --trim 10"},
+        {"density units", "use --dpi N"},
+        {"interlace", "use --progressive"},
+        {"composite watermark dissolve", "use --overlay @FILE, after --gravity and --opacity"},
+        {"clut hald-clut", "use --lut @FILE.cube"},
         {"negate", "use --invert"},
         {"unsharp", "use --sharpen SIGMA,AMOUNT"},
         {"gaussian-blur gaussian", "use --blur SIGMA"},
@@ -62,8 +67,7 @@ const char *advice_on(const char *name) {
         {"recursive", "folders are walked by default, so leave it out"},
         {"overwrite", "outputs are replaced by default; --in-place replaces the inputs"},
         {"limit", "use --max-memory, --max-pixels or --threads"},
-        {"border bordercolor frame trim density resample interlace compress colors dither channel composite "
-         "annotate deskew define fuzz auto-gamma motion-blur",
+        {"border resample compress dither channel annotate define auto-gamma motion-blur",
          "gpufilter has nothing like ImageMagick's option of that name"},
     };
     for (size_t i = 0; i < COUNT(advice); i++)

@@ -1,5 +1,6 @@
 // Times filters on an image that is already where they run: on the GPU, or on one CPU core.
 // usage: kernels gpu|cpu SIDE CHANNELS [STEP]...   With no steps, every filter's example.
+// The image is noise, or the photo that PHOTO names, repeated to fill it.
 #include "bench/support.h"
 #include "engine/lowering.h"
 #include "engine/tiles/run.h"
@@ -28,20 +29,43 @@ static double run_once(void *user) {
     return run->kernel_seconds;
 }
 
-static gf_port noise_frame(gpufilter_context *context, gf_lease *lease, gf_shape shape) {
+static void fill_frame(uint8_t *memory, gf_shape shape) {
+    if (!getenv("PHOTO")) {
+        fill_with_noise(memory, gf_frame_bytes(shape));
+        return;
+    }
+    gpufilter_context *context;
+    gpufilter_image photo;
+    require(!gpufilter_context_new(&(gpufilter_config){sizeof(gpufilter_config), GPUFILTER_BACKEND_CPU},
+                                   &context, &error) &&
+                !gpufilter_load_file(
+                    context, NULL, getenv("PHOTO"), &photo,
+                    &(gpufilter_options){sizeof(gpufilter_options), .depth = 8, .channels = shape.channels},
+                    NULL, &error),
+            &error);
+    for (int y = 0; y < shape.height; y++)
+        for (int x = 0; x < shape.width; x += photo.width)
+            memcpy(gf_row(gf_frame_at(memory, shape), y) + x * shape.channels,
+                   (uint8_t *)photo.pixels + (size_t)(y % photo.height) * photo.stride,
+                   (size_t)(GF_MIN(photo.width, shape.width - x) * shape.channels));
+    gpufilter_free(photo.pixels);
+    gpufilter_context_free(context);
+}
+
+static gf_port source_frame(gpufilter_context *context, gf_lease *lease, gf_shape shape) {
     gf_gpu *gpu = &context->gpu;
     size_t bytes = gf_frame_bytes(shape);
     void *memory, *staged, *stream;
     require(gf_lease_take(lease, bytes, &memory, &error), &error);
     gf_port port = {.frame = gf_frame_at(memory, shape), .on_device = gpu->device != NULL};
     if (!port.on_device) {
-        fill_with_noise(memory, bytes);
+        fill_frame(memory, shape);
         return port;
     }
     gf_lease pinned = {&gpu->pinned}, streams = {&gpu->streams};
     require(gf_lease_take(&pinned, bytes, &staged, &error) && gf_lease_take(&streams, 1, &stream, &error),
             &error);
-    fill_with_noise(staged, bytes);
+    fill_frame(staged, shape);
     require(gpu->api->copy(stream, &(gf_copy){true, memory, bytes, staged, bytes, bytes, 1}, &error) &&
                 gpu->api->wait(stream, gpu->timeout, &error),
             &error);
@@ -93,14 +117,17 @@ int main(int argc, char **argv) {
     gpufilter_context *context;
     require(!gpufilter_context_new(&config, &context, &error), &error);
     gf_lease lease = {gpu ? &context->gpu.memory : &context->heap};
-    gf_port source = noise_frame(context, &lease, shape);
+    gf_port source = source_frame(context, &lease, shape);
     for (int i = 4; i < argc; i++)
         measure(context, &lease, source, shape, argv[i]);
     const gpufilter_filter_info *filter;
     for (size_t i = 0; argc == 4 && (filter = gpufilter_filter_at(i)); i++) {
         char step[256];
-        snprintf(step, sizeof step, "%s %s", filter->name, filter->example);
-        measure(context, &lease, source, shape, step);
+        bool names_file = *filter->example == '@';
+        snprintf(step, sizeof step, "%s %s%s", filter->name, names_file ? "@samples/" : "",
+                 filter->example + names_file);
+        if (!gf_filter_at(i)->looks)
+            measure(context, &lease, source, shape, step);
     }
     gf_lease_end(&lease);
     gpufilter_context_free(context);

@@ -134,6 +134,21 @@ int main(int argc, char **argv) {
     report("flop", "Mirror",
            [&] { return NPP(Mirror)(in, pitch, out, pitch, size, NPP_VERTICAL_AXIS, stream); });
     report("rotate 90", "Transpose", [&] { return NPP(Transpose)(in, pitch, out, pitch, size, stream); });
+    report("rotate 30", "Rotate, cubic", [&] {
+        const int side = 11191, turned_pitch = channels * side;
+        static Npp8u *turned = upload(std::vector<Npp8u>(size_t(turned_pitch) * side));
+        return NPP(Rotate)(in, size, pitch, {0, 0, SIDE, SIDE}, turned, turned_pitch, {0, 0, side, side}, -30,
+                           SIDE / 2, 0, NPPI_INTER_CUBIC, stream);
+    });
+    if (channels == 1)
+        report("canny 50,150", "FilterCannyBorder", [&] {
+            int needed = 0;
+            nppiFilterCannyBorderGetBufferSize(size, &needed);
+            static Npp8u *buffer = upload(std::vector<Npp8u>(needed));
+            return nppiFilterCannyBorder_8u_C1R_Ctx(in, pitch, size, origin, out, pitch, size,
+                                                    NPP_FILTER_SOBEL, NPP_MASK_SIZE_3_X_3, 50, 150,
+                                                    nppiNormL1, clamp, buffer, stream);
+        });
     report("resize 25%", "Resize, Lanczos", [&] {
         return NPP(Resize)(in, pitch, size, {0, 0, SIDE, SIDE}, out, pitch, {SIDE / 4, SIDE / 4},
                            {0, 0, SIDE / 4, SIDE / 4}, NPPI_INTER_LANCZOS, stream);

@@ -26,6 +26,10 @@ typedef struct {
     int depth;    // 8 or 16
 } gf_shape;
 
+typedef struct {
+    int left, top, width, height;
+} gf_box;
+
 // Rows [top, bottom).
 typedef struct {
     int top, bottom;

@@ -104,10 +104,8 @@ static bool plan_branch(gf_attempt *attempt, const gf_route *route, gf_input *in
 static bool check_room(gf_attempt *attempt, const gpufilter_context *context, gf_error *error) {
     const gf_gpu *gpu = &context->gpu;
     attempt->lacks_room = true;
-    if (attempt->host_bytes > context->budget.total)
-        return gf_fail(error, GPUFILTER_LIMIT,
-                       "needs %.1f MiB of memory, over the limit of %.1f MiB; raise --max-memory",
-                       (double)attempt->host_bytes / MIB, (double)context->budget.total / MIB);
+    if (!gf_check_host_room(context, attempt->host_bytes, error))
+        return false;
     if (attempt->device_bytes && attempt->device_bytes > gpu->spare_bytes)
         return gf_fail(error, GPUFILTER_NO_GPU_MEMORY, "needs %.1f MiB on the GPU, which can spare %.1f MiB",
                        (double)attempt->device_bytes / MIB, (double)gpu->spare_bytes / MIB);

@@ -1,6 +1,7 @@
 #include "engine/branch.h"
 
 #include "io/metadata/originals.h"
+#include <inttypes.h>
 #include <stdlib.h>
 
 static bool examine_target(gf_branch *branch, const gf_source *source, bool sole, gf_error *error) {
@@ -108,6 +109,13 @@ bool gf_branch_commit(gf_branch *branch, gf_input *input, gf_error *error) {
         return false;
     double begun = gf_now();
     job->result.bytes = branch->target.output.file.size;
+    if (job->options.max_bytes && job->result.bytes > job->options.max_bytes)
+        return gf_on_target(&branch->target,
+                            gf_fail(error, GPUFILTER_LIMIT,
+                                    "it would have %" PRIu64 " bytes, over --max-bytes %" PRIu64
+                                    ", which lowers only the quality of one lossy picture",
+                                    job->result.bytes, job->options.max_bytes),
+                            error);
     bool ok = gf_target_commit(&branch->target, &input->source, &job->options, error);
     if (!branch->picture.borrowed)
         gf_job_span(job, "commit", -1, begun, gf_now());
@@ -132,5 +140,7 @@ void gf_branch_close(gf_branch *branch) {
     if (branch->book.state)
         gf_book_close(&branch->book, gf_codec_of(branch->job.result.format)->writer);
     gf_output_close(&branch->target.output);
+    free(branch->findings);
+    branch->findings = NULL;
     gf_branch_forget_page(branch);
 }

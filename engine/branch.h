@@ -14,11 +14,14 @@ typedef struct gf_branch {
     gf_picture picture; // also keeps an encoder's pixels for `verify`
 
     gf_program program, unoptimised; // the second for `verify`
+    gf_finding *findings;            // of the steps that look at the page, or at all of an animation
     gf_metadata metadata;            // the output's
     gf_coding coding;                // for the encoder to follow
     gf_palette *palette;             // if the program moves indices
     bool keeps_indices;              // from frame to frame
     bool bilevel;
+    bool transcodes; // a JPEG, by `turn`, in place of running the program
+    gf_change turn;
     gf_encoder encoder;
     int last_page; // from 0. The job's is the one that is next.
     gf_book book;  // planned for no pages until they are chosen

@@ -144,6 +144,14 @@ gpufilter_status gpufilter_load_bytes(gpufilter_context *context, const gpufilte
                      result, error);
 }
 
+gpufilter_status gpufilter_load_pixels(gpufilter_context *context, const gpufilter_chain *chain,
+                                       const gpufilter_image *input, gpufilter_image *output,
+                                       const gpufilter_options *options, gpufilter_result *result,
+                                       gpufilter_error *error) {
+    return to_memory(context, chain, (gpufilter_source){.image = input}, NULL, output, options, result,
+                     error);
+}
+
 gpufilter_status gpufilter_run_pixels(gpufilter_context *context, const gpufilter_chain *chain,
                                       const gpufilter_image *input, const gpufilter_image *output,
                                       const gpufilter_options *options, gpufilter_result *result,

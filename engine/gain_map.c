@@ -1,6 +1,7 @@
 #include "engine/gain_map.h"
 
 #include "io/jpeg/gain_map.h"
+#include "io/jpeg/transcode.h"
 #include <math.h>
 
 // Along one axis of the stored picture.
@@ -74,8 +75,28 @@ static bool encode(const gpufilter_image *moved, const gf_metadata *notes, gf_by
     return ok;
 }
 
+// Leaves `made` empty if the map's own size does not allow that.
+static bool transcode(const gf_branch *branch, gf_bytes stored, const gf_metadata *notes, gf_bytes *made,
+                      gf_error *error) {
+    gf_source source = {.file = gf_file_over(stored.data, stored.size), .format = GPUFILTER_FORMAT_JPEG};
+    gf_decoder decoder;
+    gf_file file = {0};
+    bool ok = gf_decoder_read_header(
+        &decoder, &source,
+        (gf_reading){GF_MIN(branch->job.reading.max_pixels, 4 * gf_pixel_count(branch->turn.input))}, error);
+    if (!ok && error->status == GPUFILTER_LIMIT)
+        ok = true;
+    else if (ok && gf_jpeg_can_transcode(&decoder.reader, &branch->turn))
+        ok = gf_jpeg_transcode(&decoder.reader, &branch->turn,
+                               &(gf_writer){&file, decoder.shape, notes, &(gpufilter_options){0}}, error) &&
+             gf_bytes_append(made, file.window, file.size, error);
+    gf_decoder_close(&decoder);
+    gf_file_close(&file);
+    return ok;
+}
+
 static bool follow(gf_branch *branch, const gf_reader *reader, const gf_change *change, gf_error *error) {
-    gf_bytes stored = {0};
+    gf_bytes stored = {0}, *made = &branch->metadata.gain_map;
     gf_metadata notes = {0};
     gpufilter_image moved = {0};
     bool ok =
@@ -83,8 +104,9 @@ static bool follow(gf_branch *branch, const gf_reader *reader, const gf_change *
         (gf_read_at(reader->file, reader->gain_map.at, stored.data, stored.size) || gf_fail_truncated(error));
     gf_file map = gf_file_over(stored.data, stored.size);
     ok = ok && gf_jpeg_read_gain_map_notes(&map, &notes, &(bool){false}, error) &&
-         move_pixels(&branch->job, stored, change, &moved, error) &&
-         encode(&moved, &notes, &branch->metadata.gain_map, error);
+         (!branch->transcodes || transcode(branch, stored, &notes, made, error));
+    if (ok && !made->size)
+        ok = move_pixels(&branch->job, stored, change, &moved, error) && encode(&moved, &notes, made, error);
     gpufilter_free(moved.pixels);
     gf_metadata_free(&notes);
     gf_bytes_free(&stored);

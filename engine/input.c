@@ -54,6 +54,19 @@ gf_port gf_input_port(gf_input *input, gpufilter_backend backend) {
                                       : (gf_port){decode, input};
 }
 
+bool gf_input_reserve(const gf_input *input, const gf_job *job, size_t bytes, gf_error *error) {
+    if (!gf_check_host_room(job->context, bytes, error))
+        return false;
+    gf_watch watch;
+    gf_job_watch(job, &watch);
+    gf_watch_begin(&watch);
+    bool ok =
+        gf_budget_reserve(&job->context->budget, bytes, input->may_wait ? GF_WAIT_FOR_ROOM : GF_OVERDRAW) ||
+        gf_check_cancelled(error);
+    gf_watch_end(&watch);
+    return ok;
+}
+
 void gf_input_rest(gf_input *input) {
     gf_decoder *decoder = &input->decoder;
     if (input->lingers && gf_is_animated(&decoder->reader))

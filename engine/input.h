@@ -12,6 +12,7 @@ typedef struct {
     const gf_job *reader; // that the decoder was last made ready for
     bool touched;         // it must be made ready again before it is read
     bool lingers;         // a later page is wanted, so an animation stays open
+    bool may_wait;        // for memory, outside an attempt
 } gf_input;
 
 static inline bool gf_input_is_picture(const gf_input *input) {
@@ -24,6 +25,8 @@ bool gf_decode_alike(const gf_job *a, const gf_job *b);
 // Leaves the decoder at the top of this job's page.
 bool gf_input_rewind(gf_input *input, const gf_job *job, gf_error *error);
 gf_port gf_input_port(gf_input *input, gpufilter_backend backend);
+// Takes from the host's budget, for work on it outside an attempt.
+bool gf_input_reserve(const gf_input *input, const gf_job *job, size_t bytes, gf_error *error);
 // Frees what decoding took, except what the next frame is made from.
 void gf_input_rest(gf_input *input);
 void gf_input_close(gf_input *input);

@@ -1,6 +1,7 @@
 #include "engine/job.h"
 
 #include "filters/chain.h"
+#include "io/metadata/selection.h"
 #include <math.h>
 #include <stdarg.h>
 
@@ -11,16 +12,21 @@ static bool one_of(int value, int a, int b, int c, const char *rule, gf_error *e
 
 bool gf_job_describe(gf_job *job, const gpufilter_chain *chain, const gpufilter_options *callers,
                      gf_error *error) {
-    static const gpufilter_chain no_filters = {.background = {255, 255, 255}};
+    static const gpufilter_chain no_filters = {.background = {{255, 255, 255}}};
     *job = (gf_job){.chain = chain ? chain : &no_filters, .result = {.size = sizeof job->result}};
     gpufilter_options *options = &job->options;
     gf_import_struct(options, sizeof *options, callers);
     if (!isfinite(options->range[1] - options->range[0]) ||
         (options->range[0] == options->range[1] && options->range[0] != 0))
         return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the range must be two different, finite numbers");
-    return gf_check_range(options->first_page, options->last_page != 0, INT32_MAX, "first_page", error) &&
+    if (options->dpi != 0 && !(options->dpi >= 1 && options->dpi <= UINT16_MAX))
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "dpi must be from 1 to %d", UINT16_MAX);
+    return gf_check_range(options->colors, options->colors ? 2 : 0, 256, "colors", error) &&
+           gf_check_range(options->keep, 0, 2 * GPUFILTER_KEEP_DATE - 1, "keep", error) &&
+           gf_check_range(options->first_page, options->last_page != 0, INT32_MAX, "first_page", error) &&
            gf_check_range(options->last_page, options->last_page ? options->first_page : 0, INT32_MAX,
                           "last_page", error) &&
+           gf_check_range(options->size_number, 0, job->chain->size_count, "size_number", error) &&
            gf_check_range(options->effort, 0, 9, "effort", error) &&
            gf_check_range(job->chain->border, 0, GPUFILTER_BORDER_ZERO, "border", error) &&
            gf_check_range(options->quality, 0, 100, "quality", error) &&
@@ -38,7 +44,7 @@ bool gf_job_init(gf_job *job, gpufilter_context *context, const gpufilter_chain 
                                 .page = GF_MAX(job->options.first_page - 1, 0),
                                 .picks_page = job->options.first_page > 0,
                                 .salvage = job->options.salvage,
-                                .to_srgb = job->options.strip,
+                                .to_srgb = gf_converts_to_srgb(&job->options),
                                 .as_pillow = job->chain->like != GF_LIKE_NONE,
                                 .range = {job->options.range[0], job->options.range[1]}};
     return gf_job_check_cancelled(job, error);
@@ -86,4 +92,11 @@ bool gf_job_wait(const gf_job *job, gf_stream *stream, gf_error *error) {
     bool ok = gf_gpu_wait(&job->context->gpu, stream, error);
     gf_job_span(job, "wait for GPU", -1, begun, gf_now());
     return ok;
+}
+
+bool gf_check_host_room(const gpufilter_context *context, size_t bytes, gf_error *error) {
+    return bytes <= context->budget.total ||
+           gf_fail(error, GPUFILTER_LIMIT,
+                   "needs %.1f MiB of memory, over the limit of %.1f MiB; raise --max-memory",
+                   (double)bytes / (1 << 20), (double)context->budget.total / (1 << 20));
 }

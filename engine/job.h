@@ -35,3 +35,5 @@ void gf_job_watch(const gf_job *job, gf_watch *watch);
 // Without asking `on_progress`.
 bool gf_job_check_cancelled(const gf_job *job, gf_error *error);
 bool gf_job_wait(const gf_job *job, gf_stream *stream, gf_error *error);
+// Fails if a run could never have so much.
+bool gf_check_host_room(const gpufilter_context *context, size_t bytes, gf_error *error);

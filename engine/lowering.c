@@ -6,6 +6,7 @@
 
 gf_program gf_job_program(const gf_job *job, gf_shape input) {
     gf_program program = gf_chain_start(job->chain, input, &job->context->config);
+    program.size_number = job->options.size_number;
     program.axes = &job->context->axes;
     return program;
 }
@@ -60,6 +61,7 @@ gpufilter_status gpufilter_output_shape(const gpufilter_chain *chain, const gpuf
     if (!output)
         return gf_conclude(gf_fail(&failure, GPUFILTER_BAD_ARGUMENT, "the output is NULL"), &failure, error);
     gf_program program = gf_chain_start(job.chain, shape, &limits);
+    program.size_number = job.options.size_number;
     bool ok = gf_lower_job(&job, &program, &failure);
     if (ok)
         *output =

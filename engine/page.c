@@ -1,12 +1,16 @@
 #include "engine/page.h"
 
 #include "engine/gain_map.h"
+#include "engine/lossless.h"
 #include "engine/lowering.h"
+#include "engine/viewer.h"
 #include "filters/chain.h"
 #include "filters/lower.h"
 #include "io/metadata/exif.h"
 #include "io/metadata/originals.h"
+#include "io/metadata/selection.h"
 #include <libdeflate.h>
+#include <stdlib.h>
 
 static bool keeps_format(const gf_branch *branch, const gf_input *input) {
     return branch->encodes && branch->job.result.format == input->source.format;
@@ -55,7 +59,31 @@ static bool lower_into_animation(gf_branch *branch, const gf_input *input, gf_pr
     return gf_lower_type(program, channels ? channels : 4, first.depth, error);
 }
 
-static bool lower(gf_branch *branch, const gf_input *input, const gf_transform *to_srgb, gf_program *program,
+static bool gets_palette(const gf_branch *branch) {
+    return branch->encodes && branch->job.options.colors &&
+           gf_codec_of(branch->job.result.format)->writer->has_palette;
+}
+
+// The quantiser takes RGBA, which the GIF writer makes for itself.
+static bool lower_for_palette(gf_branch *branch, gf_program *program, gf_error *error) {
+    if (!gets_palette(branch))
+        return true;
+    bool is_png = branch->job.result.format == GPUFILTER_FORMAT_PNG;
+    if (is_png && gf_writes_book(branch))
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
+                       "--colors cannot write an animated PNG; use GIF, or --pages 1");
+    return gf_lower_type(program, is_png ? 4 : program->shape.channels, 8, error);
+}
+
+static bool lower_with_viewer(gf_branch *branch, gf_input *input, gf_program *program, gf_error *error) {
+    gf_branch_viewer pixels = gf_viewer_of(branch, input);
+    program->viewer = &pixels.viewer;
+    bool ok = gf_lower_job(&branch->job, program, error);
+    program->viewer = NULL;
+    return ok;
+}
+
+static bool lower(gf_branch *branch, gf_input *input, const gf_transform *to_srgb, gf_program *program,
                   gpufilter_backend backend, gf_change *change, gf_error *error) {
     const gf_job *job = &branch->job;
     int orientation = turns_upright(job, input) ? input->decoder.reader.metadata.orientation : 1;
@@ -66,10 +94,11 @@ static bool lower(gf_branch *branch, const gf_input *input, const gf_transform *
     if (!gf_lower_to_srgb(program, to_srgb, error) || !gf_lower_orientation(program, orientation, error))
         return false;
     if ((branch->slot && !gf_lower_box_of(branch->slot, program, error)) ||
-        !gf_lower_job(job, program, error) || (branch->slot && !gf_lower_into(branch->slot, program, error)))
+        !lower_with_viewer(branch, input, program, error) ||
+        (branch->slot && !gf_lower_into(branch->slot, program, error)))
         return false;
     if (branch->encodes && !job->reading.indices &&
-        !(lower_into_animation(branch, input, program, error) &&
+        !(lower_into_animation(branch, input, program, error) && lower_for_palette(branch, program, error) &&
           gf_lower_for_format(program, job->result.format, &branch->losses, error)))
         return false;
     *change = gf_program_change(program);
@@ -89,11 +118,11 @@ static bool read_and_lower(gf_branch *branch, gf_input *input, gf_change *change
 }
 
 static bool keeps_type(const gf_job *job) {
-    return !job->options.depth && !job->options.channels && !job->reading.as_pillow;
+    return !job->options.depth && !job->options.channels && !job->options.colors && !job->reading.as_pillow;
 }
 
 // Apart from the conversion to sRGB, which a palette can have done to its entries.
-static bool only_moves_colours(gf_branch *branch, const gf_input *input, gf_change change) {
+static bool only_moves_colours(gf_branch *branch, gf_input *input, gf_change change) {
     gf_program trial = {0};
     gf_error unheard;
     bool ok = !input->decoder.transform.state || lower(branch, input, &(gf_transform){0}, &trial,
@@ -167,8 +196,38 @@ static void choose_coding(gf_branch *branch, const gf_input *input, const gf_cha
         stored.packed && gf_only_moves(change) && (follows || format == GPUFILTER_FORMAT_TIFF);
     branch->bilevel = (branch->program.bilevel || (still_one_bit && !job->reading.as_pillow)) &&
                       !job->options.depth && !job->options.channels && branch->program.shape.channels == 1;
-    if (format == GPUFILTER_FORMAT_JPEG && job->options.lossless)
-        gf_lose_named(&branch->losses, GF_PART_EXACTNESS, "--lossless cannot keep them in a JPEG");
+    if (job->options.colors && !gets_palette(branch))
+        gf_set_error(&branch->warning, GPUFILTER_UNSUPPORTED, "--colors is for PNG and GIF, so %s ignores it",
+                     gf_codec_of(format)->name);
+}
+
+static bool edits_only_around_pixels(const gpufilter_options *options) {
+    return options->strip_gps || options->dpi > 0 || options->keep || options->best_compression ||
+           options->progressive;
+}
+
+// An original is spared recompressing for such an edit, even unasked. Where only turning it upright stands in
+// the way of one, it keeps its orientation tag instead.
+static bool transcode_if_possible(gf_branch *branch, gf_input *input, gf_change *change, gf_error *error) {
+    gpufilter_options *options = &branch->job.options;
+    bool is_edit = edits_only_around_pixels(options) && !options->max_bytes;
+    if (!branch->encodes || branch->job.result.format != GPUFILTER_FORMAT_JPEG ||
+        !(options->lossless || (is_edit && gf_replaces_source(branch))))
+        return true;
+    const char *obstacle = gf_obstacle_to_lossless(branch, input, change);
+    gf_change none = gf_no_change(input->shape);
+    if (obstacle && is_edit && !options->strip && !branch->job.chain->count && gf_keeps_samples(change) &&
+        !gf_obstacle_to_lossless(branch, input, &none)) {
+        options->no_orient = true;
+        obstacle = NULL;
+        if (!read_and_lower(branch, input, change, error))
+            return false;
+    }
+    if (obstacle && options->lossless)
+        gf_lose_named(&branch->losses, GF_PART_EXACTNESS, "%s", obstacle);
+    branch->transcodes = !obstacle;
+    branch->turn = *change;
+    return true;
 }
 
 static bool is_recoded(const gf_branch *branch, const gf_reader *reader) {
@@ -177,8 +236,9 @@ static bool is_recoded(const gf_branch *branch, const gf_reader *reader) {
     const gf_writer_ops *writer = gf_codec_of(format)->writer;
     bool subsamples = format == GPUFILTER_FORMAT_JPEG || format == GPUFILTER_FORMAT_AVIF;
     return (writer->has_quality && options->quality) || (writer->has_effort && options->effort) ||
-           (subsamples && options->subsampling) ||
-           (format != GPUFILTER_FORMAT_JPEG && options->best_compression) ||
+           (subsamples && options->subsampling) || options->best_compression ||
+           (format == GPUFILTER_FORMAT_JPEG && options->progressive) || gets_palette(branch) ||
+           (options->max_bytes && reader->file->size > options->max_bytes) ||
            (writer->may_be_lossless && options->lossless && !branch->coding.lossless) ||
            (reader->cmyk && options->channels) ||
            (format == GPUFILTER_FORMAT_TIFF && options->range[0] != options->range[1]);
@@ -195,28 +255,62 @@ static bool would_change_nothing(const gf_branch *branch, const gf_input *input,
            gf_changes_nothing(change) && !is_recoded(branch, reader) && !options->strip && !options->salvage;
 }
 
+// A part that is not understood may hold a position too.
+static bool find_metadata_edits(const gf_branch *branch, gf_input *input, bool *edited, gf_error *error) {
+    const gpufilter_options *options = &branch->job.options;
+    gf_reader *reader = &input->decoder.reader;
+    gf_metadata trial;
+    gf_losses losses = {0};
+    bool ok = gf_metadata_copy(&trial, &reader->metadata, error) &&
+              gf_select_metadata(&trial, options, branch->job.result.format, edited, &losses, error);
+    gf_metadata_free(&trial);
+    if (!ok || !options->strip_gps)
+        return ok;
+    if (input->decoder.ops->account_for_end) {
+        input->decoder.ops->account_for_end(reader);
+        input->touched = true;
+    }
+    *edited |= losses.parts || reader->losses.parts >> GF_FIRST_STRIPPED_PART;
+    return true;
+}
+
 // An animation's is written once, with its first frame. Later ones need only the colours' meaning.
 static bool carry_metadata(gf_branch *branch, gf_input *input, const gf_change *change, gf_error *error) {
     const gf_job *job = &branch->job;
     const gf_reader *reader = &input->decoder.reader;
-    if (job->options.strip || !branch->encodes)
+    const gpufilter_options *options = &job->options;
+    gpufilter_format format = job->result.format;
+    if (!branch->encodes)
         return true;
+    if (options->dpi > 0 && !gf_codec_of(format)->writer->holds_metadata && format != GPUFILTER_FORMAT_BMP)
+        gf_set_error(&branch->warning, GPUFILTER_UNSUPPORTED, "%s cannot hold the resolution of --dpi",
+                     gf_codec_of(format)->name);
+    if (options->strip && !options->keep)
+        return gf_select_metadata(&branch->metadata, options, format, &(bool){false}, &branch->losses, error);
     gf_metadata colours = {.icc = reader->metadata.icc, .colour = reader->metadata.colour, .orientation = 1};
     bool is_later_frame = gf_is_animated(reader) && branch->book.count;
     return gf_metadata_copy(&branch->metadata, is_later_frame ? &colours : &reader->metadata, error) &&
-           gf_carry_gain_map(branch, reader, change, error) &&
-           gf_carry_metadata(&branch->metadata, change, turns_upright(job, input), job->result.format,
-                             &branch->losses, error);
+           gf_select_metadata(&branch->metadata, options, format, &(bool){false}, &branch->losses, error) &&
+           (options->strip || gf_carry_gain_map(branch, reader, change, error)) &&
+           gf_carry_metadata(&branch->metadata, change, turns_upright(job, input), format, &branch->losses,
+                             error);
 }
 
 bool gf_prepare_page(gf_branch *branch, gf_input *input, bool *changes, gf_error *error) {
     gf_change change;
+    if (!gf_is_animated(&input->decoder.reader)) {
+        free(branch->findings);
+        branch->findings = NULL;
+    }
     if (!read_and_lower(branch, input, &change, error) ||
+        !transcode_if_possible(branch, input, &change, error) ||
         !move_indices_if_possible(branch, input, &change, error) || !take_shape(branch, change.output, error))
         return false;
     if (branch->encodes)
         choose_coding(branch, input, &change);
     *changes = !would_change_nothing(branch, input, &change);
+    if (!*changes && !find_metadata_edits(branch, input, changes, error))
+        return false;
     gf_branch_take_notes(branch, &input->decoder.reader);
     return (!*changes && branch->book.planned == 1) ||
            (carry_metadata(branch, input, &change, error) && gf_branch_open_encoder(branch, error));

@@ -1,5 +1,6 @@
 #include "engine/pages.h"
 
+#include "engine/lossless.h"
 #include "engine/page.h"
 
 // What pages get when they become frames.
@@ -140,7 +141,11 @@ bool gf_prepare_branch(gf_branch *branch, gf_input *input, bool *finished, gf_er
         leave_unchanged(&job->result, &input->source);
         return true;
     }
-    return *finished ? check_without_decoding(branch, input, error) : gf_branch_may_go_on(branch, error);
+    if (*finished)
+        return check_without_decoding(branch, input, error);
+    *finished = branch->transcodes;
+    return gf_branch_may_go_on(branch, error) &&
+           (!branch->transcodes || gf_transcode_branch(branch, input, error));
 }
 
 bool gf_turn_page(gf_branch *branch) {

@@ -62,7 +62,7 @@ static void end_branch(gf_request *request, gf_branch *branch, const gf_error *f
     gpufilter_result *result = &branch->job.result;
     gpufilter_outcome outcome = {sizeof outcome, NULL, result};
     gf_error error;
-    if (route->backend) {
+    if (route->backend && !branch->transcodes) {
         result->backend = route->backend;
         result->gpu_failure = route->gpu_failure;
         memcpy(result->reason, route->reason, sizeof result->reason);
@@ -297,6 +297,7 @@ static gf_halt advance(gf_request *request, gf_traffic traffic, gf_patience pati
         gf_error error;
         bool ok;
         if (request->step == GF_TO_PLAN) {
+            request->input.may_wait = patience == GF_WAIT_FOR_ROOM && !request->kept_host_bytes;
             ok = plan(request, &error);
         } else if (request->step == GF_TO_RESERVE) {
             ok = reserve(request, patience, traffic.is_full, &error);

@@ -89,7 +89,7 @@ static void leave_gpu(gf_route *route, const gf_job *job, const gf_error *failur
         gf_job_warn(job, "%s; using the CPU instead", failure->message);
 }
 
-static bool locate(gf_picture *picture, const gf_job *job, const char *role, gf_error *error) {
+bool gf_locate_picture(gf_picture *picture, const gf_job *job, const char *role, gf_error *error) {
     const gf_gpu *gpu = &job->context->gpu;
     if (!picture->borrowed)
         return true;
@@ -130,8 +130,8 @@ bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_e
     if (route->backend == GPUFILTER_BACKEND_CPU)
         return true;
     if (start_gpu(job, error))
-        return locate(&input->picture, job, "input", error) &&
-               locate(&branches->picture, job, "output", error);
+        return gf_locate_picture(&input->picture, job, "input", error) &&
+               gf_locate_picture(&branches->picture, job, "output", error);
     if (route->may_leave_gpu)
         leave_gpu(route, job, error);
     return route->may_leave_gpu;

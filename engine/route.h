@@ -28,6 +28,8 @@ typedef struct {
 
 // For a list of branches that are prepared. Starts the GPU if the route goes there.
 bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_error *error);
+// Finds which memory a caller's picture is in, once the GPU has started.
+bool gf_locate_picture(gf_picture *picture, const gf_job *job, const char *role, gf_error *error);
 // For a request that the GPU has no room for, while a core has nothing to do. True if it moves to the CPU,
 // which it does if it would be done there about as soon.
 bool gf_route_overflow(gf_route *route, double wave_seconds);

@@ -2,13 +2,19 @@
 #pragma once
 #include "filters/registry.h"
 
-enum { GF_MAX_STEPS = 100 };
+enum { GF_MAX_STEPS = 100, GF_MAX_SIZES = 16 };
 
 struct gpufilter_chain {
     gf_step steps[GF_MAX_STEPS];
     int count;
     gpufilter_border border;
-    uint8_t background[3];
+    gf_colour background;
+    gf_settings settings; // for the next step
+    struct {
+        gf_geometry geometry;
+        char name[32];
+    } sizes[GF_MAX_SIZES];
+    int size_count;
     gf_like like;
     gf_pass_order pass_order; // 0 until it is set
     bool untrusted;           // it may not read files
@@ -21,6 +27,6 @@ bool gf_chain_lower(const gpufilter_chain *chain, gf_program *program, gf_error 
 // Under --like, unless the first step lays it on the background.
 bool gf_chain_drops_alpha(const gpufilter_chain *chain);
 
-// For --border and the others that hold for every step. NULL if `name` is none of them.
+// For --border and the others that are not filters. NULL if `name` is none of them.
 typedef bool gf_setting_reader(gpufilter_chain *chain, const char *text, gf_error *error);
 gf_setting_reader *gf_setting_named(const char *name);

@@ -17,11 +17,21 @@ static void follow_remap(gf_change *change, const gf_work *work) {
 }
 
 static void follow_pad(gf_change *change, const gf_work *work) {
-    int axis = work->resample.vertical;
-    double share =
-        axis ? (double)work->from.height / work->to.height : (double)work->from.width / work->to.width;
-    change->scale[axis] *= share;
-    change->offset[axis] = share * change->offset[axis] + (1 - share) / 2;
+    for (int axis = 0; axis < 2; axis++) {
+        double from = axis ? work->from.height : work->from.width,
+               to = axis ? work->to.height : work->to.width;
+        change->scale[axis] *= from / to;
+        change->offset[axis] = (from * change->offset[axis] + (axis ? work->pad.top : work->pad.left)) / to;
+    }
+    change->retouched = true;
+}
+
+// An upright region cannot follow a tilt, so all of them go far out of the picture.
+static void follow_warp(gf_change *change) {
+    for (int axis = 0; axis < 2; axis++) {
+        change->scale[axis] *= 0.5;
+        change->offset[axis] = 1e3;
+    }
     change->retouched = true;
 }
 
@@ -38,11 +48,13 @@ gf_change gf_program_change(const gf_program *program) {
         const gf_primitive *primitive = stage->primitive;
         if (primitive->effect == GF_MOVES)
             follow_remap(&change, &stage->work);
-        else if (primitive->effect == GF_RESAMPLES && stage->work.resample.pads)
+        else if (primitive->effect == GF_PADS)
             follow_pad(&change, &stage->work);
+        else if (primitive->effect == GF_WARPS)
+            follow_warp(&change);
         else if (primitive->effect == GF_RESAMPLES)
             follow_resize(&change, &stage->work);
-        else if (!primitive->is_identity || !primitive->is_identity(&stage->work))
+        else if (!stage->is_detour && !(primitive->is_identity && primitive->is_identity(&stage->work)))
             change.retouched = true;
     }
     return change;

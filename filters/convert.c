@@ -61,7 +61,8 @@ static bool add(gf_program *program, int channels, int depth, gf_error *error) {
         return false;
     stage->work.convert.flatten = gf_has_alpha(from) && !gf_has_alpha(to);
     for (int c = 0; c < 3; c++)
-        stage->work.convert.background[c] = (uint32_t)(program->background[c] * gf_level_scale(from.depth));
+        stage->work.convert.background[c] =
+            (uint32_t)(program->background.rgb[c] * gf_level_scale(from.depth));
     return true;
 }
 
@@ -87,8 +88,22 @@ bool gf_lower_drop_alpha(gf_program *program, gf_error *error) {
     return true;
 }
 
+static int colours_with(gf_shape shape, gf_colour colour) {
+    return colour.rgb[0] == colour.rgb[1] && colour.rgb[1] == colour.rgb[2] ? gf_colours(shape) : 3;
+}
+
+bool gf_lower_room_for(gf_program *program, gf_colour fill, gf_error *error) {
+    gf_shape shape = program->shape;
+    return gf_lower_type(program, colours_with(shape, fill) + (fill.transparent || gf_has_alpha(shape)),
+                         shape.depth, error);
+}
+
+uint32_t gf_fill_sample(gf_colour fill, gf_shape shape, int channel) {
+    int level = fill.transparent ? 0 : gf_is_alpha(shape, channel) ? 255 : fill.rgb[channel];
+    return (uint32_t)(level * gf_level_scale(shape.depth));
+}
+
 bool gf_lower_flatten(gf_program *program, gf_error *error) {
-    const uint8_t *rgb = program->background;
-    int channels = rgb[0] == rgb[1] && rgb[1] == rgb[2] ? gf_colours(program->shape) : 3;
+    int channels = colours_with(program->shape, program->background);
     return !gf_has_alpha(program->shape) || gf_lower_type(program, channels, program->shape.depth, error);
 }

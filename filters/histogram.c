@@ -19,11 +19,6 @@ static gf_span rows_needed(const gf_work *work, gf_span out) {
     return (gf_span){out.top * rows, GF_MIN(out.bottom * rows, work->from.height)};
 }
 
-static bool needs_frame(const gf_work *work) {
-    (void)work;
-    return true;
-}
-
 static double cpu_cost(const gf_work *work) {
     return 0.6 * work->histogram.rows * gf_row_samples(work->from) / work->to.width;
 }
@@ -36,7 +31,7 @@ static int launches(const gf_work *work, gf_launch *launch) {
 
 GF_DECLARE_CPU_ROUTES(histogram);
 static const gf_primitive histogram = {.rows_needed = rows_needed,
-                                       .needs_frame = needs_frame,
+                                       .needs_frame = gf_always,
                                        .reference = reference,
                                        .cpu = GF_CPU_ROUTES(histogram),
                                        .cpu_cost = cpu_cost,

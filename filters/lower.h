@@ -39,12 +39,29 @@ typedef enum { GF_LANCZOS, GF_BICUBIC, GF_BILINEAR, GF_BOX, GF_NEAREST } gf_resi
 bool gf_lower_resize(gf_program *program, int width, int height, gf_resize_method method, gf_error *error);
 // Makes a stage that resamples give only these positions along its axis.
 void gf_resample_only(gf_stage *stage, int first, int count);
-// Puts the image at `left`, `top` among zeros.
-bool gf_lower_pad(gf_program *program, int left, int top, int width, int height, gf_error *error);
+
+// Adds the colour or the alpha that the image lacks for this fill.
+bool gf_lower_room_for(gf_program *program, gf_colour fill, gf_error *error);
+uint32_t gf_fill_sample(gf_colour fill, gf_shape shape, int channel);
+// Puts the image at the region's corner, on a canvas of the region's size.
+bool gf_lower_pad(gf_program *program, gf_box place, gf_colour fill, gf_error *error);
+// Both clockwise. A tilt is at most 45 degrees.
+bool gf_lower_rotation(gf_program *program, double degrees, gf_error *error);
+bool gf_lower_tilt(gf_program *program, double degrees, bool grows, gf_error *error);
+bool gf_lower_trim(gf_program *program, double levels, gf_error *error);
+bool gf_lower_deskew(gf_program *program, gf_error *error);
+// The picture has the image's colours and depth, and alpha. It may pass the image's edges.
+bool gf_lower_overlay(gf_program *program, const gf_frame *picture, int left, int top, double opacity,
+                      gf_error *error);
+
+bool gf_lower_to_linear(gf_program *program, gf_error *error);
+bool gf_lower_from_linear(gf_program *program, int depth, gf_error *error);
 
 bool gf_lower_sharpen(gf_program *program, double sigma, double amount, double threshold, gf_error *error);
 bool gf_lower_adaptive_threshold(gf_program *program, int radius, double offset, gf_error *error);
 bool gf_lower_sobel(gf_program *program, gf_error *error);
+bool gf_lower_canny(gf_program *program, double low, double high, gf_error *error);
+bool gf_lower_clahe(gf_program *program, double clip, int tiles, gf_error *error);
 bool gf_lower_median(gf_program *program, int radius, gf_error *error);
 bool gf_lower_extreme(gf_program *program, int radius, bool greatest, gf_error *error);
 bool gf_lower_bilateral(gf_program *program, double sigma_space, double sigma_range, gf_error *error);

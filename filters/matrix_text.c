@@ -4,12 +4,10 @@
 #include "core/text.h"
 #include "filters/matrix_labels.h"
 #include "filters/matrix_notation.h"
-#include <errno.h>
+#include "filters/text_file.h"
 #include <math.h>
 #include <stdio.h>
 #include <unistd.h>
-
-enum { MAX_FILE_BYTES = 1 << 20 };
 
 #define fail(error, ...) gf_fail(error, GPUFILTER_BAD_ARGUMENT, __VA_ARGS__)
 
@@ -370,17 +368,11 @@ bool gf_matrix_from_bytes(const uint8_t *bytes, size_t size, gf_matrix *matrix, 
 }
 
 static bool read_file(const char *path, gf_matrix *matrix, gf_error *error) {
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return gf_fail_system(error, errno, "open it");
-    uint8_t *bytes = malloc(MAX_FILE_BYTES + 1);
-    size_t size = bytes ? fread(bytes, 1, MAX_FILE_BYTES + 1, file) : 0;
-    bool ok = !bytes                  ? gf_fail_memory(error)
-              : ferror(file)          ? gf_fail_system(error, errno, "read it")
-              : size > MAX_FILE_BYTES ? fail(error, "it is over 1 MiB, too large for a kernel")
-                                      : read_bytes(bytes, size, matrix, error);
+    uint8_t *bytes;
+    size_t size;
+    bool ok = gf_read_text_file(path, 1, "a kernel", &bytes, &size, error) &&
+              read_bytes(bytes, size, matrix, error);
     free(bytes);
-    fclose(file);
     return ok;
 }
 

@@ -5,7 +5,7 @@
 
 typedef void gf_routine(const gf_work *work);
 
-enum { GF_MAX_LAUNCHES = 2 };
+enum { GF_MAX_LAUNCHES = 3 };
 
 // What a stage's kernel can take over from its neighbours, and what it can be taken over as.
 enum { GF_FUSES_GRAY = 1, GF_FUSES_TABLE = 2, GF_IS_GRAY = 4, GF_IS_TABLE = 8 };
@@ -15,14 +15,16 @@ typedef struct {
     gf_span (*rows_needed)(const gf_work *work, gf_span out);
     // Whether those can run backwards or cover the image, so that the input must be a whole frame.
     bool (*needs_frame)(const gf_work *work);
+    bool whole;        // it makes its whole output at once, too
     bool keeps_levels; // its output has only samples of its input, and zeros
     bool reads_side;
-    enum { GF_RETOUCHES, GF_MOVES, GF_RESAMPLES } effect;
+    enum { GF_RETOUCHES, GF_MOVES, GF_RESAMPLES, GF_PADS, GF_WARPS } effect;
     bool (*is_identity)(const gf_work *work); // NULL: never
     // Changes the parameters to suit the image as it is before a flip or turn. NULL: the order matters.
     void (*move_before_turn)(gf_work *work, gf_remap_params turn);
 
-    // The definition. It is given whole images, and a uint64 of scratch for each sample of an input row.
+    // The definition. It is given whole images, and a uint64 of scratch for each sample of an input row. One
+    // that is `whole` gets the CPU's scratch instead.
     gf_routine *reference;
 
     gf_routine *cpu[GF_ISA_COUNT];
@@ -48,6 +50,16 @@ static inline gf_span gf_span_with_halo(const gf_work *work, gf_span out, int ra
     return (gf_span){GF_MAX(out.top - radius, 0), GF_MIN(out.bottom + radius, work->from.height)};
 }
 
+static inline gf_span gf_all_rows(const gf_work *work, gf_span out) {
+    (void)out;
+    return (gf_span){0, work->from.height};
+}
+
+static inline bool gf_always(const gf_work *work) {
+    (void)work;
+    return true;
+}
+
 // Covers the output strip with blocks that each make `columns` of its `length` and `rows` of its rows.
 static inline gf_launch gf_cover(const gf_work *work, gf_kernel kernel, int length, int columns, int rows,
                                  int shared_bytes) {
@@ -56,6 +68,9 @@ static inline gf_launch gf_cover(const gf_work *work, gf_kernel kernel, int leng
 }
 static inline gf_launch gf_cover_with_lanes(const gf_work *work, gf_kernel kernel, int bytes_per_thread) {
     return gf_cover(work, kernel, gf_row_bytes(work->to), bytes_per_thread * GF_LANES, GF_LANE_ROWS, 0);
+}
+static inline gf_launch gf_cover_with_quads(const gf_work *work, gf_kernel kernel) {
+    return gf_cover(work, kernel, work->to.width, 4 * GF_LANES, GF_LANE_ROWS * GF_QUAD_ROWS, 0);
 }
 static inline gf_launch gf_cover_with_word_tiles(const gf_work *work, gf_kernel kernel, int radius) {
     return gf_cover(work, kernel, gf_row_bytes(work->to), GF_TILE_BYTES, GF_TILE_ROWS,

@@ -1,15 +1,26 @@
 #include "filters/program.h"
 
-#include "core/frame.h"
+#include "core/watch.h"
 #include <stdlib.h>
+
+// Such primitives count pixels in 32 bits.
+#define MOST_WHOLE_PIXELS 4000000000U
+
+bool gf_check_table_bytes(const gf_program *program, size_t bytes, gf_error *error) {
+    return !program->max_table_bytes || bytes <= program->max_table_bytes ||
+           gf_fail(error, GPUFILTER_LIMIT, "its weights need %.1f MiB of memory; raise --max-memory",
+                   (double)bytes / (1 << 20));
+}
 
 gf_stage *gf_program_add(gf_program *program, const gf_primitive *primitive, gf_shape to, size_t table_bytes,
                          gf_error *error) {
     if (!gf_check_size((uint64_t)to.width, (uint64_t)to.height, program->max_pixels, error))
         return NULL;
-    if (program->max_table_bytes && table_bytes > program->max_table_bytes) {
-        gf_set_error(error, GPUFILTER_LIMIT, "its weights need %.1f MiB of memory; raise --max-memory",
-                     (double)table_bytes / (1 << 20));
+    if (!gf_check_table_bytes(program, table_bytes, error))
+        return NULL;
+    if (primitive->whole && gf_pixel_count(to) > MOST_WHOLE_PIXELS) {
+        gf_set_error(error, GPUFILTER_LIMIT, "--canny and --clahe take at most %.0f megapixels",
+                     MOST_WHOLE_PIXELS / 1e6);
         return NULL;
     }
     gf_stage *stages = realloc(program->stages, sizeof *stages * ((size_t)program->count + 1));
@@ -27,6 +38,42 @@ gf_stage *gf_program_add(gf_program *program, const gf_primitive *primitive, gf_
     program->shape = to;
     program->bilevel &= primitive->keeps_levels;
     return stage;
+}
+
+void gf_program_return_to(gf_program *program, const gf_program *before) {
+    while (program->count > before->count)
+        free((void *)program->stages[--program->count].work.table);
+    program->shape = before->shape;
+    program->bilevel = before->bilevel;
+}
+
+static bool apply_stage(const gf_stage *stage, const gf_frame *input, gf_frame *output, gf_error *error) {
+    gf_work work = stage->work;
+    if (!gf_frame_new(output, work.to, error))
+        return false;
+    work.in = input->pixels;
+    work.out = output->pixels;
+    work.scratch = malloc(1 + (stage->primitive->cpu_scratch ? stage->primitive->cpu_scratch(&work) : 0));
+    if (!work.scratch)
+        return gf_fail_memory(error);
+    stage->primitive->cpu[gf_best_isa()](&work);
+    free(work.scratch);
+    return gf_check_cancelled(error);
+}
+
+bool gf_program_apply(const gf_program *program, const gf_frame *input, gf_frame *output, gf_error *error) {
+    bool ok = gf_frame_new(output, input->shape, error);
+    if (ok)
+        gf_copy_rows(output->pixels, input->pixels, output->pixels.span, input->shape);
+    for (int i = 0; ok && i < program->count; i++) {
+        gf_frame before = *output;
+        *output = (gf_frame){0};
+        ok = apply_stage(&program->stages[i], &before, output, error);
+        gf_frame_free(&before);
+    }
+    if (!ok)
+        gf_frame_free(output);
+    return ok;
 }
 
 void gf_program_free(gf_program *program) {

@@ -1,6 +1,5 @@
 #include "filters/registry.h"
 
-#include "core/number.h"
 #include "filters/matrix_text.h"
 #include "kernels/common/pixel_math.h"
 #include <stdlib.h>
@@ -47,7 +46,7 @@ static bool saturate(gf_program *program, double factor, gf_error *error) {
 static const double sepia[3][4] = {{0.393, 0.769, 0.189}, {0.349, 0.686, 0.168}, {0.272, 0.534, 0.131}};
 
 enum { OTSU = -1 };
-enum { FLOP = 2, HALF_TURN = 3, FLIP = 4, CLOCKWISE = 6, ANTICLOCKWISE = 8 }; // as EXIF orientations
+enum { FLOP = 2, FLIP = 4 }; // as EXIF orientations
 
 LOWERING(gray, gf_lower_gray(program, error))
 LOWERING(blur, gf_lower_gaussian(program, values[0], error))
@@ -76,8 +75,15 @@ LOWERING(color_matrix, gf_lower_colour_matrix(program, step->colour_rows, error)
 LOWERING(equalize, gf_lower_from_histogram(program, gf_build_equalizer, error))
 LOWERING(auto_contrast, gf_lower_from_histogram(program, gf_build_stretch, error))
 LOWERING(resize, gf_resize_to(&step->geometry, program, error))
-LOWERING(crop, gf_crop_to(&step->geometry, program, error))
-LOWERING(rotate, gf_lower_orientation(program, (int)values[0], error))
+LOWERING(crop, gf_crop_to(&step->geometry, step->settings.gravity, program, error))
+LOWERING(pad, gf_pad_to(&step->geometry, step->settings.gravity, program, error))
+LOWERING(trim, gf_lower_trim(program, values[0], error))
+LOWERING(deskew, gf_lower_deskew(program, error))
+LOWERING(overlay, gf_lower_watermark(program, step->watermark, &step->settings, error))
+LOWERING(canny, gf_lower_canny(program, values[0], values[1], error))
+LOWERING(clahe, gf_lower_clahe(program, values[0], (int)values[1], error))
+LOWERING(lut, gf_lower_cube(program, step->cube, error))
+LOWERING(rotate, gf_lower_rotation(program, values[0], error))
 LOWERING(flip, gf_lower_orientation(program, FLIP, error))
 LOWERING(flop, gf_lower_orientation(program, FLOP, error))
 LOWERING(flatten, gf_lower_flatten(program, error))
@@ -105,13 +111,27 @@ static bool parse_crop(const char *argument, gf_step *step, gf_error *error) {
     return gf_parse_crop(argument, &step->geometry, error);
 }
 
-static bool parse_rotate(const char *argument, gf_step *step, gf_error *error) {
-    static const int turns[] = {1, CLOCKWISE, HALF_TURN, ANTICLOCKWISE};
-    double degrees;
-    if (!gf_scan_number(&argument, &degrees) || *argument || fabs(degrees) > 360 || fmod(degrees, 90) != 0)
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the angle must be 90, 180 or 270");
-    step->values[0] = turns[((int)degrees / 90 + 4) % 4];
-    return true;
+static bool parse_pad(const char *argument, gf_step *step, gf_error *error) {
+    return gf_parse_pad(argument, &step->geometry, error);
+}
+
+static bool names_file(const char *argument, gf_error *error) {
+    return (*argument == '@' && argument[1]) ||
+           gf_fail(error, GPUFILTER_BAD_ARGUMENT, "it takes @ and then a file's name");
+}
+
+static bool parse_overlay(const char *argument, gf_step *step, gf_error *error) {
+    return names_file(argument, error) && gf_watermark_load(argument + 1, &step->watermark, error);
+}
+
+static bool parse_lut(const char *argument, gf_step *step, gf_error *error) {
+    return names_file(argument, error) && gf_cube_load(argument + 1, &step->cube, error);
+}
+
+void gf_step_free(gf_step *step) {
+    free(step->matrix);
+    free(step->cube);
+    gf_watermark_free(step->watermark);
 }
 
 #define RADIUS(least, most) \
@@ -132,13 +152,15 @@ static const gf_filter filters[] = {
       "blurred, and colour is weighted by it.",
       "2"},
      {SIGMA},
-     .lower = lower_blur},
+     .lower = lower_blur,
+     .mixes_light = true},
     {{"box", "R", "mean of a square",
       "The exact mean of the square of side 2R+1, with R from 0 to 1000. Alpha is averaged, and colour is "
       "weighted by it.",
       "3"},
      {RADIUS(0, GF_MAX_RADIUS)},
-     .lower = lower_box},
+     .lower = lower_box,
+     .mixes_light = true},
     {{"convolve", "KERNEL", "rows of weights, a named kernel or @FILE",
       "KERNEL is rows such as '1,2,1;2,4,2;1,2,1', a name (sharpen, emboss, edge, laplacian) or @FILE. Sides "
       "are odd, up to 63. It is applied as written (correlation) and divided by its sum, unless that is 0. A "
@@ -239,7 +261,8 @@ static const gf_filter filters[] = {
       ""},
      .lower = lower_auto_contrast},
     {{"resize", "GEOMETRY[,METHOD]", "WxH fit, WxH! exact, WxH^ cover, WxH> shrink",
-      "WxH fits inside that size, WxH! is exactly it, WxH^ covers it and WxH> only shrinks; also Wx, xH and "
+      "WxH fits inside that size, WxH! is exactly it, WxH^ covers it and WxH> only shrinks; also W or Wx, xH "
+      "and "
       "N%. A side that follows from the other is rounded half up. METHOD is lanczos (default), bicubic, "
       "bilinear, box or nearest. Opaque 8-bit images equal Pillow's Image.resize, sample for sample, with "
       "the horizontal pass first. Later versions of Pillow swap the passes for some shapes, and so round "
@@ -247,21 +270,75 @@ static const gf_filter filters[] = {
       "is resized, and colour is weighted by it.",
       "40%"},
      .parse = parse_resize,
-     .lower = lower_resize},
-    {{"crop", "WxH[+X+Y]", "cut out a part; centred unless placed",
-      "Keeps W by H pixels, from X,Y or else from the centre, rounded towards the top left. An image that "
-      "does not hold all of them fails.",
+     .lower = lower_resize,
+     .mixes_light = true},
+    {{"crop", "WxH[+X+Y]|W:H", "cut out a part of that size or shape",
+      "Keeps W by H pixels, from X,Y or else where --gravity says; the centre is rounded towards the top "
+      "left. An image that does not hold all of them fails. W:H is the largest part of that shape.",
       "224x224"},
      .parse = parse_crop,
      .lower = lower_crop},
-    {{"rotate", "90|180|270", "turn clockwise", "Turns the image clockwise by that many degrees.", "90"},
-     .parse = parse_rotate,
+    {{"rotate", "DEGREES", "turn clockwise",
+      "Multiples of 90 only move pixels. Any other angle is bicubic, with colour weighted by alpha: the "
+      "canvas grows to hold the image, and is filled with --background.",
+      "90"},
+     {{"DEGREES", -36000, 36000}},
      .lower = lower_rotate},
     {{"flip", "", "mirror top to bottom", "Reverses the order of the rows.", ""}, .lower = lower_flip},
     {{"flop", "", "mirror left to right", "Reverses each row.", ""}, .lower = lower_flop},
     {{"flatten", "", "lay on the --background",
       "Composites the image on --background, which is white by default, and removes alpha.", ""},
      .lower = lower_flatten},
+    {{"pad", "WxH|W:H", "put on a canvas of that size or shape",
+      "Lays the image on a canvas of --background, where --gravity says. W:H is the smallest canvas of that "
+      "shape. It never crops: a side that is already longer stays. Only --background transparent leaves the "
+      "result with alpha.",
+      "1:1"},
+     .parse = parse_pad,
+     .lower = lower_pad},
+    {{"trim", "LEVELS", "cut off a plain border",
+      "Removes outer rows and columns whose samples are all within LEVELS, from 0 to 255, of the top left "
+      "pixel's. If that is transparent, only alpha counts. An animation keeps what any frame needs. A blank "
+      "image fails.",
+      "10"},
+     {{"LEVELS", 0, 255}},
+     .lower = lower_trim,
+     .looks = true},
+    {{"deskew", "", "straighten lines of text",
+      "Finds the slope of the text, up to 15 degrees and to within 0.2, and undoes it as --rotate does, but "
+      "at the same size. A page without lines is left alone.",
+      ""},
+     .lower = lower_deskew,
+     .looks = true},
+    {{"overlay", "@FILE", "lay a picture on top, such as a watermark",
+      "Composites the picture over the image, where --gravity says, --margin pixels from the edge and at "
+      "--opacity. --overlay-width scales it to a share of the image's width. It may have up to 100 "
+      "megapixels, and is converted to sRGB. What passes the image's edge is cut off.",
+      "@logo.png"},
+     .parse = parse_overlay,
+     .lower = lower_overlay,
+     .mixes_light = true},
+    {{"canny", "LOW,HIGH", "thin edges, white on black",
+      "Gray at 8 bits first, then equal to OpenCV's Canny with its defaults, whatever --border says. Edges "
+      "start where |gx| + |gy| is above HIGH, and go on while it is above LOW, each from 0 to "
+      "2040. " SEES_HIDDEN_COLOUR,
+      "50,150"},
+     {{"LOW", 0, 2040}, {"HIGH", 0, 2040}},
+     .lower = lower_canny},
+    {{"clahe", "CLIP[,TILES]", "local contrast",
+      "Equalises each of TILES by TILES parts (8, at most 64), with no bin above CLIP times the mean (up to "
+      "256; 0 for no limit), and blends between them. On 8-bit gray it is within 1 level of OpenCV's. Colour "
+      "gets the change of its gray added to each channel. 16-bit images have 256 bins "
+      "too. " SEES_HIDDEN_COLOUR,
+      "3"},
+     {{"CLIP", 0, 256}, {"TILES", 1, 64, .whole = true, .optional = true, .fallback = 8}},
+     .lower = lower_clahe},
+    {{"lut", "@FILE", "apply a .cube colour table",
+      "Near the tetrahedral interpolation of a .cube file, as Adobe's and Resolve's programs write them: a "
+      "3D table, 1D curves, or both, with any domain, in up to 128 MiB. A gray image becomes RGB first.",
+      "@look.cube"},
+     .parse = parse_lut,
+     .lower = lower_lut},
 };
 
 const gf_filter *gf_filter_at(size_t index) {

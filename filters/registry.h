@@ -1,6 +1,7 @@
 // Every filter is one constant descriptor. Parsing, help, benchmarks and tests all walk this list.
 #pragma once
-#include "filters/geometry.h"
+#include "filters/cube.h"
+#include "filters/watermark.h"
 
 // One filter with its argument read.
 typedef struct {
@@ -10,7 +11,12 @@ typedef struct {
         double colour_rows[3][4];
         gf_geometry geometry;
     };
-    gf_matrix *matrix; // owned
+    gf_settings settings;
+    bool forks; // its geometry is one of the chain's sizes
+    // Owned.
+    gf_matrix *matrix;
+    gf_cube *cube;
+    gf_watermark *watermark;
 } gf_step;
 
 typedef struct {
@@ -27,7 +33,11 @@ typedef struct gf_filter {
     gf_parameter parameters[3];
     bool (*parse)(const char *argument, gf_step *step, gf_error *error);
     bool (*lower)(const gf_step *step, gf_program *program, gf_error *error);
+    bool mixes_light; // --linear holds for it
+    bool looks;       // at the pixels, while it is lowered
 } gf_filter;
+
+void gf_step_free(gf_step *step);
 
 const gf_filter *gf_filter_at(size_t index);
 

@@ -168,24 +168,3 @@ bool gf_lower_resize(gf_program *program, int width, int height, gf_resize_metho
     return add_axis(program, down, down ? height : width, method, error) &&
            add_axis(program, !down, down ? width : height, method, error);
 }
-
-// One tap, whose weight is zero beyond the image.
-static bool pad_axis(gf_program *program, bool vertical, int margin, int size, gf_error *error) {
-    int from = side_of(program->shape, vertical);
-    if (from == size)
-        return true;
-    gf_stage *stage =
-        add_stage(program, size, (gf_resample_params){vertical, .taps = 1, .pads = true}, error);
-    if (!stage)
-        return false;
-    int32_t *firsts = (int32_t *)gf_resample_weights(&stage->work, size);
-    for (int i = 0; i < size; i++) {
-        firsts[i] = GF_CLAMP(i - margin, 0, from - 1);
-        *(int32_t *)gf_resample_weights(&stage->work, i) = (firsts[i] == i - margin) << GF_RESAMPLE_BITS;
-    }
-    return true;
-}
-
-bool gf_lower_pad(gf_program *program, int left, int top, int width, int height, gf_error *error) {
-    return pad_axis(program, false, left, width, error) && pad_axis(program, true, top, height, error);
-}

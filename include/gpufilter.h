@@ -72,8 +72,8 @@ typedef enum gpufilter_border {
 
 typedef struct gpufilter_chain gpufilter_chain;
 
-/* Makes a chain from filters, --border, --background, --like and --pillow as the command line has them.
- * Spaces separate words, except within quotes. An argument that starts with @ names a file to read. */
+/* Makes a chain from filters, --sizes and settings such as --border or --gravity, as the command line has
+ * them. Spaces separate words, except within quotes. An argument that starts with @ names a file to read. */
 gpufilter_status gpufilter_chain_parse(const char *text, gpufilter_chain **chain, gpufilter_error *error);
 /* The same for text from strangers: the chain refuses @, then and when added to, and so never reads a file.
  */
@@ -90,6 +90,10 @@ gpufilter_status gpufilter_chain_add(gpufilter_chain *chain, const char *name, c
 /* Both hold for every step. The background (default white) shows where alpha is removed. */
 void gpufilter_chain_set_border(gpufilter_chain *chain, gpufilter_border border);
 void gpufilter_chain_set_background(gpufilter_chain *chain, uint8_t red, uint8_t green, uint8_t blue);
+
+/* Names the geometries of --sizes, such as "800x600", from 1: NULL past the last. A run makes one of them, by
+ * its options' `size_number`, and a batch's branches make several from one decoding. */
+const char *gpufilter_chain_size_name(const gpufilter_chain *chain, int number);
 
 /* ---- Contexts ---- */
 
@@ -215,13 +219,13 @@ typedef struct gpufilter_options {
     gpufilter_format format; /* default: the output's extension; else, or in place, the input's format */
     int quality;             /* 1 to 100; default 90, or 75 for AVIF, or as a JPEG was, in place */
     int subsampling;         /* JPEG and AVIF: 420 (default), 422 or 444 */
-    bool best_compression;   /* smaller and slower, for all but JPEG */
-    bool lossless;           /* WebP, AVIF, JPEG XL; a lossless one stays so, unless there is a quality */
-    bool no_orient;          /* leave the pixels and the EXIF orientation as stored */
-    bool strip;              /* convert to sRGB and drop all metadata */
-    bool salvage;            /* write what can be read of a damaged file */
-    bool in_place;           /* allow the output to be the input */
-    bool verify;             /* also run the reference; on a difference write OUTPUT.diff.png, not OUTPUT */
+    bool best_compression;   /* smaller and slower */
+    bool lossless;  /* WebP, AVIF, JPEG XL; or a JPEG that is only turned or has its metadata edited */
+    bool no_orient; /* leave the pixels and the EXIF orientation as stored */
+    bool strip;     /* convert to sRGB and drop all metadata */
+    bool salvage;   /* write what can be read of a damaged file */
+    bool in_place;  /* allow the output to be the input */
+    bool verify;    /* also run the reference; on a difference write OUTPUT.diff.png, not OUTPUT */
 
     /* Called once for each kind of part that the output lacks, such as "XMP data" or "further frames or
      * pages". `part` is a static string. Without this, `message` goes to on_warning. Loading pixels reports
@@ -244,9 +248,22 @@ typedef struct gpufilter_options {
      * Only TIFF, PNG, GIF, WebP, AVIF and JPEG XL hold several. */
     int first_page, last_page;
     int effort; /* WebP, AVIF and JPEG XL: from 1, the quickest, to 9 */
+
+    int size_number;  /* which of the chain's --sizes, from 1; needed if it has several */
+    bool progressive; /* JPEG */
+    bool strip_gps;   /* remove the position from EXIF, XMP and IPTC, and keep the rest */
+    unsigned keep;    /* what `strip` spares, as a sum of GPUFILTER_KEEP_ values */
+    int colors;       /* PNG and GIF: a palette of at most so many, from 2 to 256 */
+    /* Take the highest quality, up to `quality`, whose file is no larger; fail with GPUFILTER_LIMIT if none
+     * is. */
+    uint64_t max_bytes;
+    double dpi; /* the resolution to state */
 } gpufilter_options;
 
 #define GPUFILTER_LAST_PAGE INT32_MAX
+#define GPUFILTER_KEEP_ICC 1U /* and so do not convert to sRGB */
+#define GPUFILTER_KEEP_COPYRIGHT 2U
+#define GPUFILTER_KEEP_DATE 4U
 
 typedef struct gpufilter_result {
     size_t size;
@@ -286,7 +303,7 @@ typedef struct gpufilter_image {
 } gpufilter_image;
 
 /* Sets the size and type that the chain makes of `input`, and a stride with no padding. No pixels are
- * touched. */
+ * touched, so a chain with --trim fails: use gpufilter_load_pixels. */
 gpufilter_status gpufilter_output_shape(const gpufilter_chain *chain, const gpufilter_image *input,
                                         gpufilter_image *output, const gpufilter_options *options,
                                         gpufilter_error *error);
@@ -327,6 +344,10 @@ gpufilter_status gpufilter_load_bytes(gpufilter_context *context, const gpufilte
                                       const void *data, size_t size, gpufilter_image *output,
                                       const gpufilter_options *options, gpufilter_result *result,
                                       gpufilter_error *error);
+gpufilter_status gpufilter_load_pixels(gpufilter_context *context, const gpufilter_chain *chain,
+                                       const gpufilter_image *input, gpufilter_image *output,
+                                       const gpufilter_options *options, gpufilter_result *result,
+                                       gpufilter_error *error);
 gpufilter_status gpufilter_save_file(gpufilter_context *context, const gpufilter_chain *chain,
                                      const gpufilter_image *input, const char *output,
                                      const gpufilter_options *options, gpufilter_result *result,

@@ -63,6 +63,9 @@ bool gf_encode_patch(gf_writer *writer, const gf_writer_ops *ops, gf_strip frame
                      bool with_metadata, gf_file *still, gf_error *error) {
     static const gf_metadata none;
     gf_encoder encoder = {ops, *writer};
+    gpufilter_options options = *writer->options;
+    options.max_bytes = 0; // that is for the whole file
+    encoder.writer.options = &options;
     encoder.writer.file = still;
     encoder.writer.book = NULL;
     encoder.writer.shape.width = box.width;

@@ -159,6 +159,8 @@ typedef struct {
     size_t table_bytes, slot_bytes;
     size_t likely_bytes; // few files are larger
     double cpu_seconds;  // that this saves a core
+    // If this has blocks, it runs first, and fills the second half of the table with counts for `begin`.
+    gf_launch counting;
     gf_launch launches[3];
     int launch_count;
 } gf_encode_plan;
@@ -179,6 +181,8 @@ typedef struct {
     bool holds_xmp;                            // even without the rest
     bool (*holds_code)(const uint8_t code[4]); // coded colour, with no profile; may be NULL
     bool has_quality, has_effort;
+    int usual_quality;         // 0 for 90
+    bool has_palette;          // of the options' `colors`
     bool may_be_lossless;      // or lossy
     int whole_bytes_per_pixel; // if it takes one strip with no padding: what it needs besides; else 0
 
@@ -190,6 +194,7 @@ typedef struct {
     // In place of `write`, for formats that the GPU encodes. Its pieces go to the file between these two.
     struct {
         bool (*plan)(const gf_writer *writer, gf_encode_plan *plan); // false if not with these options
+        bool (*begin_counting)(gf_writer *writer, void *table, gf_error *error);
         bool (*begin)(gf_writer *writer, void *table, gf_error *error);
         bool (*end)(gf_writer *writer, const gf_totals *totals, gf_error *error);
     } gpu;

@@ -1,10 +1,23 @@
 #include "io/encoder.h"
 
 #include "core/watch.h"
+#include <inttypes.h>
 #include <stdlib.h>
 
 static bool animates(const gf_encoder *encoder) {
     return (encoder->writer.book && encoder->ops->pages->animates) || !encoder->ops->write;
+}
+
+static bool seeks_quality(const gf_encoder *encoder) {
+    const gf_writer *writer = &encoder->writer;
+    return writer->options && writer->options->max_bytes && encoder->ops->has_quality && !writer->book &&
+           !(encoder->ops->may_be_lossless && gf_is_lossless(writer));
+}
+
+// Where the codec would otherwise take rows as they come.
+static bool keeps_frame(const gf_encoder *encoder) {
+    return animates(encoder) || seeks_quality(encoder) ||
+           (encoder->ops->has_palette && encoder->writer.options->colors);
 }
 
 bool gf_encoder_open(gf_encoder *encoder, gpufilter_format format, gf_writer writer, gf_error *error) {
@@ -35,7 +48,7 @@ static size_t bytes_for_one_image(const gf_encoder *encoder) {
 
 // An animation also has the frame, the one before, and the file of what has changed.
 size_t gf_encoder_bytes(const gf_encoder *encoder) {
-    size_t frames = !animates(encoder) ? 0 : encoder->writer.book ? 4 : 1;
+    size_t frames = !keeps_frame(encoder) ? 0 : encoder->writer.book ? 4 : 1;
     return bytes_for_one_image(encoder) + frames * gf_frame_bytes(encoder->writer.shape);
 }
 
@@ -69,8 +82,37 @@ static bool write_as_book(gf_encoder *encoder, gf_error *error) {
     return ok;
 }
 
+static void close_codec(gf_encoder *encoder) {
+    if (encoder->writer.state && encoder->ops->close)
+        encoder->ops->close(&encoder->writer);
+    free(encoder->writer.state);
+    encoder->writer.state = NULL;
+}
+
+bool gf_encoder_judge_size(gf_encoder *encoder, bool *again, gf_error *error) {
+    gf_writer *writer = &encoder->writer;
+    *again = false;
+    if (!seeks_quality(encoder))
+        return true;
+    gpufilter_options options = *writer->options;
+    int usual = encoder->ops->usual_quality, tried = usual && !options.quality ? usual : gf_quality(&options);
+    options.quality = gf_fit_next(&encoder->fit, (gf_trial){tried, writer->file->size}, options.max_bytes);
+    if (!options.quality)
+        return gf_fail(error, GPUFILTER_LIMIT,
+                       "even at quality 1 it has %" PRIu64 " bytes, over --max-bytes %" PRIu64
+                       "; resize it, or --strip it",
+                       writer->file->size, options.max_bytes);
+    *again = options.quality != tried;
+    if (!*again)
+        return true;
+    close_codec(encoder);
+    encoder->trial = options;
+    writer->options = &encoder->trial;
+    return gf_file_cut(writer->file, 0, error) && gf_check_cancelled(error);
+}
+
 bool gf_encoder_write(gf_encoder *encoder, gf_strip rows, gf_error *error) {
-    if (!encoder->ops->whole_bytes_per_pixel && !animates(encoder))
+    if (!encoder->ops->whole_bytes_per_pixel && !keeps_frame(encoder))
         return write_streaming(encoder, rows, error);
     gf_shape shape = encoder->writer.shape;
     size_t pitch = (size_t)gf_row_bytes(shape);
@@ -81,14 +123,17 @@ bool gf_encoder_write(gf_encoder *encoder, gf_strip rows, gf_error *error) {
     gf_copy_rows(encoder->gathered, rows, rows.span, shape);
     if (rows.span.bottom < shape.height || encoder->writer.book)
         return true;
-    return encoder->ops->write ? encoder->ops->write(&encoder->writer, encoder->gathered, error)
-                               : write_as_book(encoder, error);
+    for (bool again = true; again;) {
+        bool ok = encoder->ops->write ? encoder->ops->write(&encoder->writer, encoder->gathered, error)
+                                      : write_as_book(encoder, error);
+        if (!ok || !gf_encoder_judge_size(encoder, &again, error))
+            return false;
+    }
+    return true;
 }
 
 void gf_encoder_close(gf_encoder *encoder) {
-    if (encoder->writer.state && encoder->ops->close)
-        encoder->ops->close(&encoder->writer);
-    free(encoder->writer.state);
+    close_codec(encoder);
     free(encoder->gathered.data);
     *encoder = (gf_encoder){0};
 }

@@ -14,10 +14,6 @@ static inline double gf_seconds(gf_duration duration) {
     return duration.per_second ? (double)duration.ticks / duration.per_second : 0;
 }
 
-typedef struct {
-    int left, top, width, height;
-} gf_box;
-
 // One frame as it is stored. Where a library composites, only the duration is set.
 typedef struct {
     gf_duration duration;

@@ -1,5 +1,8 @@
 // Colours are counted, split into groups along their greatest variance (after Heckbert, and Wan, Wong and
 // Prusinkiewicz), and settled by Lloyd's method. Dithering is Floyd and Steinberg's.
+//
+// A colour's coordinates are how it looks on mid-gray, and then its alpha. Their distance is about the mean
+// of the errors on black and on white.
 #include "io/quantiser.h"
 
 #include "core/watch.h"
@@ -7,11 +10,13 @@
 #include <string.h>
 
 enum { MOST_COLOURS = 256, SLOT_BITS = 16, SLOTS = 1 << SLOT_BITS, MOST_BINS = SLOTS / 2, ROUNDS = 3 };
+// Opaque is set apart from the other alphas, so that it stays so.
+enum { AXES = 4, ALPHA = 3, ALPHA_EIGHTHS = 7, NEARLY_OPAQUE = 230 };
 
 // Of colours that agree in their high bits.
 typedef struct {
-    uint32_t key, count; // a key is never 0
-    uint64_t sums[3];
+    uint32_t key, count;
+    uint64_t sums[AXES];
 } bin;
 
 typedef struct {
@@ -24,16 +29,39 @@ typedef struct {
 typedef struct {
     int count;
     struct shade {
-        int sum, rgb[3];
+        int sum, at[AXES];
     } shades[MOST_COLOURS];
     struct {
-        uint32_t key, index;
+        uint32_t key, number; // the index plus one
     } recent[SLOTS];
 } finder;
 
-static uint32_t key_of(const uint8_t *rgb, int dropped_bits) {
-    return 1U << 24 |
-           ((uint32_t)(rgb[0] << 16 | rgb[1] << 8 | rgb[2]) & (0xFFU << dropped_bits & 0xFF) * 0x010101);
+static void locate(const uint8_t *pixel, uint8_t *at) {
+    int alpha = pixel[ALPHA];
+    memcpy(at, pixel, AXES);
+    for (int c = 0; c < AXES && alpha < 255; c++)
+        at[c] = (uint8_t)(c == ALPHA ? alpha * ALPHA_EIGHTHS / 8
+                                     : (pixel[c] * alpha + 128 * (255 - alpha) + 127) / 255);
+}
+
+static void set_entry(gf_palette *palette, int index, const int *at) {
+    int alpha = at[ALPHA] >= NEARLY_OPAQUE ? 255 : GF_MIN((8 * at[ALPHA] + 7) / ALPHA_EIGHTHS, 254);
+    uint8_t rgb[3];
+    for (int c = 0; c < 3; c++)
+        rgb[c] = (uint8_t)GF_CLAMP((255 * at[c] - 128 * (255 - alpha) + alpha / 2) / alpha, 0, 255);
+    gf_palette_set(palette, index, rgb, (uint8_t)alpha);
+}
+
+static uint32_t key_of(const uint8_t *at, int dropped_bits) {
+    return (at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24) &
+           (0xFFU << dropped_bits & 0xFF) * 0x01010101;
+}
+
+static int bits_for(int count) {
+    int bits = 1;
+    while (1 << bits < count)
+        bits++;
+    return bits;
 }
 
 static uint32_t slot_of(uint32_t key, int bits) {
@@ -50,14 +78,16 @@ static int count_colours(const gf_frame *picture, int dropped_bits, bin *slots, 
             *has_clear |= !pixel[3];
             if (!pixel[3])
                 continue;
-            uint32_t key = key_of(pixel, dropped_bits), at = slot_of(key, slot_bits);
-            while (slots[at].key && slots[at].key != key)
+            uint8_t place[AXES];
+            locate(pixel, place);
+            uint32_t key = key_of(place, dropped_bits), at = slot_of(key, slot_bits);
+            while (slots[at].count && slots[at].key != key)
                 at = (at + 1) & ((1U << slot_bits) - 1);
             if (!slots[at].count++ && ++filled > most)
                 return filled;
             slots[at].key = key;
-            for (int c = 0; c < 3; c++)
-                slots[at].sums[c] += pixel[c];
+            for (int c = 0; c < AXES; c++)
+                slots[at].sums[c] += place[c];
         }
     }
     return filled;
@@ -69,6 +99,35 @@ bool gf_fits_palette(const gf_frame *picture) {
     bool has_clear = false;
     int colours = count_colours(picture, 0, slots, BITS, MOST_COLOURS, &has_clear);
     return colours + has_clear <= MOST_COLOURS;
+}
+
+static bool index_as_they_are(const gf_quantising *how, bool with_hidden, gf_palette *palette,
+                              uint8_t *indices) {
+    enum { BITS = 10 };
+    uint32_t keys[1 << BITS];
+    uint16_t numbers[1 << BITS] = {0};
+    *palette = (gf_palette){0};
+    for (int y = 0; y < how->picture.shape.height; y++)
+        for (int x = 0; x < how->picture.shape.width; x++) {
+            const uint8_t *pixel = gf_pixel_at(&how->picture, x, y);
+            uint32_t key = pixel[ALPHA] || with_hidden ? key_of(pixel, 0) : 0, at = slot_of(key, BITS);
+            while (numbers[at] && keys[at] != key)
+                at = (at + 1) % (1 << BITS);
+            if (!numbers[at]) {
+                if (palette->count == (how->most ? how->most : MOST_COLOURS))
+                    return false;
+                gf_palette_set(palette, palette->count++, pixel, pixel[ALPHA]);
+                keys[at] = key;
+                numbers[at] = (uint16_t)palette->count;
+            }
+            *indices++ = (uint8_t)(numbers[at] - 1);
+        }
+    palette->bits = bits_for(palette->count);
+    return true;
+}
+
+bool gf_index_exactly(const gf_quantising *how, gf_palette *palette, uint8_t *indices) {
+    return index_as_they_are(how, true, palette, indices) || index_as_they_are(how, false, palette, indices);
 }
 
 // Leaves the bins at the start of `slots`.
@@ -93,7 +152,7 @@ static double level_of(const bin *colours, int channel) {
 
 static void add_to(bin *total, const bin *more) {
     total->count += more->count;
-    for (int c = 0; c < 3; c++)
+    for (int c = 0; c < AXES; c++)
         total->sums[c] += more->sums[c];
 }
 
@@ -108,7 +167,7 @@ static group group_of(bin *first, bin *end) {
     group made = {first, end};
     bin total = total_of(first, end);
     double most = 0;
-    for (int c = 0; c < 3 && end - first > 1; c++) {
+    for (int c = 0; c < AXES && end - first > 1; c++) {
         double mean = level_of(&total, c), spread = 0;
         for (const bin *each = first; each < end; each++)
             spread += each->count * (level_of(each, c) - mean) * (level_of(each, c) - mean);
@@ -136,16 +195,17 @@ static group split(group *whole) {
 
 static struct shade shade_of(const bin *colours) {
     struct shade mean = {0};
-    for (int c = 0; c < 3 && colours->count; c++)
-        mean.sum += mean.rgb[c] = (int)((colours->sums[c] + colours->count / 2) / colours->count);
+    for (int c = 0; c < AXES && colours->count; c++)
+        mean.sum += mean.at[c] = (int)((colours->sums[c] + colours->count / 2) / colours->count);
     return mean;
 }
 
 static int by_sum(const void *first, const void *second) {
     const struct shade *a = first, *b = second;
-    return a->sum != b->sum         ? a->sum - b->sum
-           : a->rgb[0] != b->rgb[0] ? a->rgb[0] - b->rgb[0]
-                                    : a->rgb[1] - b->rgb[1];
+    int order = a->sum - b->sum;
+    for (int c = 0; c < AXES && !order; c++)
+        order = a->at[c] - b->at[c];
+    return order;
 }
 
 static int nearest(const finder *in, const struct shade *wanted) {
@@ -155,11 +215,11 @@ static int nearest(const finder *in, const struct shade *wanted) {
     for (int step = -1; step <= 1; step += 2)
         for (int i = start + (step > 0); i >= 0 && i < in->count; i += step) {
             const struct shade *shade = &in->shades[i];
-            int gap = shade->sum - wanted->sum, red = shade->rgb[0] - wanted->rgb[0],
-                green = shade->rgb[1] - wanted->rgb[1], blue = shade->rgb[2] - wanted->rgb[2],
-                distance = red * red + green * green + blue * blue;
-            if (gap * gap >= 3 * least)
+            int gap = shade->sum - wanted->sum, distance = 0;
+            if (gap * gap >= AXES * least)
                 break;
+            for (int c = 0; c < AXES; c++)
+                distance += (shade->at[c] - wanted->at[c]) * (shade->at[c] - wanted->at[c]);
             best = distance < least ? i : best;
             least = GF_MIN(least, distance);
         }
@@ -196,28 +256,51 @@ static void choose_shades(finder *in, bin *bins, int count, int most) {
     }
 }
 
-static uint8_t index_of(finder *in, const uint8_t *rgb) {
-    uint32_t key = key_of(rgb, 0), at = slot_of(key, SLOT_BITS);
-    if (in->recent[at].key != key) {
+static uint8_t index_of(finder *in, const uint8_t *place) {
+    uint32_t key = key_of(place, 0), at = slot_of(key, SLOT_BITS);
+    if (in->recent[at].key != key || !in->recent[at].number) {
+        struct shade wanted = {place[0] + place[1] + place[2] + place[3],
+                               {place[0], place[1], place[2], place[3]}};
         in->recent[at].key = key;
-        in->recent[at].index =
-            (uint32_t)nearest(in, &(struct shade){rgb[0] + rgb[1] + rgb[2], {rgb[0], rgb[1], rgb[2]}});
+        in->recent[at].number = 1 + (uint32_t)nearest(in, &wanted);
     }
-    return (uint8_t)in->recent[at].index;
+    return (uint8_t)(in->recent[at].number - 1);
 }
 
-// Errors are in sixteenths, for this row and the next, with a pixel to spare on each side. Rows go both ways
+// In sixteenths: how much of a pixel's error to pass on. A flat area has no steps to hide, and a busy one
+// shows none.
+static int smoothness_at(const gf_frame *picture, int x, int y) {
+    enum { REACH = 2, BUSY = 16, STRONGEST = 12 };
+    gf_shape shape = picture->shape;
+    const uint8_t *left = gf_pixel_at(picture, GF_MAX(x - REACH, 0), y),
+                  *right = gf_pixel_at(picture, GF_MIN(x + REACH, shape.width - 1), y),
+                  *above = gf_pixel_at(picture, x, GF_MAX(y - REACH, 0)),
+                  *below = gf_pixel_at(picture, x, GF_MIN(y + REACH, shape.height - 1));
+    int contrast = 0;
+    for (int c = 0; c < AXES; c++)
+        contrast = GF_MAX(contrast, abs(left[c] - right[c]) + abs(above[c] - below[c]));
+    return contrast ? STRONGEST * GF_MAX(BUSY - contrast, 0) / BUSY : 0;
+}
+
+// Errors are in 256ths, for this row and the next, with a pixel to spare on each side. Rows go both ways
 // in turn. A colour that the palette cannot reach would smear, so errors are bounded.
-static void dither_row(finder *in, const uint8_t *row, int width, int step, int (*here)[3], int (*below)[3],
-                       uint8_t *indices) {
+static void map_row(finder *in, const gf_quantising *how, int y, int (*here)[3], int (*below)[3],
+                    uint8_t *indices) {
     enum { LARGEST_ERROR = 24 };
+    int width = how->picture.shape.width, step = y % 2 ? -1 : 1;
     for (int x = step > 0 ? 0 : width - 1; x >= 0 && x < width; x += step) {
-        uint8_t wanted[3];
-        for (int c = 0; c < 3; c++)
-            wanted[c] = (uint8_t)GF_CLAMP(row[4 * x + c] + here[x][c] / 16, 0, 255);
-        indices[x] = row[4 * x + 3] ? index_of(in, wanted) : (uint8_t)in->count;
-        for (int c = 0; c < 3 && row[4 * x + 3]; c++) {
-            int off = GF_CLAMP(wanted[c] - in->shades[indices[x]].rgb[c], -LARGEST_ERROR, LARGEST_ERROR);
+        const uint8_t *pixel = gf_pixel_at(&how->picture, x, y);
+        int strength = !pixel[ALPHA] || !how->dither  ? 0
+                       : how->dither == GF_DITHER_ALL ? 16
+                                                      : smoothness_at(&how->picture, x, y);
+        uint8_t wanted[AXES];
+        locate(pixel, wanted);
+        for (int c = 0; c < 3 && strength; c++)
+            wanted[c] = (uint8_t)GF_CLAMP(wanted[c] + here[x][c] / 256, 0, 255);
+        indices[x] = pixel[ALPHA] ? index_of(in, wanted) : (uint8_t)in->count;
+        for (int c = 0; c < 3 && strength; c++) {
+            int off =
+                strength * GF_CLAMP(wanted[c] - in->shades[indices[x]].at[c], -LARGEST_ERROR, LARGEST_ERROR);
             here[x + step][c] += 7 * off;
             below[x - step][c] += 3 * off;
             below[x][c] += 5 * off;
@@ -226,42 +309,35 @@ static void dither_row(finder *in, const uint8_t *row, int width, int step, int 
     }
 }
 
-static bool map(const gf_frame *picture, finder *in, bool dither, uint8_t *indices, gf_error *error) {
-    int width = picture->shape.width;
-    size_t stride = (size_t)width + 2;
+static bool map(const gf_quantising *how, finder *in, uint8_t *indices, gf_error *error) {
+    gf_shape shape = how->picture.shape;
+    size_t stride = (size_t)shape.width + 2;
     int(*errors)[3] = calloc(2 * stride, sizeof *errors);
     if (!errors)
         return gf_fail_memory(error);
-    for (int y = 0; y < picture->shape.height && !gf_cancelled(); y++, indices += width) {
-        const uint8_t *row = gf_row(picture->pixels, y);
+    for (int y = 0; y < shape.height && !gf_cancelled(); y++, indices += shape.width) {
         int(*here)[3] = errors + (y % 2 ? stride : 0), (*below)[3] = errors + (y % 2 ? 0 : stride);
-        if (dither) {
-            memset(below, 0, stride * sizeof *errors);
-            dither_row(in, row, width, y % 2 ? -1 : 1, here + 1, below + 1, indices);
-        }
-        for (int x = 0; x < width && !dither; x++)
-            indices[x] = row[4 * x + 3] ? index_of(in, row + 4 * x) : (uint8_t)in->count;
+        memset(below, 0, stride * sizeof *errors);
+        map_row(in, how, y, here + 1, below + 1, indices);
     }
     free(errors);
     return gf_check_cancelled(error);
 }
 
-bool gf_quantise(const gf_quantising *how, gf_palette *palette, uint8_t *indices, gf_error *error) {
+bool gf_quantise(const gf_quantising *asked, gf_palette *palette, uint8_t *indices, gf_error *error) {
+    gf_quantising how = *asked;
     bin *bins = malloc(SLOTS * sizeof *bins);
     finder *in = calloc(1, sizeof *in);
     bool ok = (bins && in) || gf_fail_memory(error), has_clear = false;
     if (ok) {
-        int count = fill_bins(&how->picture, bins, &has_clear);
-        has_clear |= how->with_clear && count != MOST_COLOURS;
-        choose_shades(in, bins, count, MOST_COLOURS - has_clear);
-        *palette = (gf_palette){in->count + has_clear, 1};
-        while (1 << palette->bits < palette->count)
-            palette->bits++;
-        for (int i = 0; i < in->count; i++) {
-            const int *rgb = in->shades[i].rgb;
-            gf_palette_set(palette, i, (uint8_t[]){(uint8_t)rgb[0], (uint8_t)rgb[1], (uint8_t)rgb[2]}, 255);
-        }
-        ok = map(&how->picture, in, how->dither && count > in->count, indices, error);
+        int count = fill_bins(&how.picture, bins, &has_clear), most = how.most ? how.most : MOST_COLOURS;
+        has_clear |= how.with_clear && count != most;
+        choose_shades(in, bins, count, most - has_clear);
+        *palette = (gf_palette){in->count + has_clear, bits_for(in->count + has_clear)};
+        for (int i = 0; i < in->count; i++)
+            set_entry(palette, i, in->shades[i].at);
+        how.dither = count > in->count ? how.dither : GF_NO_DITHER;
+        ok = map(&how, in, indices, error);
     }
     free(bins);
     free(in);

@@ -71,7 +71,17 @@ def scan() -> Image.Image:
     return with_grain(Image.fromarray(lit.astype(np.uint8)), 2)
 
 
+def look() -> str:
+    """A .cube table with cool shadows and warm highlights."""
+    side = 5
+    colours = np.stack(np.meshgrid(*[np.linspace(0, 1, side)] * 3, indexing="ij")[::-1], -1).reshape(-1, 3)
+    tinted = colours + (colours @ [0.3, 0.59, 0.11] - 0.5)[:, None] * [0.45, 0.1, -0.4]
+    rows = "".join(f"{red:.3f} {green:.3f} {blue:.3f}\n" for red, green, blue in tinted.clip(0, 1))
+    return f'TITLE "Teal and orange"\nLUT_3D_SIZE {side}\n{rows}'
+
+
 if __name__ == "__main__":
     harbour().save(HERE / "harbour.jpg", quality=85)
     logo().save(HERE / "logo.png", optimize=True)
     scan().save(HERE / "scan.jpg", quality=80, dpi=(300, 300))
+    (HERE / "look.cube").write_text(look())

@@ -57,7 +57,19 @@ def tests_pass(copy, case):
 def copy_tree(copy):
     """With the objects and their times, so that only what is mutated builds again. nvcc's are never run."""
     others = shutil.ignore_patterns(
-        ".*", "address", "thread", "fuzz", "lint", "tidy", "minimal", "linters", "deb", "cuda-old", "arm64"
+        ".*",
+        "address",
+        "thread",
+        "fuzz",
+        "lint",
+        "tidy",
+        "minimal",
+        "linters",
+        "deb",
+        "cuda-old",
+        "arm64",
+        "kit",
+        "python",
     )
     shutil.copytree(ROOT, copy, ignore=others, dirs_exist_ok=True)
     with (copy / "Makefile").open("a") as makefile:

@@ -1,4 +1,5 @@
 #include "tests/support.h"
+#include "tests/fixtures.h"
 
 #include "engine/compare/compare.h"
 #include "filters/chain.h"
@@ -77,7 +78,7 @@ gpufilter_chain *make_chain(const char *text, gpufilter_border border) {
         char *words;
         const char *name = strtok_r(step, " ", &words), *argument = strtok_r(NULL, " ", &words);
         gf_error error;
-        ck_assert_ok(gpufilter_chain_add(chain, name, argument, &error), error);
+        ck_assert_ok(gpufilter_chain_add(chain, name, with_fixture(argument), &error), error);
     }
     free(copy);
     return chain;
@@ -102,7 +103,26 @@ gpufilter_context *make_context(gpufilter_config config, const gf_device_api *de
     return context;
 }
 
+// A blank image, which cannot be trimmed, comes back as it is.
+static gf_frame run_to_unknown_size(gpufilter_context *context, const gpufilter_chain *chain,
+                                    const gf_frame *input) {
+    gpufilter_image in = gf_image_of(input), out;
+    gf_frame made = *input;
+    gf_error error;
+    if (gpufilter_load_pixels(context, chain, &in, &out, NULL, NULL, &error))
+        ck_assert_msg(strstr(error.message, "blank"), "%s", error.message);
+    else
+        ck_assert(gf_frame_of(&out, "output", &made, &error));
+    gf_frame output = tight_frame(made.shape);
+    gf_copy_rows(output.pixels, made.pixels, made.pixels.span, made.shape);
+    gpufilter_free(out.pixels);
+    return output;
+}
+
 gf_frame run_chain(gpufilter_context *context, const gpufilter_chain *chain, const gf_frame *input) {
+    for (int i = 0; i < chain->count; i++)
+        if (!strcmp(chain->steps[i].filter->info.name, "trim"))
+            return run_to_unknown_size(context, chain, input);
     gf_frame output = tight_frame(output_shape(chain, input->shape));
     gpufilter_image in = gf_image_of(input), out = gf_image_of(&output);
     gf_error error;

@@ -33,8 +33,14 @@ static const struct {
     {"resize",
      {"1x1!", "230%", "97%,bicubic", "33x70!,bilinear", "300x3!,box", "7%,box", "61%,nearest", "170%,nearest",
       "90x5!", "12x34!"}},
-    {"crop", {"1x1", "1x1+0+0"}},
-    {"rotate", {"0", "180", "270"}},
+    {"crop", {"1x1", "1x1+0+0", "16:9", "1:1000"}},
+    {"rotate", {"0", "180", "270", "0.01", "-3", "26.5", "45", "-45", "100", "-222.2"}},
+    {"pad", {"1x1", "131x41", "3:7", "200x3"}},
+    {"trim", {"0", "200"}},
+    {"overlay", {"@gray.png", "@wide.png"}},
+    {"canny", {"0,0", "2040,0", "100,900", "400.5,700"}},
+    {"clahe", {"0", "256,1", "0.01,3", "2,64"}},
+    {"lut", {"@fine.cube", "@beyond.cube", "@shaped.cube"}},
 };
 
 // One below, at and one above each block size, for every pixel size; and sizes below most radii.
@@ -327,6 +333,30 @@ START_TEST(early_crops) {
 }
 END_TEST
 
+START_TEST(steps_under_their_settings) {
+    static const char *const chains[] = {"background 9,200,77|rotate 17",
+                                         "background transparent|rotate -40",
+                                         "background black|rotate 5|rotate 44",
+                                         "background 9,200,77|gravity southeast|pad 301x97",
+                                         "background transparent|gravity north|pad 9:1",
+                                         "gravity northwest|margin 3|opacity 0.4|overlay @logo.png",
+                                         "gravity southeast|overlay-width 100%|overlay @wide.png",
+                                         "linear|overlay-width 37%|overlay @gray.png|blur 1|resize 60%",
+                                         "blur 2|canny 5,40|dilate 1",
+                                         "blur 1|clahe 2,2|sharpen 1"};
+    backends all = open_backends(357);
+    for (size_t i = 0; i < GF_COUNT(chains) * PIXEL_TYPES; i++) {
+        setting with = random_setting(&all, (int)i, i % 8 < 3 ? 211 : 45, i % 8 < 3 ? 150 : 31);
+        with.tile_rows = i % 3 ? 0 : 37;
+        compare_backends(&all, chains[i / PIXEL_TYPES], with);
+    }
+    for (size_t i = 0; runs_large_cases() && i < GF_COUNT(chains) * 2; i++)
+        compare_backends(&all, chains[i / 2],
+                         (setting){{1531, 1027, i % 2 ? 1 : 3, 8}, .streams = MAX_STREAMS});
+    close_backends(&all);
+}
+END_TEST
+
 // Sizes that make the vector routes refill and reuse their buffers, and ratios on both sides of their limits.
 START_TEST(long_resamples_and_turns) {
     static const int sizes[] = {1, 2, 33, 35, 36, 37, 38, 190, 1499, 1700};
@@ -448,6 +478,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, random_chains, 4);
     add_test(suite, postponed_turns, 1);
     add_test(suite, early_crops, 1);
+    add_test(suite, steps_under_their_settings, 1);
     add_test(suite, long_resamples_and_turns, 1);
     add_test(suite, long_blurs_and_larger_medians, 4);
     add_test(suite, fused_steps, 1);

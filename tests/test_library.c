@@ -227,7 +227,7 @@ START_TEST(chains_are_read_as_the_command_line_is) {
         error);
     ck_assert(chain->count == 4 && chain->steps[1].values[0] == -5 && chain->steps[2].matrix->width == 3 &&
               chain->steps[3].geometry.rule == '>');
-    ck_assert(chain->border == GPUFILTER_BORDER_ZERO && chain->background[2] == 3);
+    ck_assert(chain->border == GPUFILTER_BORDER_ZERO && chain->background.rgb[2] == 3);
     gpufilter_chain_free(chain);
     static const char *const wrong[] = {"gray",      "--gray 2",   "--blur", "--blur '2",
                                         "--blurr 2", "--blur 2 3", "'"};

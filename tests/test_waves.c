@@ -125,7 +125,9 @@ START_TEST(every_kernel_runs_in_a_wave) {
                  {"sepia|resize 60%|median 1|convolve edge", 6},
                  {"convolve edge|convolve 300,1,1;1,1,1;1,1,1|sobel", 0},
                  {"median 1|median 2|median 3|median 4|median 5", 0},
-                 {"equalize|bilateral 1,30", 2}};
+                 {"equalize|bilateral 1,30", 2},
+                 {"overlay @logo.png|lut @look.cube|rotate 1|pad 300x80|clahe 2,2|canny 50,150", 2},
+                 {"overlay @logo.png|lut @look.cube|rotate 1|clahe 2,2", 6}};
     enum { SIZES = 2, COUNT = SIZES * GF_COUNT(cases) };
     order orders[COUNT];
     gpufilter_context *context =
@@ -139,6 +141,10 @@ START_TEST(every_kernel_runs_in_a_wave) {
                        ? make_jpeg((recipe){shape.width, shape.height, 4, NOISE, 90, .script = LIBJPEG_SCANS})
                        : encode_noise(shape, input),
                    cases[i / SIZES].chain, cases[i / SIZES].output);
+    }
+    for (size_t i = 0; i < SIZES; i++) {
+        orders[i].options.best_compression = true;
+        expect_from_reference(&orders[i]);
     }
     for (size_t i = 0; has_little_cms && i < SIZES; i++)
         add_conversion(&orders[SIZES + i], i ? 37 : 290);

@@ -28,6 +28,12 @@ enum {
     FIRST_PAGE,
     LAST_PAGE,
     EFFORT,
+    PROGRESSIVE,
+    MAX_BYTES,
+    COLORS,
+    STRIP_GPS,
+    KEEP,
+    DPI,
     SETTINGS
 };
 // As in Native.layoutOf.
@@ -315,7 +321,13 @@ METHOD(jlong, newTask, jbyteArray text, jboolean allow_files, jbyteArray file, j
                                         .salvage = settings[SALVAGE],
                                         .first_page = settings[FIRST_PAGE],
                                         .last_page = settings[LAST_PAGE],
-                                        .effort = settings[EFFORT]};
+                                        .effort = settings[EFFORT],
+                                        .progressive = settings[PROGRESSIVE],
+                                        .max_bytes = (uint64_t)settings[MAX_BYTES],
+                                        .colors = settings[COLORS],
+                                        .strip_gps = settings[STRIP_GPS],
+                                        .keep = (unsigned)settings[KEEP],
+                                        .dpi = settings[DPI]};
     self->notes = allocated(env, open_memstream(&self->note_text, &self->note_size));
     if (self->notes && parse_chain(env, text, allow_files, &self->chain) &&
         (!format || parse_format(env, format, &self->options.format)))

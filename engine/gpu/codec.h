@@ -49,6 +49,7 @@ typedef struct {
     gf_encoder *encoder;
     const char *path; // for errors
     gf_encode_plan plan;
+    bool is_counting;
 } gf_gpu_encoder;
 
 // Carries a small frame between the device and a port on the host, in one piece.

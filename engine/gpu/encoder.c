@@ -11,18 +11,22 @@ static gf_totals *window_of(const gf_gpu_encoder *gpu, const gf_codec_site *site
     return (gf_totals *)((uint8_t *)site->pinned + gpu->plan.table_bytes);
 }
 
-static bool queue_from(const gf_gpu_encoder *gpu, const gf_codec_site *site, int first, gf_error *error) {
-    const gf_encode_plan *plan = &gpu->plan;
+static bool launch(const gf_gpu_encoder *gpu, const gf_codec_site *site, const gf_launch *kernel,
+                   gf_error *error) {
     gf_shape shape = gpu->encoder->writer.shape;
     gf_work work = {.from = shape,
                     .to = shape,
-                    .encode = plan->params,
+                    .encode = gpu->plan.params,
                     .table = site->scratch,
                     .in = site->frame,
-                    .scratch = (uint8_t *)site->scratch + plan->table_bytes};
+                    .scratch = (uint8_t *)site->scratch + gpu->plan.table_bytes};
     work.encode.window = window_of(gpu, site);
-    for (int i = first; i < plan->launch_count; i++)
-        if (!gf_queue_launch(site->queue, &plan->launches[i], &work, error))
+    return gf_queue_launch(site->queue, kernel, &work, error);
+}
+
+static bool queue_from(const gf_gpu_encoder *gpu, const gf_codec_site *site, int first, gf_error *error) {
+    for (int i = first; i < gpu->plan.launch_count; i++)
+        if (!launch(gpu, site, &gpu->plan.launches[i], error))
             return false;
     return true;
 }
@@ -32,16 +36,35 @@ static bool fail_writing(const gf_gpu_encoder *gpu, gf_error *error) {
     return false;
 }
 
-static bool begin(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
-    gf_gpu_encoder *gpu = (gf_gpu_encoder *)codec;
+static bool begin_counting(gf_gpu_encoder *gpu, gf_codec_site *site, gf_error *error) {
+    size_t half = gpu->plan.table_bytes / 2;
+    if (!gpu->encoder->ops->gpu.begin_counting(&gpu->encoder->writer, site->pinned, error))
+        return fail_writing(gpu, error);
+    return gf_queue_transfer(site->queue, true, site->scratch, site->pinned, gpu->plan.table_bytes, error) &&
+           launch(gpu, site, &gpu->plan.counting, error) &&
+           gf_queue_transfer(site->queue, false, (uint8_t *)site->pinned + half,
+                             (uint8_t *)site->scratch + half, half, error);
+}
+
+static bool begin_coding(gf_gpu_encoder *gpu, gf_codec_site *site, gf_error *error) {
+    gpu->is_counting = false;
+    gpu->plan.params.window_start = 0;
     if (!gpu->encoder->ops->gpu.begin(&gpu->encoder->writer, site->pinned, error))
         return fail_writing(gpu, error);
     return gf_queue_transfer(site->queue, true, site->scratch, site->pinned, gpu->plan.table_bytes, error) &&
            queue_from(gpu, site, 0, error);
 }
 
+static bool begin(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
+    gf_gpu_encoder *gpu = (gf_gpu_encoder *)codec;
+    gpu->is_counting = gpu->plan.counting.blocks_x > 0;
+    return (gpu->is_counting ? begin_counting : begin_coding)(gpu, site, error);
+}
+
 static bool collect(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
     gf_gpu_encoder *gpu = (gf_gpu_encoder *)codec;
+    if (gpu->is_counting)
+        return begin_coding(gpu, site, error);
     gf_encode_params *params = &gpu->plan.params;
     gf_writer *writer = &gpu->encoder->writer;
     const gf_totals *totals = window_of(gpu, site);
@@ -53,7 +76,11 @@ static bool collect(gf_gpu_codec *codec, gf_codec_site *site, gf_error *error) {
     params->window_start += params->window_bytes;
     if (params->window_start < totals->bytes)
         return queue_from(gpu, site, gpu->plan.launch_count - 1, error);
-    return gpu->encoder->ops->gpu.end(writer, totals, error) || fail_writing(gpu, error);
+    bool again;
+    if (!gpu->encoder->ops->gpu.end(writer, totals, error) ||
+        !gf_encoder_judge_size(gpu->encoder, &again, error))
+        return fail_writing(gpu, error);
+    return !again || begin(codec, site, error);
 }
 
 bool gf_gpu_encoder_init(gf_gpu_encoder *gpu, const gf_gpu *card, gf_encoder *encoder, const char *path) {

@@ -4,8 +4,9 @@
 #include "engine/tiles/survey.h"
 #include <stdlib.h>
 
-static size_t scratch_bytes(const gf_work *work) {
-    return sizeof(uint64_t) * (size_t)gf_row_samples(work->from);
+static size_t scratch_bytes(const gf_stage *stage) {
+    return stage->primitive->whole ? stage->primitive->cpu_scratch(&stage->work)
+                                   : sizeof(uint64_t) * (size_t)gf_row_samples(stage->work.from);
 }
 
 size_t gf_reference_bytes(const gf_program *program) {
@@ -13,8 +14,8 @@ size_t gf_reference_bytes(const gf_program *program) {
     for (int i = 0; i < program->count; i++) {
         const gf_work *work = &program->stages[i].work;
         size_t side = i ? gf_frame_bytes(program->stages[i - 1].work.from) : 0;
-        most =
-            GF_MAX(most, side + gf_frame_bytes(work->from) + gf_frame_bytes(work->to) + scratch_bytes(work));
+        most = GF_MAX(most, side + gf_frame_bytes(work->from) + gf_frame_bytes(work->to) +
+                                scratch_bytes(&program->stages[i]));
     }
     return most;
 }
@@ -25,7 +26,7 @@ static bool apply(const gf_job *job, const gf_stage *stage, gf_frame *side, gf_f
     double start = gf_now();
     gf_frame made = {0};
     gf_work work = stage->work;
-    work.scratch = malloc(scratch_bytes(&work));
+    work.scratch = malloc(scratch_bytes(stage));
     bool ok = work.scratch ? gf_frame_new(&made, work.to, error) : gf_fail_memory(error);
     if (ok) {
         work.side = side->pixels;

@@ -54,7 +54,8 @@ static bool split(gf_schedule *schedule, const gf_job *job, gf_error *error) {
         schedule->passes[schedule->pass_count++] = gf_pass_over(schedule->lead.stages, 1);
     }
     for (int first = 0, end = 1; end <= count; end++)
-        if (end == count || gf_stage_needs_frame(&stages[end]) || stages[first].builds_next_table) {
+        if (end == count || gf_stage_needs_frame(&stages[end]) || stages[first].builds_next_table ||
+            stages[first].primitive->whole) {
             schedule->passes[schedule->pass_count++] = gf_pass_over(stages + first, end - first);
             first = end;
         }
@@ -180,7 +181,7 @@ bool gf_schedule_init(gf_schedule *schedule, const gf_job *job, gpufilter_backen
         gpu ? 1 : (int)GF_MIN((size_t)gf_job_threads(job), 1 + gf_frame_bytes(program->input) / (64 << 10));
     for (int i = 0, frames_made = source.codec != NULL; i < schedule->pass_count; i++) {
         gf_pass *pass = &schedule->passes[i];
-        int rows = job->context->config.tile_rows;
+        int rows = pass->stages->primitive->whole ? pass->to.height : job->context->config.tile_rows;
         gf_pass_set_tile_rows(pass,
                               rows ? rows : gf_pass_good_tile_rows(pass, tile_bytes(schedule, i), pieces));
         pass->in_wave = suits_a_wave(schedule, job, i);

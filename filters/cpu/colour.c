@@ -6,11 +6,8 @@ GF_INLINE int mix_avx2(const gf_colour_params *params, gf_shape shape, const uin
     int step = shape.channels, x = 0;
     const __m256i red_green = channel_pairs(step, 0, 1), blue = channel_pairs(step, 2, NO_CHANNEL);
     const __m256i alpha = channel_pairs(step, 3, NO_CHANNEL);
-    const __m256i interleave = _mm256_broadcastsi128_si256(
-        step == 3 ? _mm_setr_epi8(0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, -1, -1, -1, -1)
-                  : _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
     for (; x + 10 <= shape.width; x += 8) {
-        __m256i pixels = load_eight_pixels(in + x * step, step), colours[3];
+        __m256i pixels = load_eight_pixels(in + x * step, step), colours[4];
         for (int c = 0; c < 3; c++) {
             const int32_t *weights = params->weights[c];
             __m256i sum = _mm256_add_epi32(
@@ -20,12 +17,8 @@ GF_INLINE int mix_avx2(const gf_colour_params *params, gf_shape shape, const uin
             colours[c] = _mm256_srav_epi32(_mm256_add_epi32(sum, _mm256_set1_epi32((int)params->bias[c])),
                                            _mm256_set1_epi32(params->bits));
         }
-        __m256i planes =
-            _mm256_packus_epi16(_mm256_packs_epi32(colours[0], colours[1]),
-                                _mm256_packs_epi32(colours[2], _mm256_shuffle_epi8(pixels, alpha)));
-        __m256i mixed = _mm256_shuffle_epi8(planes, interleave);
-        _mm_storeu_si128((__m128i *)(out + x * step), _mm256_castsi256_si128(mixed));
-        _mm_storeu_si128((__m128i *)(out + (x + 4) * step), _mm256_extracti128_si256(mixed, 1));
+        colours[3] = _mm256_shuffle_epi8(pixels, alpha);
+        store_eight_pixels(out + x * step, step, colours);
     }
     return x;
 }

@@ -46,6 +46,12 @@ GF_INLINE __m256i load_twice(const void *address) {
     return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)address));
 }
 
+// In this order, since the second may overwrite the end of the first.
+GF_INLINE void store_halves(uint8_t *first, uint8_t *second, __m256i both) {
+    _mm_storeu_si128((__m128i *)first, _mm256_castsi256_si128(both));
+    _mm_storeu_si128((__m128i *)second, _mm256_extracti128_si256(both, 1));
+}
+
 // Four 8-bit pixels of `step` bytes at the start of each half. It reads 16 bytes from the first and the
 // fifth.
 GF_INLINE __m256i load_eight_pixels(const uint8_t *first, int step) {
@@ -60,6 +66,15 @@ GF_INLINE __m256i channel_bytes(int step, unsigned a, unsigned b, unsigned c, un
 }
 GF_INLINE __m256i channel_pairs(int step, unsigned low, unsigned high) {
     return channel_bytes(step, low, NO_CHANNEL, high, NO_CHANNEL);
+}
+// The inverse of load_eight_pixels for RGB or RGBA, from four planes of int32, which it clamps.
+GF_INLINE void store_eight_pixels(uint8_t *first, int step, const __m256i *planes) {
+    const __m256i interleave = _mm256_broadcastsi128_si256(
+        step == 3 ? _mm_setr_epi8(0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, -1, -1, -1, -1)
+                  : _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+    __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(planes[0], planes[1]),
+                                        _mm256_packs_epi32(planes[2], planes[3]));
+    store_halves(first, first + 4 * step, _mm256_shuffle_epi8(bytes, interleave));
 }
 #endif
 

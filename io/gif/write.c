@@ -152,14 +152,14 @@ static bool write_waiting(gf_writer *writer, gf_box cleared, gf_error *error) {
     box = box.width ? box : (gf_box){0, 0, 1, 1};
     bool is_animated = writer->book->planned > 1;
     gf_quantising how = {view_of(&state->waiting, box), is_animated && gf_has_alpha(writer->shape),
-                         !is_animated};
+                         is_animated ? GF_NO_DITHER : GF_DITHER_ALL, writer->options->colors};
     if (state->written) {
         keep_changes(state, box);
         gf_frame changes = view_of(&state->ground, box);
         if (gf_fits_palette(&changes) || !gf_fits_palette(&how.picture))
             how.picture = changes;
     }
-    if (gf_is_lossless(writer) && !gf_fits_palette(&how.picture))
+    if (gf_is_lossless(writer) && !how.most && !gf_fits_palette(&how.picture))
         gf_lose_named(&writer->losses, GF_PART_EXACTNESS, "a GIF's frame has 256 colours");
     gf_palette palette;
     patch part = {box, &palette, malloc(gf_pixel_count(how.picture.shape)), cleared.width > 0};
@@ -253,5 +253,6 @@ const gf_writer_ops gf_gif_writer = {.channels = {0, 3, 4, 3, 4},
                                      .max_depth = 8,
                                      .max_side = UINT16_MAX,
                                      .holds_xmp = true,
+                                     .has_palette = true,
                                      .working_bytes = working_bytes,
                                      .pages = &pages};

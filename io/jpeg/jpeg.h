@@ -44,7 +44,7 @@ void gf_jpeg_keep_markers(j_decompress_ptr codec);
 bool gf_jpeg_read_markers(j_decompress_ptr codec, gf_reader *reader, gf_jpeg_rest *rest, gf_error *error);
 
 // Call in place of jpeg_start_compress, after that, and after the image's end.
-void gf_jpeg_start(j_compress_ptr codec, const gf_metadata *metadata);
+void gf_jpeg_start(j_compress_ptr codec, const gf_metadata *metadata, jvirt_barray_ptr *coefficients);
 bool gf_jpeg_write_markers(j_compress_ptr codec, gf_writer *writer, gf_bytes *scratch, gf_error *error);
 bool gf_jpeg_write_trailer(const gf_writer *writer, gf_error *error);
 
@@ -59,6 +59,13 @@ bool gf_jpeg_scan_has_surplus(j_decompress_ptr codec, gf_file *file, long scan_o
 
 // The codec's next few rows. Any above the strip are decoded into its first row, to be overwritten.
 void gf_jpeg_read_some_rows(const gf_reader *reader, j_decompress_ptr codec, gf_strip rows);
+
+// From how often each of the first `symbols` was seen.
+void gf_jpeg_optimal_table(const uint32_t *seen, int symbols, JHUFF_TBL *table);
+
+// In place of reading rows. Both last until the reader is closed.
+bool gf_jpeg_read_coefficients(gf_reader *reader, j_decompress_ptr *codec, jvirt_barray_ptr **planes,
+                               gf_error *error);
 
 // Of an open reader.
 const struct jpeg_decompress_struct *gf_jpeg_header(const gf_reader *reader, uint64_t *scan_offset);

@@ -192,13 +192,16 @@ static bool is_apples_mark(gf_native_block block) {
     return block.tag == JPEG_APP0 && block.flags & GF_NEEDS_GAIN_MAP;
 }
 
-void gf_jpeg_start(j_compress_ptr codec, const gf_metadata *metadata) {
+void gf_jpeg_start(j_compress_ptr codec, const gf_metadata *metadata, jvirt_barray_ptr *coefficients) {
     bool is_marked = false;
     for (gf_native_block block = {0}; gf_metadata_next_native(metadata, GPUFILTER_FORMAT_JPEG, &block);)
         is_marked |= is_apples_mark(block) && codec->write_JFIF_header;
     set_density(codec, metadata->density);
     codec->write_JFIF_header &= !is_marked;
-    jpeg_start_compress(codec, TRUE);
+    if (coefficients)
+        jpeg_write_coefficients(codec, coefficients);
+    else
+        jpeg_start_compress(codec, TRUE);
     uint8_t header[JFIF_BYTES + 4] = {'J', 'F', 'I', 'F', 0, 1, 1, codec->density_unit, [JFIF_BYTES] = 'A',
                                       'M', 'P', 'F'};
     gf_put(header + 8, 4, true, (uint32_t)codec->X_density << 16 | codec->Y_density);

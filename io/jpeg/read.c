@@ -240,7 +240,7 @@ static void check_end(jpeg_reader *state) {
     gf_error damage;
     bool single_scan = !jpeg_has_multiple_scans(codec);
     // What follows a single scan is never read, so nothing there can fail a whole picture.
-    state->unread_bytes |= single_scan && !at_marker(state);
+    state->unread_bytes |= single_scan && codec->output_scanline && !at_marker(state);
     if (lacks_scans(state)) {
         (void)gf_fail_truncated(&damage);
         report_damage(state, &damage);
@@ -304,6 +304,14 @@ static int read_fast(gf_reader *reader, gf_strip rows) {
     return reached;
 }
 
+static void finish_reading(jpeg_reader *state) {
+    // The decoder may have taken in the marker that ends its data.
+    long reached = (long)state->reader->file->position - (long)state->source.bytes_in_buffer - 2;
+    check_end(state);
+    if (!state->hit_end)
+        account_from(state, GF_MAX(reached, state->scan_offset));
+}
+
 static void read_rows(jpeg_reader *state, gf_strip rows) {
     j_decompress_ptr codec = &state->codec;
     if (!codec->output_scanline) {
@@ -315,13 +323,8 @@ static void read_rows(jpeg_reader *state, gf_strip rows) {
         gf_jpeg_read_some_rows(state->reader, codec, rows);
         state->reader->any_pixels = true;
     }
-    if (rows.span.bottom < state->reader->shape.height)
-        return;
-    // The decoder may have taken in the marker that ends its data.
-    long reached = (long)state->reader->file->position - (long)state->source.bytes_in_buffer - 2;
-    check_end(state);
-    if (!state->hit_end)
-        account_from(state, GF_MAX(reached, state->scan_offset));
+    if (rows.span.bottom == state->reader->shape.height)
+        finish_reading(state);
 }
 
 static bool read_jpeg(gf_reader *reader, gf_strip rows, gf_error *error) {
@@ -330,6 +333,18 @@ static bool read_jpeg(gf_reader *reader, gf_strip rows, gf_error *error) {
     if (setjmp(state->errors.escape))
         return state->hit_end ? gf_fail_truncated(error) : false;
     read_rows(state, rows);
+    return true;
+}
+
+bool gf_jpeg_read_coefficients(gf_reader *reader, j_decompress_ptr *codec, jvirt_barray_ptr **planes,
+                               gf_error *error) {
+    jpeg_reader *state = reader->state;
+    state->errors.error = error;
+    if (setjmp(state->errors.escape))
+        return state->hit_end ? gf_fail_truncated(error) : false;
+    *codec = &state->codec;
+    *planes = jpeg_read_coefficients(*codec);
+    finish_reading(state);
     return true;
 }
 

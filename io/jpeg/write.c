@@ -1,38 +1,12 @@
-// Sequential JPEG with libjpeg-turbo's standard Huffman tables, which can be written as rows arrive.
+// JPEG with libjpeg-turbo. With its standard Huffman tables it is written as rows arrive. Optimal tables and
+// progressive scans wait for the last row.
 #include "core/costs.h"
-#include "io/jpeg/jpeg.h"
+#include "io/jpeg/destination.h"
 
 #include <string.h>
 
-typedef struct {
-    gf_jpeg_errors errors; // first, so that libjpeg's pointer is ours
-    struct jpeg_compress_struct codec;
-    struct jpeg_destination_mgr destination;
-    gf_file *file;
-    gf_bytes scratch;
-    uint64_t markers_end;
-    JOCTET buffer[4096];
-} jpeg_writer;
-
-static void offer_buffer(j_compress_ptr codec) {
-    jpeg_writer *state = (jpeg_writer *)codec->err;
-    state->destination.next_output_byte = state->buffer;
-    state->destination.free_in_buffer = sizeof state->buffer;
-}
-
-static void write_buffer(j_compress_ptr codec) {
-    jpeg_writer *state = (jpeg_writer *)codec->err;
-    if (!gf_write(state->file, state->buffer, sizeof state->buffer - state->destination.free_in_buffer,
-                  state->errors.error))
-        longjmp(state->errors.escape, 1);
-    offer_buffer(codec);
-}
-
-// libjpeg does not keep the count up to date for this call.
-static boolean write_full_buffer(j_compress_ptr codec) {
-    codec->dest->free_in_buffer = 0;
-    write_buffer(codec);
-    return TRUE;
+static bool is_optimised(const gf_writer *writer) {
+    return writer->options->best_compression || writer->options->progressive;
 }
 
 static bool follows_sampling(const gf_writer *writer) {
@@ -90,13 +64,9 @@ static bool suits_the_gpu(const gf_writer *writer) {
     return suits && luma_across(writer) <= 2 && luma_down(writer) <= luma_across(writer);
 }
 
-static bool start(jpeg_writer *state, gf_writer *writer, gf_error *error) {
-    j_compress_ptr codec = &state->codec;
-    jpeg_create_compress(codec);
-    state->file = writer->file;
-    state->destination =
-        (struct jpeg_destination_mgr){NULL, 0, offer_buffer, write_full_buffer, write_buffer};
-    codec->dest = &state->destination;
+static void set_up(gf_jpeg_output *output, gf_writer *writer) {
+    j_compress_ptr codec = &output->codec;
+    gf_jpeg_output_create(output, writer->file);
     codec->image_width = (JDIMENSION)writer->shape.width;
     codec->image_height = (JDIMENSION)writer->shape.height;
     codec->input_components = writer->shape.channels;
@@ -104,52 +74,59 @@ static bool start(jpeg_writer *state, gf_writer *writer, gf_error *error) {
     jpeg_set_defaults(codec);
     jpeg_set_quality(codec, gf_quality(writer->options), TRUE);
     follow_coding(codec, writer);
-    gf_jpeg_start(codec, writer->metadata);
-    bool ok = gf_jpeg_write_markers(codec, writer, &state->scratch, error);
-    state->markers_end = state->file->position + sizeof state->buffer - state->destination.free_in_buffer;
-    return ok;
 }
 
-static bool write_ending(const gf_writer *writer, gf_error *error) {
-    return gf_jpeg_write_gain_map(writer, ((jpeg_writer *)writer->state)->markers_end, error) &&
-           gf_jpeg_write_trailer(writer, error);
-}
-
-static bool write_rows(jpeg_writer *state, gf_writer *writer, gf_strip rows, gf_error *error) {
-    j_compress_ptr codec = &state->codec;
-    if (!rows.span.top && !start(state, writer, error))
+// Runs a step that may call libjpeg.
+static bool guarded(bool (*step)(gf_jpeg_output *, gf_writer *, void *, gf_error *), gf_writer *writer,
+                    void *argument, gf_error *error) {
+    if (!writer->state && !gf_new_state(&writer->state, sizeof(gf_jpeg_output), error))
         return false;
-    if (!rows.data) { // only the headers, which libjpeg writes when first given rows
-        jpeg_write_scanlines(codec, &(JSAMPROW){NULL}, 0);
-        codec->dest->term_destination(codec);
+    gf_jpeg_output *output = writer->state;
+    output->codec.err = gf_jpeg_errors_init(&output->errors);
+    output->errors.error = error;
+    if (setjmp(output->errors.escape))
+        return false;
+    if (!output->file)
+        set_up(output, writer);
+    return step(output, writer, argument, error);
+}
+
+static bool write_rows(gf_jpeg_output *output, gf_writer *writer, void *strip, gf_error *error) {
+    j_compress_ptr codec = &output->codec;
+    gf_strip rows = *(gf_strip *)strip;
+    if (!rows.span.top) {
+        codec->optimize_coding = is_optimised(writer);
+        if (writer->options->progressive)
+            jpeg_simple_progression(codec);
+        if (!gf_jpeg_output_start(output, writer, NULL, error))
+            return false;
     }
     for (int y = rows.span.top; y < rows.span.bottom; y++)
         jpeg_write_scanlines(codec, &(JSAMPROW){gf_row(rows, y)}, 1);
     if (rows.span.bottom < writer->shape.height)
         return true;
     jpeg_finish_compress(codec);
-    return write_ending(writer, error);
+    return gf_jpeg_output_end(output, writer, error);
 }
 
 static bool write_jpeg(gf_writer *writer, gf_strip rows, gf_error *error) {
-    if (!writer->state && !gf_new_state(&writer->state, sizeof(jpeg_writer), error))
-        return false;
-    jpeg_writer *state = writer->state;
-    state->codec.err = gf_jpeg_errors_init(&state->errors);
-    state->errors.error = error;
-    if (setjmp(state->errors.escape))
-        return false;
-    return write_rows(state, writer, rows, error);
+    return guarded(write_rows, writer, &rows, error);
 }
 
 static void close_jpeg(gf_writer *writer) {
-    jpeg_writer *state = writer->state;
-    jpeg_destroy_compress(&state->codec);
-    gf_bytes_free(&state->scratch);
+    gf_jpeg_output_close(writer->state);
+}
+
+// Two rows of blocks, and any coefficients that wait.
+static size_t working_bytes(const gf_writer *writer) {
+    gf_shape shape = writer->shape;
+    size_t row = (size_t)gf_row_bytes(shape);
+    return row * (size_t)GF_MIN(shape.height + 4, 32) +
+           (is_optimised(writer) ? sizeof(JCOEF) * (row + 48) * ((size_t)shape.height + 16) : 0);
 }
 
 static bool plan_for_gpu(const gf_writer *writer, gf_encode_plan *plan) {
-    if (!suits_the_gpu(writer))
+    if (!suits_the_gpu(writer) || writer->options->progressive)
         return false;
     gf_shape shape = writer->shape;
     int across = luma_across(writer), down = luma_down(writer),
@@ -166,6 +143,12 @@ static bool plan_for_gpu(const gf_writer *writer, gf_encode_plan *plan) {
                      {GF_KERNEL_jpeg_measure, pieces, 1, GF_SCAN_SHARED},
                      {GF_KERNEL_jpeg_send, pieces, 1, GF_SCAN_SHARED + GF_JPEG_STUFF_SHARED}},
         .launch_count = 3};
+    if (is_optimised(writer)) {
+        plan->counting = plan->launches[0];
+        plan->counting.kernel = GF_KERNEL_jpeg_count_symbols;
+        plan->table_bytes *= 2;
+    }
+    plan->cpu_seconds *= (is_optimised(writer) ? 2.5 : 1) * (writer->options->max_bytes ? 3 : 1);
     return true;
 }
 
@@ -177,28 +160,60 @@ static void list_codes(const JHUFF_TBL *table, uint32_t *codes) {
             codes[*symbol++] = code++ << 8 | length;
 }
 
-// libjpeg writes the headers, and the kernels take their tables from it.
-static bool begin_for_gpu(gf_writer *writer, void *table, gf_error *error) {
-    if (!write_jpeg(writer, (gf_strip){0}, error))
-        return false;
-    const struct jpeg_compress_struct *codec = &((jpeg_writer *)writer->state)->codec;
-    gf_jpeg_encode_tables *tables = memset(table, 0, sizeof *tables);
-    for (int chroma = 0; chroma < 2; chroma++) {
-        list_codes(codec->dc_huff_tbl_ptrs[chroma], tables->dc_codes[chroma]);
-        list_codes(codec->ac_huff_tbl_ptrs[chroma], tables->ac_codes[chroma]);
+static void list_divisors(const struct jpeg_compress_struct *codec, gf_jpeg_encode_tables *tables) {
+    memset(tables, 0, sizeof *tables);
+    for (int chroma = 0; chroma < 2; chroma++)
         for (int i = 0; i < DCTSIZE2; i++) {
             uint32_t divisor =
                 8U * codec->quant_tbl_ptrs[chroma]->quantval[i]; // the DCT leaves a factor of 8
             tables->divisors[chroma][i] = divisor;
             tables->reciprocals[chroma][i] = UINT32_MAX / divisor + 1;
         }
-    }
+}
+
+// The counts are a second set of tables, with each symbol's count where its code would be.
+static bool prepare_counts(gf_jpeg_output *output, gf_writer *writer, void *table, gf_error *error) {
+    (void)writer, (void)error;
+    gf_jpeg_encode_tables *tables = table;
+    list_divisors(&output->codec, tables);
+    memset(tables + 1, 0, sizeof *tables);
     return true;
+}
+
+static bool begin_counting(gf_writer *writer, void *table, gf_error *error) {
+    return guarded(prepare_counts, writer, table, error);
+}
+
+// libjpeg writes the headers when it is first given rows, and the kernels take their tables from it.
+static bool write_headers(gf_jpeg_output *output, gf_writer *writer, void *table, gf_error *error) {
+    j_compress_ptr codec = &output->codec;
+    gf_jpeg_encode_tables *tables = table;
+    list_divisors(codec, tables);
+    for (int chroma = 0; chroma < GF_MIN(codec->num_components, 2); chroma++) {
+        if (is_optimised(writer)) {
+            gf_jpeg_optimal_table(tables[1].dc_codes[chroma], GF_COUNT(*tables->dc_codes),
+                                  codec->dc_huff_tbl_ptrs[chroma]);
+            gf_jpeg_optimal_table(tables[1].ac_codes[chroma], GF_COUNT(*tables->ac_codes),
+                                  codec->ac_huff_tbl_ptrs[chroma]);
+        }
+        list_codes(codec->dc_huff_tbl_ptrs[chroma], tables->dc_codes[chroma]);
+        list_codes(codec->ac_huff_tbl_ptrs[chroma], tables->ac_codes[chroma]);
+    }
+    if (!gf_jpeg_output_start(output, writer, NULL, error))
+        return false;
+    jpeg_write_scanlines(codec, &(JSAMPROW){NULL}, 0);
+    codec->dest->term_destination(codec);
+    return true;
+}
+
+static bool begin_for_gpu(gf_writer *writer, void *table, gf_error *error) {
+    return guarded(write_headers, writer, table, error);
 }
 
 static bool end_for_gpu(gf_writer *writer, const gf_totals *totals, gf_error *error) {
     (void)totals;
-    return gf_write(writer->file, (const uint8_t[]){0xFF, JPEG_EOI}, 2, error) && write_ending(writer, error);
+    return gf_write(writer->file, (const uint8_t[]){0xFF, JPEG_EOI}, 2, error) &&
+           gf_jpeg_output_end(writer->state, writer, error);
 }
 
 const gf_writer_ops gf_jpeg_writer = {.channels = {0, 1, 1, 3, 3},
@@ -209,4 +224,5 @@ const gf_writer_ops gf_jpeg_writer = {.channels = {0, 1, 1, 3, 3},
                                       .has_quality = true,
                                       .write = write_jpeg,
                                       .close = close_jpeg,
-                                      .gpu = {plan_for_gpu, begin_for_gpu, end_for_gpu}};
+                                      .working_bytes = working_bytes,
+                                      .gpu = {plan_for_gpu, begin_counting, begin_for_gpu, end_for_gpu}};

@@ -3,6 +3,7 @@
 #include "io/animation.h"
 #include "io/jxl/jxl.h"
 #include "io/metadata/colour.h"
+#include "io/metadata/selection.h"
 #include <stdlib.h>
 
 enum { DEFAULT_EFFORT = 5, BEST_EFFORT = 8 };
@@ -75,7 +76,7 @@ static bool set_info(const gf_writer *writer, encoding *work, gf_error *error) {
     info.alpha_bits = gf_has_alpha(shape) ? info.bits_per_sample : 0;
     info.uses_original_profile = gf_is_lossless(writer);
     info.orientation = (JxlOrientation)GF_MAX(writer->metadata->orientation, 1);
-    info.intensity_target = writer->options->strip ? 0 : writer->coding.brightest;
+    info.intensity_target = gf_converts_to_srgb(writer->options) ? 0 : writer->coding.brightest;
     info.have_animation = writer->book->planned > 1;
     info.animation = (JxlAnimationHeader){work->per_second, 1, (uint32_t)writer->book->plays};
     return check(gf_libjxl.JxlEncoderSetBasicInfo(work->encoder, &info), "size and type", error);

@@ -305,24 +305,86 @@ bool gf_exif_update(gf_bytes *exif, const gf_change *change, bool oriented, gf_e
     return gf_changes_nothing(change) || erase_unreferenced(exif, error);
 }
 
-bool gf_exif_from_density(gf_bytes *exif, gf_density density, gf_error *error) {
-    enum { ENTRIES = 3, VALUES = 8 + 2 + ENTRIES * GF_EXIF_ENTRY_BYTES + 4 };
-    const uint32_t entries[ENTRIES][3] = {{GF_TAG_X_RESOLUTION, RATIONAL, VALUES},
-                                          {GF_TAG_Y_RESOLUTION, RATIONAL, VALUES + 8},
-                                          {GF_TAG_RESOLUTION_UNIT, SHORT, density.per_inch ? 2 : 1}};
-    if (!gf_bytes_append(exif, "II*\0\x08\0\0\0", 8, error) ||
-        !gf_bytes_append(exif, NULL, VALUES + 8, error))
-        return false;
-    put(*exif, 8, 2, ENTRIES);
-    for (size_t i = 0; i < ENTRIES; i++) {
-        put(*exif, entry_at(8, i), 2, entries[i][0]);
-        put(*exif, entry_at(8, i) + 2, 2, entries[i][1]);
-        put(*exif, entry_at(8, i) + 4, 4, 1);
-        put(*exif, entry_at(8, i) + 8, 4, entries[i][2]);
+static void erase_position(gf_bytes *exif, size_t holder, bool *edited) {
+    size_t entry = find(*exif, holder, GF_TAG_GPS_DIRECTORY),
+           directory = entry ? get(*exif, entry + 8, 4) : 0;
+    if (!entry)
+        return;
+    gf_bytes whole = *exif; // erasing the last thing shortens it
+    *edited = true;
+    put(*exif, entry + 8, 4, 0);
+    remove_entry(*exif, holder, GF_TAG_GPS_DIRECTORY);
+    size_t count = GF_MIN(get(whole, directory, 2), UINT8_MAX);
+    for (size_t i = 0; i < count && holds(whole, entry_at(directory, i), GF_EXIF_ENTRY_BYTES); i++) {
+        size_t size, at = value_of(whole, entry_at(directory, i), &size);
+        if (size > 4)
+            erase_unless_in_use(exif, at, size);
+        erase_unless_in_use(exif, entry_at(directory, i), GF_EXIF_ENTRY_BYTES);
     }
-    for (size_t i = 0; i < 2; i++) {
-        put(*exif, VALUES + 8 * i, 4, (uint32_t)lround(GF_MIN(i ? density.y : density.x, 4e6) * 1000));
-        put(*exif, VALUES + 8 * i + 4, 4, 1000);
+    erase_unless_in_use(exif, directory, 2);
+}
+
+bool gf_exif_remove_position(gf_bytes *exif, bool *edited, gf_error *error) {
+    enum { MOST_COPIES = 4 };
+    for (int i = 0; i < MOST_COPIES; i++) {
+        erase_position(exif, first_directory(*exif), edited);
+        erase_position(exif, gf_exif_directory(*exif, GF_TAG_EXIF_DIRECTORY), edited);
+    }
+    erase_previews(exif);
+    return erase_unreferenced(exif, error);
+}
+
+void gf_exif_keep_tags(gf_bytes exif, bool (*keeps)(const void *user, int tag), const void *user) {
+    size_t details = gf_exif_directory(exif, GF_TAG_EXIF_DIRECTORY), kept = 0;
+    for (size_t i = 0; i < get(exif, details, 2) && holds(exif, entry_at(details, i), GF_EXIF_ENTRY_BYTES);
+         i++)
+        if (keeps(user, (int)get(exif, entry_at(details, i), 2)))
+            memmove(exif.data + entry_at(details, kept++), exif.data + entry_at(details, i),
+                    GF_EXIF_ENTRY_BYTES);
+    put(exif, details, 2, (uint32_t)kept);
+    if (!kept)
+        remove_entry(exif, first_directory(exif), GF_TAG_EXIF_DIRECTORY);
+}
+
+// A directory cannot grow where it lies, so the first one moves to the end, with room for the three tags.
+static bool add_resolution_tags(gf_bytes *exif, gf_error *error) {
+    static const int tags[] = {GF_TAG_X_RESOLUTION, GF_TAG_Y_RESOLUTION, GF_TAG_RESOLUTION_UNIT};
+    size_t old = first_directory(*exif), fresh = GF_ROUND_UP(exif->size, 2), added = 0;
+    for (size_t i = 0; i < GF_COUNT(tags); i++)
+        remove_entry(*exif, old, tags[i]);
+    size_t count = holds(*exif, link_of(*exif, old), 0) ? GF_MIN(get(*exif, old, 2), 4096) : 0,
+           values = entry_at(fresh, count + GF_COUNT(tags)) + 4;
+    if (!gf_bytes_append(exif, NULL, values + 16 - exif->size, error))
+        return false;
+    gf_put(exif->data + 4, 4, exif->data[0] == 'M', fresh);
+    put(*exif, fresh, 2, (uint32_t)(count + GF_COUNT(tags)));
+    for (size_t i = 0; i < count + GF_COUNT(tags); i++) {
+        size_t from = entry_at(old, i - added), to = entry_at(fresh, i);
+        if (added == GF_COUNT(tags) || (i - added < count && get(*exif, from, 2) < (uint32_t)tags[added])) {
+            memcpy(exif->data + to, exif->data + from, GF_EXIF_ENTRY_BYTES);
+            continue;
+        }
+        put(*exif, to, 2, (uint32_t)tags[added]);
+        put(*exif, to + 2, 2, added < 2 ? RATIONAL : SHORT);
+        put(*exif, to + 4, 4, 1);
+        put(*exif, to + 8, 4, added < 2 ? (uint32_t)(values + 8 * added) : 0);
+        added++;
+    }
+    return true;
+}
+
+bool gf_exif_set_density(gf_bytes *exif, gf_density density, gf_error *error) {
+    if (!exif->size && !gf_bytes_append(exif, "II*\0\0\0\0\0", 8, error))
+        return false;
+    bool has_tags = rational_at(*exif, GF_TAG_X_RESOLUTION) && rational_at(*exif, GF_TAG_Y_RESOLUTION) &&
+                    find(*exif, first_directory(*exif), GF_TAG_RESOLUTION_UNIT);
+    if (!has_tags && !add_resolution_tags(exif, error))
+        return false;
+    set_integer(*exif, first_directory(*exif), GF_TAG_RESOLUTION_UNIT, density.per_inch ? 2 : 1);
+    for (int axis = 0; axis < 2; axis++) {
+        size_t at = rational_at(*exif, GF_TAG_X_RESOLUTION + axis);
+        put(*exif, at, 4, (uint32_t)lround(GF_MIN(axis ? density.y : density.x, 4e6) * 1000));
+        put(*exif, at + 4, 4, 1000);
     }
     return true;
 }

@@ -47,5 +47,10 @@ bool gf_listed_picture_at(gf_bytes index, int number, gf_listed_picture *picture
 // Sets the size, resets the orientation if it was applied, and erases stale positions and every preview.
 bool gf_exif_update(gf_bytes *exif, const gf_change *change, bool oriented, gf_error *error);
 
-// Makes EXIF that holds only a resolution.
-bool gf_exif_from_density(gf_bytes *exif, gf_density density, gf_error *error);
+// Erases its bytes too. Sets `*edited` if there was one.
+bool gf_exif_remove_position(gf_bytes *exif, bool *edited, gf_error *error);
+// Unlists the other tags of the Exif directory. Their bytes stay.
+void gf_exif_keep_tags(gf_bytes exif, bool (*keeps)(const void *user, int tag), const void *user);
+
+// It may be empty at first.
+bool gf_exif_set_density(gf_bytes *exif, gf_density density, gf_error *error);

@@ -98,24 +98,34 @@ bool gf_icc_is_for(gf_bytes icc, const char *space) {
     return icc.size >= 132 && !memcmp(icc.data + 36, "acsp", 4) && !memcmp(icc.data + 16, space, 4);
 }
 
-static void update_natives(gf_metadata *metadata, const gf_change *change, gpufilter_format format,
-                           gf_losses *losses) {
-    unsigned outdated = (gf_keeps_samples(change) ? 0 : GF_NEEDS_SAMPLES) |
-                        (gf_keeps_size(change) ? 0 : GF_NEEDS_SCALE) |
-                        (metadata->gain_map.size ? 0 : GF_NEEDS_GAIN_MAP);
+void gf_metadata_keep_natives(gf_metadata *metadata, bool (*keeps)(const void *user, gf_native_block block),
+                              const void *user) {
     gf_bytes *all = &metadata->native;
     size_t kept = 0;
     for (size_t at = 0, size; at < all->size; at += size) {
         gf_native_block block = native_at(all->data + at);
         size = NATIVE_HEADER + block.size;
-        if (block.flags & outdated)
+        if (!keeps(user, block))
             continue;
-        if (format != metadata->native_format && !(block.flags & GF_IS_HINT))
-            gf_lose(losses, block.flags & GF_IS_TEXT ? GF_PART_TEXT : GF_PART_OTHER);
         memmove(all->data + kept, all->data + at, size);
         kept += size;
     }
     all->size = kept;
+}
+
+static bool lacks_flags(const void *flags, gf_native_block block) {
+    return !(block.flags & *(const unsigned *)flags);
+}
+
+static void update_natives(gf_metadata *metadata, const gf_change *change, gpufilter_format format,
+                           gf_losses *losses) {
+    unsigned outdated = (gf_keeps_samples(change) ? 0 : GF_NEEDS_SAMPLES) |
+                        (gf_keeps_size(change) ? 0 : GF_NEEDS_SCALE) |
+                        (metadata->gain_map.size ? 0 : GF_NEEDS_GAIN_MAP);
+    gf_metadata_keep_natives(metadata, lacks_flags, &outdated);
+    for (gf_native_block block = {0}; gf_metadata_next_native(metadata, metadata->native_format, &block);)
+        if (format != metadata->native_format && !(block.flags & GF_IS_HINT))
+            gf_lose(losses, block.flags & GF_IS_TEXT ? GF_PART_TEXT : GF_PART_OTHER);
 }
 
 bool gf_metadata_update(gf_metadata *metadata, const gf_change *change, bool oriented,

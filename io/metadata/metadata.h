@@ -60,6 +60,8 @@ bool gf_metadata_copy(gf_metadata *to, const gf_metadata *from, gf_error *error)
 bool gf_metadata_add_native(gf_metadata *metadata, gf_native_block block, gf_losses *losses, gf_error *error);
 // Steps through the blocks that `format` can hold. Start with a zeroed block.
 bool gf_metadata_next_native(const gf_metadata *metadata, gpufilter_format format, gf_native_block *block);
+void gf_metadata_keep_natives(gf_metadata *metadata, bool (*keeps)(const void *user, gf_native_block block),
+                              const void *user);
 
 // Takes the file's GF_PART_COLOUR (a profile), EXIF, XMP or IPTC. A second one that differs from the first is
 // lost, and so is EXIF that is not valid. EXIF may have JPEG's prefix.

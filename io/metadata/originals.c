@@ -63,8 +63,14 @@ bool gf_carry_metadata(gf_metadata *metadata, const gf_change *change, bool orie
     return true;
 }
 
-static gf_part unasked_parts(bool strip) {
-    return strip ? GF_FIRST_STRIPPED_PART : GF_PART_COUNT;
+// `strip` consents to losing all metadata but what it is told to keep.
+static bool is_unasked_loss(const gpufilter_options *options, const gf_losses *losses, gf_part part) {
+    bool holds_facts = part == GF_PART_EXIF || part == GF_PART_XMP || part == GF_PART_IPTC;
+    unsigned concerned = part == GF_PART_COLOUR ? GPUFILTER_KEEP_ICC
+                         : holds_facts          ? GPUFILTER_KEEP_COPYRIGHT | GPUFILTER_KEEP_DATE
+                                                : 0;
+    return gf_is_lost(losses, part) &&
+           (!options->strip || part < GF_FIRST_STRIPPED_PART || options->keep & concerned);
 }
 
 static void describe(const gf_losses *losses, gf_part part, char *text, size_t size) {
@@ -74,8 +80,8 @@ static void describe(const gf_losses *losses, gf_part part, char *text, size_t s
 
 bool gf_permit_losses(const gpufilter_options *options, const gf_losses *losses, gf_error *error) {
     char list[320] = "", one[100];
-    for (gf_part part = 0; part < unasked_parts(options->strip) && !options->allow_loss; part++) {
-        if (!gf_is_lost(losses, part))
+    for (gf_part part = 0; part < GF_PART_COUNT && !options->allow_loss; part++) {
+        if (!is_unasked_loss(options, losses, part))
             continue;
         size_t length = strlen(list);
         describe(losses, part, one, sizeof one);
@@ -86,9 +92,9 @@ bool gf_permit_losses(const gpufilter_options *options, const gf_losses *losses,
 }
 
 void gf_report_losses(const gpufilter_options *options, const gf_losses *losses, bool picture_only) {
-    for (gf_part part = 0; part < unasked_parts(options->strip || picture_only); part++) {
+    for (gf_part part = 0; part < (picture_only ? GF_FIRST_STRIPPED_PART : GF_PART_COUNT); part++) {
         // Salvaging has a warning of its own, which gives the cause.
-        if (!gf_is_lost(losses, part) || part == GF_PART_DAMAGED)
+        if (!is_unasked_loss(options, losses, part) || part == GF_PART_DAMAGED)
             continue;
         char what[100], message[160] = "it has more frames or pages; only the first is used";
         const char *detail = losses->details[part];

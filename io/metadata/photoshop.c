@@ -70,9 +70,8 @@ bool gf_photoshop_read(gf_metadata *metadata, const uint8_t *data, size_t size, 
     return ok;
 }
 
-// A dataset is 0x1C, a record, a number and a length. Record 2's 200 to 202 are a preview, and 7 to 9 an
-// object.
-static void drop_iptc_previews(gf_bytes *iptc) {
+// A dataset is 0x1C, a record, a number and a length.
+void gf_iptc_keep(gf_bytes *iptc, bool (*keeps)(const void *user, int record, int number), const void *user) {
     size_t at = 0, kept = 0;
     while (at + 5 <= iptc->size && iptc->data[at] == 0x1C) {
         const uint8_t *set = iptc->data + at;
@@ -82,7 +81,7 @@ static void drop_iptc_previews(gf_bytes *iptc) {
             length = header <= 9 && at + header <= iptc->size ? gf_get(set + 5, (int)header - 5, true) : 0;
         }
         size_t size = GF_MIN(header + length, iptc->size - at);
-        if (!(set[1] == 2 && set[2] >= 200 && set[2] <= 202) && !(set[1] >= 7 && set[1] <= 9)) {
+        if (keeps(user, set[1], set[2])) {
             memmove(iptc->data + kept, set, size);
             kept += size;
         }
@@ -90,6 +89,22 @@ static void drop_iptc_previews(gf_bytes *iptc) {
     }
     if (kept < at)
         iptc->size = kept;
+}
+
+// Record 2's 200 to 202 are a preview, and 7 to 9 an object.
+static bool is_no_preview(const void *user, int record, int number) {
+    (void)user;
+    return !(record == 2 && number >= 200 && number <= 202) && !(record >= 7 && record <= 9);
+}
+
+void gf_photoshop_drop_resolution(gf_bytes *all) {
+    size_t kept = 0, at = 0;
+    for (resource next; (next = resource_at(all->data, all->size, at)).end; at = next.end)
+        if (next.id != RESOLUTION) {
+            memmove(all->data + kept, all->data + at, next.end - at);
+            kept += next.end - at;
+        }
+    all->size = kept;
 }
 
 // A path is records of 26 bytes. A knot has three points, each y and then x in shares of the side, as 8.24
@@ -133,7 +148,7 @@ void gf_photoshop_update(gf_metadata *metadata, const gf_change *change, gpufilt
         kept += next.end - at;
     }
     all->size = kept;
-    drop_iptc_previews(&metadata->iptc);
+    gf_iptc_keep(&metadata->iptc, is_no_preview, NULL);
 }
 
 bool gf_photoshop_write(const gf_metadata *metadata, gf_bytes *resources, gf_error *error) {

@@ -207,29 +207,37 @@ static bool join(gf_metadata *metadata, gf_xml *packet, gf_xml *extension, size_
     return ok;
 }
 
-bool gf_xmp_update(gf_metadata *metadata, const gf_change *change, bool turned, bool may_extend,
-                   gf_losses *losses, gf_error *error) {
-    gf_xmp_edit edit = {change, turned, metadata->icc.size > 0, losses, metadata->gain_map.size},
-                later = edit;
+bool gf_xmp_apply(gf_metadata *metadata, gf_xmp_edit *edit, void (*pass)(gf_xmp_edit *edit, gf_xml *packet),
+                  bool may_extend, gf_error *error) {
+    gf_xmp_edit later = *edit;
+    gf_losses *losses = edit->losses;
     gf_xml *packet, *extension = NULL;
     bool ok = parse(&metadata->xmp, &packet, losses, error) &&
               parse(&metadata->xmp_extension, &extension, losses, error);
     if (ok && packet)
-        correct_all(&edit, packet);
+        pass(edit, packet);
     if (ok && extension)
-        correct_all(&later, extension);
-    if (edit.failure.status || later.failure.status)
+        pass(&later, extension);
+    if (edit->failure.status || later.failure.status)
         ok = gf_fail_memory(error);
     bool stays_apart = packet && extension && may_extend && !later.edited;
     if (!stays_apart) {
-        gf_xmp_remove(&edit, gf_xml_find(packet, "HasExtendedXMP"));
+        gf_xmp_remove(edit, gf_xml_find(packet, "HasExtendedXMP"));
         gf_bytes_free(&metadata->xmp_extension);
     }
-    if (ok && edit.edited)
+    if (ok && edit->edited)
         ok = rewrite(&metadata->xmp, packet, error);
     if (ok && extension && !stays_apart)
         ok = join(metadata, packet, extension, may_extend ? GF_MAX_JPEG_XMP : SIZE_MAX, losses, error);
+    edit->edited |= later.edited;
+    edit->has_properties |= later.has_properties;
     gf_xml_free(packet);
     gf_xml_free(extension);
     return ok;
+}
+
+bool gf_xmp_update(gf_metadata *metadata, const gf_change *change, bool turned, bool may_extend,
+                   gf_losses *losses, gf_error *error) {
+    gf_xmp_edit edit = {change, turned, metadata->icc.size > 0, losses, metadata->gain_map.size};
+    return gf_xmp_apply(metadata, &edit, correct_all, may_extend, error);
 }

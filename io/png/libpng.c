@@ -1,5 +1,6 @@
 #include "io/png/libpng.h"
 
+#include "core/watch.h"
 #include "io/png/chunks.h"
 #include <stdlib.h>
 #include <string.h>
@@ -71,8 +72,11 @@ static bool write_header(const gf_writer *writer, png_structp codec, png_infop i
 static bool write_rows(const gf_writer *writer, const gf_libpng *state, gf_strip rows, gf_error *error) {
     if (!rows.span.top && !write_header(writer, state->codec, state->info, error))
         return false;
-    for (int y = rows.span.top; y < rows.span.bottom; y++)
+    for (int y = rows.span.top; y < rows.span.bottom; y++) {
+        if (!gf_check_cancelled(error)) // zlib's best can take seconds over a megabyte
+            return false;
         png_write_row(state->codec, gf_row(rows, y));
+    }
     if (rows.span.bottom == writer->shape.height)
         png_write_end(state->codec, NULL);
     return true;

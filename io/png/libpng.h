@@ -17,3 +17,5 @@ bool gf_libpng_init(gf_libpng *state, bool writing, gf_file *file, gf_error *err
 // The writer's two functions. `*state` starts as NULL.
 bool gf_libpng_write(void **state, const gf_writer *writer, gf_strip rows, gf_error *error);
 void gf_libpng_close(void *state);
+// The whole of an 8-bit RGBA picture.
+bool gf_png_write_with_palette(const gf_writer *writer, gf_strip frame, gf_error *error);

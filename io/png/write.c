@@ -4,6 +4,7 @@
 #include "io/png/chunks.h"
 #include "io/png/deflate.h"
 #include "io/png/libpng.h"
+#include "io/quantiser.h"
 #include "kernels/png/block.h"
 
 #include <libdeflate.h>
@@ -34,7 +35,8 @@ typedef struct {
 
 // Files that came with a palette or single bits were made to be small, and have few bytes to compress.
 static bool uses_libpng(const gf_writer *writer) {
-    return writer->options->best_compression || writer->palette || (writer->bilevel && writer->coding.packed);
+    return writer->options->best_compression || writer->options->colors || writer->palette ||
+           (writer->bilevel && writer->coding.packed);
 }
 
 static size_t line_bytes(const gf_writer *writer) {
@@ -52,6 +54,8 @@ static int portion_count(const gf_writer *writer) {
 }
 
 static size_t working_bytes(const gf_writer *writer) {
+    if (writer->options->colors)
+        return gf_pixel_count(writer->shape) + GF_QUANTISER_BYTES;
     return sizeof(portion) * (size_t)portion_count(writer) + 4 * line_bytes(writer);
 }
 
@@ -176,6 +180,8 @@ static bool start(gf_writer *writer, gf_error *error) {
 }
 
 static bool write_png(gf_writer *writer, gf_strip rows, gf_error *error) {
+    if (writer->options->colors)
+        return gf_png_write_with_palette(writer, rows, error);
     if (!writer->state && !gf_new_state(&writer->state, sizeof(png_writer), error))
         return false;
     png_writer *state = writer->state;
@@ -235,8 +241,9 @@ const gf_writer_ops gf_png_writer = {.channels = {0, 1, 2, 3, 4},
                                      .max_side = GF_MAX_SIDE,
                                      .holds_metadata = true,
                                      .holds_iptc = true,
+                                     .has_palette = true,
                                      .working_bytes = working_bytes,
                                      .write = write_png,
                                      .close = close_png,
-                                     .gpu = {plan_for_gpu, begin_for_gpu, end_for_gpu},
+                                     .gpu = {plan_for_gpu, NULL, begin_for_gpu, end_for_gpu},
                                      .pages = &gf_apng_book};

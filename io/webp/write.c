@@ -128,7 +128,7 @@ static bool write_container(const gf_writer *writer, WebPData image, gf_error *e
     WebPData assembled = {0};
     WebPMux *mux = WebPMuxCreate(&image, 0);
     bool ok = (metadata->exif.size || metadata->density.x == 0 ||
-               gf_exif_from_density(&density, metadata->density, error)) &&
+               gf_exif_set_density(&density, metadata->density, error)) &&
               ((mux && attach(mux, "ICCP", metadata->icc) &&
                 attach(mux, "EXIF", density.size ? density : metadata->exif) &&
                 attach(mux, "XMP ", metadata->xmp) && WebPMuxAssemble(mux, &assembled) == WEBP_MUX_OK) ||

@@ -41,8 +41,8 @@ typedef struct {
 } gf_jpeg_encode_tables;
 
 enum {
-    // A block is at most a DC code and value of 11 + 11 bits, and 63 AC ones of 16 + 10.
-    GF_JPEG_SLOT_BYTES = 256 * GF_CEIL_DIV(22 + 63 * 26, 8) + 16,
+    // A block is at most a DC code and value of 12 + 11 bits, and 63 AC ones of 16 + 10.
+    GF_JPEG_SLOT_BYTES = 256 * GF_CEIL_DIV(23 + 63 * 26, 8) + 16,
     GF_JPEG_BLOCK_WORDS = 33, // 64 samples of 16 bits, and a word to spread the banks
     GF_JPEG_ENCODE_SHARED = 4 * (256 * GF_JPEG_BLOCK_WORDS + 256) + sizeof(gf_jpeg_encode_tables),
     GF_JPEG_STUFF_SHARED = 2 * 16 * 256 + 16,

@@ -1,4 +1,5 @@
-// Each adds the four unsigned bytes of `samples`, times four weights, to `sum`. Part of prelude.cuh.
+// Each adds the four unsigned bytes of `samples`, times four weights, to `sum`, or else a pair of them.
+// Part of prelude.cuh.
 #pragma once
 
 #if __CUDA_ARCH__ >= 610
@@ -9,10 +10,16 @@ GF_DEVICE int dot_int8(uint32_t samples, uint32_t weights, int sum) {
 GF_DEVICE uint32_t dot_uint8(uint32_t samples, uint32_t weights, uint32_t sum) {
     return __dp4a(samples, weights, sum);
 }
-GF_DEVICE int dot_int16(uint32_t samples, uint32_t low, uint32_t high, int sum) {
-    asm("dp2a.lo.s32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(low), "r"(samples), "r"(sum));
-    asm("dp2a.hi.s32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(high), "r"(samples), "r"(sum));
+GF_DEVICE int dot_low_pair(uint32_t samples, uint32_t weights, int sum) {
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(weights), "r"(samples), "r"(sum));
     return sum;
+}
+GF_DEVICE int dot_high_pair(uint32_t samples, uint32_t weights, int sum) {
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(weights), "r"(samples), "r"(sum));
+    return sum;
+}
+GF_DEVICE int dot_int16(uint32_t samples, uint32_t low, uint32_t high, int sum) {
+    return dot_high_pair(samples, high, dot_low_pair(samples, low, sum));
 }
 GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uint32_t sum) {
     return __dp2a_hi(high, samples, __dp2a_lo(low, samples, sum));
@@ -34,6 +41,12 @@ GF_DEVICE uint32_t dot_uint8(uint32_t samples, uint32_t weights, uint32_t sum) {
 }
 GF_DEVICE int dot_int16(uint32_t samples, uint32_t low, uint32_t high, int sum) {
     return dot<int16_t>(samples, (uint64_t)high << 32 | low, sum);
+}
+GF_DEVICE int dot_low_pair(uint32_t samples, uint32_t weights, int sum) {
+    return dot_int16(samples, weights, 0, sum);
+}
+GF_DEVICE int dot_high_pair(uint32_t samples, uint32_t weights, int sum) {
+    return dot_int16(samples, 0, weights, sum);
 }
 GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uint32_t sum) {
     return dot<uint16_t>(samples, (uint64_t)high << 32 | low, sum);

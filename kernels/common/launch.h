@@ -2,61 +2,77 @@
 #pragma once
 #include "kernels/common/work.h"
 
-#define GF_KERNELS(X)    \
-    X(transfer)          \
-    X(copy)              \
-    X(convert)           \
-    X(gray_rgb8)         \
-    X(blur_fused)        \
-    X(remap)             \
-    X(detail)            \
-    X(resample_rows8)    \
-    X(resample_columns8) \
-    X(png_encode)        \
-    X(png_send)          \
-    X(jpeg_encode)       \
-    X(jpeg_measure)      \
-    X(jpeg_send)         \
-    X(jpeg_count_bytes)  \
-    X(jpeg_unstuff)      \
-    X(jpeg_synchronise)  \
-    X(jpeg_coefficients) \
-    X(jpeg_invert)       \
-    X(jpeg_gather)       \
-    X(jpeg_colour)       \
-    X(png_inflate)       \
-    X(png_unfilter)      \
-    X(png_expand)        \
-    X(gray_rgba8)        \
-    X(long_blur_columns) \
-    X(long_blur_rows)    \
-    X(wide_blur_columns) \
-    X(wide_blur_rows)    \
-    X(box_columns)       \
-    X(box_rows)          \
-    X(convolve_int8)     \
-    X(convolve_int16)    \
-    X(convolve_any)      \
-    X(lookup8)           \
-    X(lookup16)          \
-    X(colour_rgb8)       \
-    X(colour_rgba8)      \
-    X(colour16)          \
-    X(shaper)            \
-    X(histogram)         \
-    X(sobel8)            \
-    X(sobel16)           \
-    X(median3)           \
-    X(median5)           \
-    X(median7)           \
-    X(median9)           \
-    X(median_sliding)    \
-    X(median16)          \
-    X(extreme_columns)   \
-    X(extreme_rows)      \
-    X(bilateral)         \
-    X(resample_rgba8)    \
-    X(resample_any)      \
+#define GF_KERNELS(X)     \
+    X(transfer)           \
+    X(copy)               \
+    X(convert)            \
+    X(gray_rgb8)          \
+    X(blur_fused)         \
+    X(remap)              \
+    X(detail)             \
+    X(resample_rows8)     \
+    X(resample_columns8)  \
+    X(png_encode)         \
+    X(png_send)           \
+    X(jpeg_encode)        \
+    X(jpeg_count_symbols) \
+    X(jpeg_measure)       \
+    X(jpeg_send)          \
+    X(jpeg_count_bytes)   \
+    X(jpeg_unstuff)       \
+    X(jpeg_synchronise)   \
+    X(jpeg_coefficients)  \
+    X(jpeg_invert)        \
+    X(jpeg_gather)        \
+    X(jpeg_colour)        \
+    X(png_inflate)        \
+    X(png_unfilter)       \
+    X(png_expand)         \
+    X(gray_rgba8)         \
+    X(long_blur_columns)  \
+    X(long_blur_rows)     \
+    X(wide_blur_columns)  \
+    X(wide_blur_rows)     \
+    X(box_columns)        \
+    X(box_rows)           \
+    X(convolve_int8)      \
+    X(convolve_int16)     \
+    X(convolve_any)       \
+    X(lookup8)            \
+    X(lookup16)           \
+    X(colour_rgb8)        \
+    X(colour_rgba8)       \
+    X(colour16)           \
+    X(shaper)             \
+    X(histogram)          \
+    X(sobel8)             \
+    X(sobel16)            \
+    X(median3)            \
+    X(median5)            \
+    X(median7)            \
+    X(median9)            \
+    X(median_sliding)     \
+    X(median16)           \
+    X(extreme_columns)    \
+    X(extreme_rows)       \
+    X(bilateral)          \
+    X(resample_rgba8)     \
+    X(resample_any)       \
+    X(pad)                \
+    X(overlay8)           \
+    X(overlay16)          \
+    X(warp8)              \
+    X(warp_any)           \
+    X(cube8)              \
+    X(cube16)             \
+    X(thin)               \
+    X(edges_label)        \
+    X(edges_join)         \
+    X(edges_keep)         \
+    X(clahe_count)        \
+    X(clahe_tables)       \
+    X(clahe8)             \
+    X(clahe16)            \
     X(tensor)
 
 #define GF_KERNEL_ID(name) GF_KERNEL_##name,
@@ -111,6 +127,13 @@ enum {
     GF_EXTREME_SPAN = 4096,   // bytes of a row that one block makes
     GF_RESAMPLE_ROWS = 8,     // per thread
     GF_SHAPER_ROWS = 16,      // likewise; a block's pixels then outweigh its tables
+    GF_PAD_ROWS = 4,          // likewise
+    GF_QUAD_ROWS = 4,         // likewise
+
+    GF_WARP_TILE_WIDTH = 64, // a rotating block's output
+    GF_WARP_TILE_ROWS = 32,
+    GF_WARP_BOX =
+        80, // columns of input: the tile's diagonal, its taps, and a start that is rounded down to four
 };
 
 // A block's width, in kernels whose tiles can outgrow 48 KiB.
@@ -200,4 +223,17 @@ GF_INLINE int gf_pixel_tile_pitch(const gf_work *work, int radius) {
 // Rows that one thread slides a box over: enough to dwarf summing the first window.
 GF_INLINE int gf_box_chunk_rows(int radius) {
     return GF_MAX(32, 2 * radius);
+}
+
+// In words.
+GF_INLINE int gf_warp_pitch(int channels) {
+    return GF_ROUND_UP((channels == 1 ? 1 : 2) * GF_WARP_BOX, 32);
+}
+GF_INLINE int gf_warp_box_rows(const gf_warp_params *map) {
+    int32_t sine = GF_MAX(map->across[1], -map->across[1]);
+    return ((sine * (GF_WARP_TILE_WIDTH - 1) + map->down[1] * (GF_WARP_TILE_ROWS - 1)) >> GF_WARP_BITS) + 5;
+}
+// Two words of weights for each phase, and then the box.
+GF_INLINE int gf_warp_shared_bytes(const gf_work *work) {
+    return 4 * (2 * GF_WARP_PHASES + gf_warp_pitch(work->from.channels) * gf_warp_box_rows(&work->warp));
 }

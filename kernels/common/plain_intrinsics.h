@@ -78,6 +78,12 @@ GF_DEVICE void atomicMin(uint32_t *address, uint32_t value) {
     *address = GF_MIN(*address, value);
 }
 
+GF_DEVICE uint32_t atomicCAS(uint32_t *address, uint32_t expected, uint32_t value) {
+    uint32_t found = *address;
+    *address = found == expected ? value : found;
+    return found;
+}
+
 // One block runs at a time.
 GF_DEVICE int __syncthreads_or(int vote) {
     static int votes, arrived, outcome;

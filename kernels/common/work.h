@@ -102,9 +102,62 @@ typedef struct {
     bool vertical;
     bool weighted; // colour by alpha
     int taps, pitch;
-    bool pads; // the input lies unchanged in the middle
 } gf_resample_params;
 enum { GF_RESAMPLE_BITS = 22 };
+
+// Where the input lies in the output. The table repeats the pixel that is all around it.
+typedef struct {
+    int left, top;
+} gf_pad_params;
+enum { GF_FILL_BYTES = 48 }; // whole chunks, and whole pixels of any type
+
+// Output (x, y) lies at origin + x across + y down of the input, x first, with GF_WARP_BITS of fraction.
+typedef struct {
+    int64_t origin[2];
+    int32_t across[2], down[2];
+    uint16_t fill[4]; // the pixel beyond the input
+} gf_warp_params;
+enum {
+    GF_WARP_BITS = 22,
+    GF_WARP_PHASE_BITS = 8,
+    GF_WARP_PHASES = 1 << GF_WARP_PHASE_BITS,
+    GF_WARP_WEIGHT_BITS = GF_RESAMPLE_BITS / 2
+};
+
+// At 8 bits, the table has a uint32 for each entry, with a code for each colour. A sample is (gain * their
+// sum, weighted in 255ths, + bias) >> GF_CUBE_GAIN_BITS. At 16 bits, it has GF_CUBE_PLACES uint32s, for where
+// each sample of each colour lies along its axis, and then three int32 samples for each entry.
+typedef struct {
+    int side;
+    int32_t gain, bias;
+} gf_cube_params;
+enum {
+    GF_CUBE_CODE_BITS = 10,
+    GF_CUBE_GAIN_BITS = 22,
+    GF_CUBE_PLACES = 3 << 16,
+    GF_CUBE_FRACTION_BITS = 20, // of a place
+    GF_CUBE_FINE_BITS = 4,      // of an entry's sample
+};
+
+// A peak of the gradient is a strong mark above `high`, and else a weak one above `low`.
+typedef struct {
+    int low, high;
+} gf_canny_params;
+enum { GF_WEAK = 1, GF_STRONG = 255, GF_TAN_22 = 27146 }; // 22.5 degrees, in 65536ths
+
+// The table has a place for each column, and then for each row.
+typedef struct {
+    int tiles; // along a side; they may pass the image's edge
+    int tile_width, tile_rows;
+    int bands;      // of a tile, that the GPU counts apart
+    uint32_t limit; // of a bin
+    float scale;    // from a count to a level
+} gf_clahe_params;
+typedef struct __attribute__((aligned(4))) {
+    uint8_t before, after; // the tiles whose centres it lies between
+    uint16_t weight;       // of the second
+} gf_clahe_place;
+enum { GF_CLAHE_BITS = 11 };
 
 typedef struct {
     gf_shape from, to;
@@ -121,6 +174,12 @@ typedef struct {
         gf_rank_params rank;
         gf_bilateral_params bilateral;
         gf_resample_params resample;
+        gf_pad_params pad;
+        gf_box overlay; // whole quads; the table has its pixels, with the image's colours and then alpha
+        gf_warp_params warp;
+        gf_cube_params cube;
+        gf_canny_params canny;
+        gf_clahe_params clahe;
         gf_encode_params encode;
         gf_decode_params decode;
         gf_tensor_params tensor;
@@ -148,4 +207,14 @@ GF_INLINE const int32_t *gf_resample_weights(const gf_work *work, int position) 
 }
 GF_INLINE int gf_resample_first(const gf_work *work, int position) {
     return gf_resample_weights(work, work->resample.vertical ? work->to.height : work->to.width)[position];
+}
+
+GF_INLINE const uint8_t *gf_overlay_at(const gf_work *work, gf_shape shape, int x, int y) {
+    gf_box area = work->overlay;
+    size_t index = (size_t)(y - area.top) * (size_t)area.width + (size_t)(x - area.left);
+    return (const uint8_t *)work->table + index * (size_t)((gf_colours(shape) + 1) * shape.depth / 8);
+}
+
+GF_INLINE size_t gf_clahe_table_bytes(const gf_work *work) {
+    return 256 * (size_t)work->clahe.tiles * (size_t)work->clahe.tiles;
 }

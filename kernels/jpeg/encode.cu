@@ -113,26 +113,33 @@ GF_DEVICE uint64_t quantise_block(uint32_t *words, const uint32_t *divisors, con
     return present;
 }
 
-// Calls `put` with each code and the value that follows it (T.81, F.1.2).
-template <typename Put>
-GF_DEVICE void code_block(const encoder_memory &memory, int chroma, int dc_change, uint64_t present,
-                          Put put) {
-    auto put_value = [&](const uint32_t *codes, int value) {
+// What a thread knows of its 8x8 block, whose coefficients are in shared memory.
+struct own_block {
+    bool writes;
+    int chroma, dc_change;
+    uint64_t present;
+};
+
+// Calls `visit` with each symbol's entry in the tables, and the value and count of the bits that follow it
+// (T.81, F.1.2).
+template <typename Visit> GF_DEVICE void each_symbol(encoder_memory &memory, own_block block, Visit visit) {
+    auto visit_value = [&](uint32_t *entries, int value) {
         int bits = value ? gf_highest_bit(GF_MAX(value, -value)) + 1 : 0;
-        put(codes[bits] >> 8 << bits | ((value - (value < 0)) & ((1 << bits) - 1)),
-            (int)(codes[bits] & 255) + bits);
+        visit(entries + bits, (value - (value < 0)) & ((1 << bits) - 1), bits);
     };
-    const uint32_t *codes = memory.tables.ac_codes[chroma];
-    put_value(memory.tables.dc_codes[chroma], dc_change);
+    if (!block.writes)
+        return;
+    uint32_t *entries = memory.tables.ac_codes[block.chroma];
+    visit_value(memory.tables.dc_codes[block.chroma], block.dc_change);
     int at = 0;
-    for (present >>= 1; present;) {
+    for (uint64_t present = block.present >> 1; present;) {
         int zeros = gf_lowest_bit(present | 1 << 16), step = GF_MIN(zeros + 1, 16);
         at += step;
         present >>= step;
-        put_value(codes + 16 * (step - 1), ((const int16_t *)memory.blocks[thread_index()])[at]);
+        visit_value(entries + 16 * (step - 1), ((const int16_t *)memory.blocks[thread_index()])[at]);
     }
     if (at < 63)
-        put(codes[0] >> 8, (int)(codes[0] & 255));
+        visit(entries, 0, 0);
 }
 
 // The thread that holds the same component's previous block.
@@ -141,8 +148,7 @@ GF_DEVICE int previous_block(int block, int unit_blocks, int lumas) {
     return block - (member >= lumas ? unit_blocks : member ? 1 : unit_blocks - lumas + 1);
 }
 
-GF_KERNEL(jpeg_encode) {
-    encoder_memory &memory = *(encoder_memory *)shared_after_scan();
+GF_DEVICE own_block transform_piece(const gf_work &work, encoder_memory &memory) {
     int across = work.encode.jpeg.across, down = work.encode.jpeg.down, thread = thread_index();
     int unit_blocks = gf_jpeg_unit_blocks(work.from, across, down), own = gf_jpeg_piece_units(unit_blocks);
     int first = block_x() * own - 1, count = GF_MIN(own + 1, work.encode.jpeg.units - first);
@@ -166,21 +172,39 @@ GF_KERNEL(jpeg_encode) {
     int previous = previous_block(thread, unit_blocks, across * down);
     while (writes && memory.dc[previous] == DUMMY)
         previous--;
-    int dc_change = writes && real ? dc - memory.dc[previous] : 0;
+    return {writes, chroma, writes && real ? dc - memory.dc[previous] : 0, present};
+}
+
+// The tables come with zeros for codes, and a block counts there. The second set of tables has the totals.
+GF_KERNEL(jpeg_count_symbols) {
+    encoder_memory &memory = *(encoder_memory *)shared_after_scan();
+    each_symbol(memory, transform_piece(work, memory),
+                [](uint32_t *count, int, int) { atomicAdd(count, 1U); });
+    __syncthreads();
+    const uint32_t *counts = (const uint32_t *)&memory.tables;
+    uint32_t *totals = (uint32_t *)((gf_jpeg_encode_tables *)work.table + 1);
+    for (int i = thread_index(); i < (int)(offsetof(gf_jpeg_encode_tables, divisors) / 4); i += GF_BLOCK)
+        if (counts[i])
+            atomicAdd(totals + i, counts[i]);
+}
+
+GF_KERNEL(jpeg_encode) {
+    encoder_memory &memory = *(encoder_memory *)shared_after_scan();
+    own_block block = transform_piece(work, memory);
     uint32_t bits = 0, *slot = slot_of(work, block_x(), GF_JPEG_SLOT_BYTES);
-    if (writes)
-        code_block(memory, chroma, dc_change, present, [&](uint32_t, int length) { bits += length; });
+    each_symbol(memory, block,
+                [&](const uint32_t *code, int, int length) { bits += (*code & 255) + length; });
     scanned place = scan_block(bits);
     slot[place.before / 32] = 0;
-    if (thread == 0) {
+    if (thread_index() == 0) {
         slot[place.total / 32] = 0;
         pieces_of(work)[block_x()].bits = place.total;
     }
     __syncthreads();
     bit_writer writer = writer_at(slot, place.before);
-    if (writes)
-        code_block(memory, chroma, dc_change, present,
-                   [&](uint32_t value, int length) { put_falling(writer, value, length); });
+    each_symbol(memory, block, [&](const uint32_t *code, int value, int length) {
+        put_falling(writer, *code >> 8 << length | value, (int)(*code & 255) + length);
+    });
     finish_falling(writer);
 }
 

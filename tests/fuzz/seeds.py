@@ -125,7 +125,7 @@ def seeds(program):
             encoded("L", "TIFF", exif=exif()),
             laid_out(3, "f4", photometric="rgb"),
             laid_out(1, "i2"),
-            encoded("1", "TIFF", compression="group4", save_all=True, append_images=[Image.new("P", (5, 4))]),
+            encoded("1", "TIFF", compression="group4", save_all=True, append_images=[Image.new("1", (5, 4))]),
             with_tags(),
             with_tags(bigtiff=True, byteorder=">"),
             encoded("RGB", "WEBP", xmp=XMP, **tagged),
@@ -148,6 +148,10 @@ def seeds(program):
             bitmap(16, 3, bytes(range(24)), struct.pack("<4I", 0xF00, 0xF0, 0xF, 0xF000)),
             bitmap(24, 0, bytes(32), bytes(20) + struct.pack("<12I", *[1 << 28] * 9, *[2 << 16] * 3)),
             bitmap(32, 0, bytes(40), bytes(16) + b"DEBM" + struct.pack("<52xII4x", 164, len(profile)), after=profile),
+        ],
+        "colour_table": [
+            b'TITLE "a"\r\nLUT_3D_SIZE 2 # b\nDOMAIN_MAX 1 2 1e0\n' + b"0 .5 1\n" * 8,
+            "LUT_1D_SIZE 2\nLUT_1D_INPUT_RANGE 0 1\n0 0 0\n1\t1 1".encode("utf-16"),
         ],
     }
 

@@ -10,7 +10,7 @@ public final class Options {
     /** As in gpufilter_jni.c. 0 is the library's default for each. */
     private enum Setting {
         QUALITY, SUBSAMPLING, DEPTH, CHANNELS, LOSSLESS, BEST_COMPRESSION, STRIP, NO_ORIENT, SALVAGE,
-        FIRST_PAGE, LAST_PAGE, EFFORT
+        FIRST_PAGE, LAST_PAGE, EFFORT, PROGRESSIVE, MAX_BYTES, COLORS, STRIP_GPS, KEEP, DPI
     }
 
     final int[] settings;
@@ -38,6 +38,71 @@ public final class Options {
      */
     public Options strip(boolean strip) {
         return with(Setting.STRIP, strip);
+    }
+
+    /**
+     * Chooses what {@link #strip} spares. With the profile, it does not convert the colours.
+     *
+     * @param icc the colour profile
+     * @param copyright the copyright and the author
+     * @param date when it was taken and changed
+     * @return the changed copy
+     */
+    public Options keep(boolean icc, boolean copyright, boolean date) {
+        return with(Setting.KEEP, (icc ? 1 : 0) | (copyright ? 2 : 0) | (date ? 4 : 0));
+    }
+
+    /**
+     * Removes the position from EXIF, XMP and IPTC, and keeps the rest.
+     *
+     * @param strip by default false
+     * @return the changed copy
+     */
+    public Options stripGps(boolean strip) {
+        return with(Setting.STRIP_GPS, strip);
+    }
+
+    /**
+     * States a resolution.
+     *
+     * @param dpi from 1 to 65535
+     * @return the changed copy
+     */
+    public Options dpi(int dpi) {
+        require(dpi >= 1 && dpi <= 65535, "dpi must be from 1 to 65535", dpi);
+        return with(Setting.DPI, dpi);
+    }
+
+    /**
+     * Writes a progressive JPEG.
+     *
+     * @param progressive by default false
+     * @return the changed copy
+     */
+    public Options progressive(boolean progressive) {
+        return with(Setting.PROGRESSIVE, progressive);
+    }
+
+    /**
+     * Takes the highest quality, up to {@link #quality}, whose file fits. The image fails if none does.
+     *
+     * @param bytes from 1
+     * @return the changed copy
+     */
+    public Options maxBytes(int bytes) {
+        require(bytes >= 1, "maxBytes must be positive", bytes);
+        return with(Setting.MAX_BYTES, bytes);
+    }
+
+    /**
+     * Writes a PNG or GIF with a palette.
+     *
+     * @param count from 2 to 256
+     * @return the changed copy
+     */
+    public Options colors(int count) {
+        require(count >= 2 && count <= 256, "colors must be from 2 to 256", count);
+        return with(Setting.COLORS, count);
     }
 
     /**
@@ -106,7 +171,7 @@ public final class Options {
     }
 
     /**
-     * Makes PNG, TIFF and WebP smaller, and slower to write.
+     * Makes the file smaller, and slower to write.
      *
      * @param best by default false
      * @return the changed copy

@@ -4,7 +4,7 @@ import ctypes
 import os
 import weakref
 from ctypes import byref, c_void_p
-from typing import Literal, TypeVar, get_args
+from typing import Literal, TypeVar, cast, get_args
 
 import numpy as np
 
@@ -94,6 +94,12 @@ class Context:
             raise TypeError("an image is a NumPy array, or an array on the GPU; try numpy.asarray")
         source = _arrays.describe(image)
         with _native.parsed(chain, allow_files) as steps:
+            if "--trim" in chain and isinstance(image, np.ndarray):  # only the pixels tell the size
+                try:
+                    _native.call("load_pixels", handle, steps, byref(source), byref(shape), None, None)
+                    return cast(Array, _arrays.copy_of(shape))
+                finally:
+                    _native.library.gpufilter_free(c_void_p(shape.pixels))
             _native.call("output_shape", steps, byref(source), byref(shape), None)
             result: Array = _arrays.new_like(image, shape)
             arguments = (handle, steps, byref(source), byref(_arrays.describe(result)))

@@ -7,7 +7,7 @@ import os
 import stat
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from ctypes import byref, c_size_t, c_void_p
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -190,6 +190,13 @@ def _pages_of(pages: Pages | None) -> tuple[int, int]:
     return _native.count(first, "pages"), _native.count(last, "pages")
 
 
+def _kept(names: Iterable[str], strip: bool) -> int:
+    kinds, given = ["icc", "copyright", "date"], set(names.split(",") if isinstance(names, str) else names)
+    if not given <= set(kinds) or (given and not strip):
+        raise ValueError(f"keep names what strip=True spares, from {kinds}, not {names!r}")
+    return sum(1 << kinds.index(name) for name in given)
+
+
 def convert(
     source: Source,
     chain: str = "",
@@ -202,6 +209,12 @@ def convert(
     subsampling: int | None = None,
     lossless: bool = False,
     best_compression: bool = False,
+    progressive: bool = False,
+    max_bytes: int | None = None,
+    colors: int | None = None,
+    strip_gps: bool = False,
+    keep: Iterable[str] = (),
+    dpi: float | None = None,
     channels: int | None = None,
     depth: int | None = None,
     orient: bool = True,
@@ -220,8 +233,14 @@ def convert(
     quality: 1 to 100, for lossy formats; by default 90, or 75 for AVIF.
     effort: 1 (quick) to 9 (small), for WebP, AVIF and JPEG XL.
     subsampling: 420 (the default), 422 or 444, for JPEG and AVIF.
-    lossless: for WebP, AVIF and JPEG XL.
-    best_compression: smaller and slower, for all but JPEG.
+    lossless: for WebP, AVIF and JPEG XL; or for a JPEG that is only turned or has its metadata edited.
+    best_compression: smaller and slower.
+    progressive: for JPEG.
+    max_bytes: take the highest quality, up to `quality`, that fits; Status.LIMIT if none does.
+    colors: a palette of 2 to 256, for PNG and GIF.
+    strip_gps: remove the position, and keep the other metadata.
+    keep: what `strip` spares, from "icc", "copyright" and "date".
+    dpi: the resolution to state.
     strip: convert to sRGB and drop all metadata. Otherwise it is kept, with any GPS position.
 
     The other arguments are those of `load`.
@@ -237,6 +256,12 @@ def convert(
         subsampling=_native.count(subsampling, "subsampling"),
         lossless=lossless,
         best_compression=best_compression,
+        progressive=progressive,
+        max_bytes=_native.count(max_bytes, "max_bytes"),
+        colors=_native.count(colors, "colors"),
+        strip_gps=strip_gps,
+        keep=_kept(keep, strip),
+        dpi=dpi or 0,
         channels=_native.count(channels, "channels"),
         depth=_native.count(depth, "depth"),
         no_orient=not orient,

@@ -83,7 +83,11 @@ class Options(ctypes.Structure):
         *[(name, c_bool) for name in ["allow_loss", "keep_times", "check_only"]],
         ("deadline", c_double),
         ("range", c_double * 2),
-        *[(name, c_int) for name in ["first_page", "last_page", "effort"]],
+        *[(name, c_int) for name in ["first_page", "last_page", "effort", "size_number"]],
+        *[(name, c_bool) for name in ["progressive", "strip_gps"]],
+        *[(name, c_int) for name in ["keep", "colors"]],
+        ("max_bytes", ctypes.c_uint64),
+        ("dpi", c_double),
     ]
 
 
