@@ -11,21 +11,30 @@ from PIL import Image, ImageDraw
 DOCS = Path(__file__).parent
 SAMPLES = DOCS.parent / "samples"
 CELL, LABEL, COLUMNS = (200, 134), 18, 5
-HARBOUR = ["--resize", "400x268^", "--crop", "200x134+40+70"]
+HARBOUR = ["--resize", "400x268^", "--crop", "200x134+40+70", "--overlay-width", "50%"]
 # Filters that show best on another sample, and what prepares it.
 SCAN = ("scan.jpg", ["--resize", "50%", "--crop", "200x134"])
 LOGO = ("logo.png", ["--resize", "200x134"])
-SUBJECTS = {"threshold": SCAN, "adaptive-threshold": SCAN, "auto-contrast": SCAN, "flatten": LOGO}
-SHOWN_AS = {"crop": "100x100", "convolve": "emboss", "median": "3"}
+FRAMED = ("harbour.jpg", ["--resize", "130x", "--pad", "200x134"])
+SKEWED = ("scan.jpg", ["--resize", "50%", "--rotate", "6", "--crop", "200x134+40+30"])
+SUBJECTS = {
+    "threshold": SCAN,
+    "adaptive-threshold": SCAN,
+    "auto-contrast": SCAN,
+    "flatten": LOGO,
+    "trim": FRAMED,
+    "deskew": SKEWED,
+}
+SHOWN_AS = {"crop": "100x100", "convolve": "emboss", "median": "3", "rotate": "20"}
 
 
 def output_of(*command: str) -> bytes:
-    return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True, cwd=SAMPLES).stdout
 
 
 def filters(program: str) -> list[tuple[str, str, str, str]]:
     """The name, usage, definition and example argument of each."""
-    listed = output_of(program, "--help").decode().split("Filters")[1].split("Edges")[0]
+    listed = output_of(program, "--help").decode().split("Filters")[1].split("For the steps")[0]
     found = []
     for name in re.findall(r"^  --([a-z-]+)", listed, re.MULTILINE):
         title, details, example = output_of(program, "--help", name).decode().split("\n\n")
@@ -42,7 +51,7 @@ def table(program: str) -> str:
 def draw_gallery(program: str) -> None:
     harbour = ("harbour.jpg", HARBOUR)
     cells: list[tuple[tuple[str, list[str]], list[str]]] = []
-    for subject in [harbour, SCAN, LOGO]:
+    for subject in [harbour, SCAN, SKEWED, FRAMED, LOGO]:
         cells.append((subject, []))
         for name, _, _, example in filters(program):
             if SUBJECTS.get(name, harbour) == subject:
@@ -62,9 +71,10 @@ def draw_gallery(program: str) -> None:
 
 def main() -> None:
     page = DOCS / "filters.md"
-    rows = table(sys.argv[1])
+    program = str(Path(sys.argv[1]).absolute())
+    rows = table(program)
     page.write_text(re.sub(r"\| Filter \| Definition \|\n(\|.*\n)*", lambda _: rows, page.read_text()))
-    draw_gallery(sys.argv[1])
+    draw_gallery(program)
 
 
 if __name__ == "__main__":

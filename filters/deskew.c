@@ -19,8 +19,9 @@ enum {
     LEAST_SLOPE = 8,
 };
 
-// How far the best slope must stand out from the median one.
-static const double LEAST_PROMINENCE = 4;
+// How far the best slope must stand out from the median one. Three short lines of text give over 10, and
+// photos of a horizon or a building under 7.
+static const double LEAST_PROMINENCE = 8;
 
 typedef struct {
     gf_shape shape;

@@ -102,7 +102,7 @@ def test_pipes_keep_the_format():
         *((["--pages", pages], "all, N or A-B") for pages in ["0", "3-2", "1,2", "2-", "-1", "last"]),
         *((["--range", values], "LOW,HIGH") for values in ["1", "2,1", "0,inf", "0,1,2"]),
         *((["--name", name], "inside the output folder") for name in ["../{stem}", "/tmp/a", "a//b", "{stem}/", ""]),
-        (["--name", "{name}.png"], "{stem}, {page} and {ext}"),
+        (["--name", "{name}.png"], "{stem}, {size}, {page} and {ext}"),
         (["--name", "{stem}-{page}.png"], "--name needs a folder"),
         (["--effort", "10"], "1 to 9"),
         (["--trace", "in.png"], "trace.json"),
@@ -199,12 +199,16 @@ def test_reports():
     assert spans >= {"decode", "encode", *(["copy in", "kernels", "copy out"] if backend == "gpu" else ["filter"])}
 
 
-def test_help_is_short_and_every_example_in_it_runs():
+def test_help_has_short_groups_and_every_example_in_it_runs():
     page = run("--help").stdout.decode()
-    assert len(page.splitlines()) <= 95 and max(map(len, page.splitlines())) <= 80
+    assert max(group.count("\n") for group in page.split("\n\n")) <= 14 and max(map(len, page.splitlines())) <= 80
     save("in.jpg", picture(300, 260))
-    filters = re.findall(r"^  --([a-z-]+)", page.split("Filters")[1].split("Edges")[0], re.MULTILINE)
-    assert "blur" in filters
+    filters = re.findall(r"^  --([a-z-]+)", page.split("Filters")[1].split("For the steps")[0], re.MULTILINE)
+    assert sorted(filters) == sorted(
+        re.findall(r'^    {{"([a-z-]+)"', (ROOT / "filters/registry.c").read_text(), re.MULTILINE)
+    )
+    for sample in ["logo.png", "look.cube"]:
+        Path(sample).symlink_to(ROOT / "samples" / sample)
     for name in filters:
         example = re.search("Example: gpufilter (.*)", run("--help", name).stdout.decode())[1]
         subprocess.run(["sh", "-c", f'"$0" {example}', *command()], check=True)
@@ -285,7 +289,9 @@ def test_offsets_past_two_gigabytes():
 def test_the_help_lists_the_formats_that_the_library_writes():
     listed = run("--format", "nothing", "a", "b", status=2).message.partition("use ")[2].strip()
     names = set(re.split(", | or ", listed))
-    assert "jpeg" in names and names <= set(re.search("--format NAME +(.*)", run("--help").stdout.decode())[1].split())
+    assert "jpeg" in names and names <= set(
+        re.search("--format NAME,... +(.*)", run("--help").stdout.decode())[1].split()
+    )
 
 
 def test_standard_input_is_consumed_even_from_a_file():

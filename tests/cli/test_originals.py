@@ -191,12 +191,6 @@ def test_a_replaced_jpeg_keeps_its_tables_and_sampling(how):
     assert coding("in.jpg")[1] == original[1]
 
 
-def test_lossless_cannot_be_had_from_jpeg():
-    save("in.jpg")
-    assert "--lossless" in run("--lossless", "--flop", "in.jpg", "out.jpg").message
-    assert "--allow-loss" in run("--lossless", "--flop", "--in-place", "in.jpg", status=1).message
-
-
 def test_salvaging_in_place_needs_consent():
     cut = write("in.jpg", JPEG[:-200]).read_bytes()
     assert "damaged data" in run("--salvage", "--in-place", "in.jpg", status=1).message

@@ -1,5 +1,7 @@
 """Runs the commands of docs/recipes.md as they are printed there."""
 
+import json
+import os
 import re
 import runpy
 import shlex
@@ -9,7 +11,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from tool import PROGRAM, ROOT, noise, picture, pillow_samples, png_chunks, refused, run, save, write_pam
+from test_outputs import counts, tagged_photo
+from test_steps import page_of_words
+from tool import (
+    PROGRAM,
+    ROOT,
+    filtered,
+    noise,
+    picture,
+    pillow_pages,
+    pillow_samples,
+    png_chunks,
+    refused,
+    run,
+    save,
+    write_pam,
+)
 
 RECIPES = (ROOT / "docs/recipes.md").read_text()
 
@@ -28,6 +45,64 @@ def test_web_thumbnails():
     big, small = Image.open("thumbs/2024/big.webp"), Image.open("thumbs/small.webp")
     assert (big.format, big.size, small.size) == ("WEBP", (600, 800), (64, 48))
     assert not big.getexif()
+
+
+def test_a_responsive_set():
+    save("photos/a.jpg", picture(900, 60))
+    lines = [json.loads(line) for line in follow("A responsive set").stdout.splitlines()]
+    assert {line["output"]: line["width"] for line in lines} == {
+        f"site/a-{size}w.{extension}": min(size, 900)
+        for size in [400, 800, 1600]
+        for extension in ["jpg", "webp", "avif"]
+    }
+    assert all(os.path.getsize(line["output"]) == line["bytes"] for line in lines)
+
+
+def test_photos_to_share():
+    shutil.copy(ROOT / "samples/logo.png", ".")
+    os.utime(tagged_photo("photos/a.jpg", size=(2100, 1000), quality=98), (1e9, 1e9))
+    follow("Photos to share")
+    shared = Path("shared/a.jpg")
+    assert 270_000 < shared.stat().st_size <= 300_000 and shared.stat().st_mtime == 1e9
+    assert counts(shared) == [0, 0, 3, 3]
+    marked = np.abs(filtered(shared).astype(int) - filtered("photos/a.jpg", "--resize", 2048)).max(2) > 60
+    assert marked[500:, 1600:].sum() == marked.sum() > 10_000
+
+
+def test_originals_without_their_position():
+    photo = tagged_photo("photos/a.jpg", 6)
+    before = filtered(photo, "--no-orient")
+    follow("Originals without their position")
+    assert counts(photo) == [0, 4, 3, 3] and Image.open(photo).size == (48, 64)
+    run("--lossless", "--rotate", 270, "--in-place", photo)
+    assert (filtered(photo) == before).all()
+
+
+def test_product_shots():
+    shot = Image.new("RGB", (200, 200), (250, 250, 250))
+    shot.paste(picture(100, 50), (30, 40))
+    save("shots/a.tif", shot)
+    follow("Product shots")
+    made = Image.open("shop/a.png")
+    rows = (pillow_samples(made.convert("RGB")) < 240).any((1, 2))
+    assert (made.mode, made.size) == ("P", (600, 600)) and rows[150:450].all() and rows.sum() < 312
+
+
+def test_straight_scans():
+    pages = [page_of_words().rotate(degrees, Image.BICUBIC, fillcolor=240) for degrees in [5, -3]]
+    save("scans/a.tif", pages[0], save_all=True, append_images=pages[1:])
+    follow("Straight scans")
+    made = Image.open("archive/a.tif")
+    assert (made.mode, made.info["compression"], made.info["dpi"], made.n_frames) == ("1", "group4", (300, 300), 2)
+    assert all(page[129:570:18].all() and not page[123].all() for page in pillow_pages("archive/a.tif", "L"))
+
+
+def test_looks_and_edges():
+    shutil.copy(ROOT / "samples/look.cube", ".")
+    save("photos/a.png", Image.linear_gradient("L"))
+    follow("Looks and edges")
+    made = pillow_samples("graded/a.png").astype(int)
+    assert made[40, 0, 2] > made[40, 0, 0] + 30 and made[200, 0, 0] > made[200, 0, 2] + 30
 
 
 def test_a_training_set():
@@ -84,7 +159,8 @@ def test_screenshots_compared():
         ("--resize 0x5", "WxH"),
         ("--resize 9x9,cubic", "bicubic"),
         ("--crop 5x", "WxH+X+Y"),
-        ("--rotate 45", "90, 180 or 270"),
+        ("--rotate left", "DEGREES must be a number"),
+        ("--pad 0:1", "W:H"),
         ("--color-matrix 1,2;3,4", "3 rows of 3 or 4"),
     ],
 )
