@@ -17,8 +17,8 @@ from measure import CORES, describe_machine, measure, print_table, scratch_folde
 
 LOGO = Path(__file__).resolve().parents[1] / "samples/logo.png"
 WIDTHS, BYTE_LIMIT = [400, 800, 1600], 300_000
-# The same qualities, and libaom's same speed.
-SAVING = {"jpg": "[Q=80,strip]", "webp": "[Q=80,strip]", "avif": "[Q=80,strip,effort=3]"}
+JPEG, WEBP, AVIF = "jpg[Q=80,strip]", "webp[Q=80,strip]", "avif[Q=80,strip]"
+QUICKER_AVIF = "avif[Q=80,strip,effort=3]"  # libaom at the speed that is our default
 
 
 class Vips:
@@ -54,7 +54,7 @@ def responsive_set(formats: list[str], source: str, stem: str) -> None:
             largest if width == WIDTHS[-1] else vips.held(vips.step("thumbnail_image", [largest], width, *any_height))
         )
         for name in formats:
-            vips.save(image, f"{stem}-{width}.{name}{SAVING[name]}")
+            vips.save(image, f"{stem}-{width}.{name}")
     vips.close()
 
 
@@ -89,13 +89,14 @@ class Job:
 
 
 SIZES = "--sizes " + ",".join(map(str, WIDTHS))
-SHARED = f"--resize 2048x2048> --gravity southeast --margin 24 --overlay-width 20% --overlay @{LOGO} --strip-gps --quality 85"
+RESPONSIVE = f"{SIZES} --strip --quality 80 --format jpeg,webp,avif"
+WATERMARK = f"--gravity southeast --margin 24 --overlay-width 20% --overlay @{LOGO}"
+SHARED = f"--resize 2048x2048> {WATERMARK} --strip-gps --quality 85"
 JOBS = {
     "one-width": Job("--resize 1600 --strip --quality 80", 12),
-    "three-widths": Job(f"{SIZES} --strip --quality 80", 12, partial(responsive_set, ["jpg"])),
-    "responsive": Job(
-        f"{SIZES} --strip --quality 80 --format jpeg,webp,avif", 2, partial(responsive_set, list(SAVING)), 1
-    ),
+    "three-widths": Job(f"{SIZES} --strip --quality 80", 12, partial(responsive_set, [JPEG])),
+    "responsive": Job(RESPONSIVE, 1, partial(responsive_set, [JPEG, WEBP, AVIF]), 1),
+    "responsive-same-effort": Job(RESPONSIVE, 2, partial(responsive_set, [JPEG, WEBP, QUICKER_AVIF]), 1),
     "share": Job(SHARED, 12, partial(photo_to_share, 0)),
     "share-300k": Job(f"{SHARED} --max-bytes {BYTE_LIMIT}", 12, partial(photo_to_share, BYTE_LIMIT)),
     "recompress": Job("--quality 80", 12, gpu_factor=8),

@@ -20,10 +20,35 @@ static gf_port by_ferry(gf_ferry *ferry, const gf_job *job, gf_port port, gf_sha
     return through(&ferry->codec);
 }
 
-static bool plan_trunk(gf_attempt *attempt, gf_branch *trunk, bool on_device, gf_shape shape,
+// A branch that may be stopped by itself runs all of its own stages.
+static int shared_stages(const gf_branch *branches) {
+    int count = branches->program.count;
+    for (const gf_branch *branch = branches; branch; branch = branch->next)
+        count = branch->job.options.on_progress || branch->job.options.deadline > 0
+                    ? 0
+                    : gf_common_stages(&branches->program, &branch->program, count);
+    return count;
+}
+
+static bool fits_on_device(const gf_route *route, gf_shape shape) {
+    return route->backend == GPUFILTER_BACKEND_GPU && route->whole_frames &&
+           gf_frame_bytes(shape) <= GF_MAX_CODEC_FRAME;
+}
+
+// The trunk decodes, and runs the stages that all branches start with. Off the GPU's route it only decodes.
+static bool plan_trunk(gf_attempt *attempt, const gf_route *route, gf_branch *trunk, gf_shape source,
                        gf_error *error) {
     const gf_job *first = &attempt->current->job;
     gpufilter_context *context = first->context;
+    int shared = shared_stages(attempt->current);
+    gf_program common = shared ? gf_program_part(&attempt->current->program, 0, shared) : (gf_program){0};
+    if (route->backend == GPUFILTER_BACKEND_GPU &&
+        !(fits_on_device(route, source) && fits_on_device(route, common.shape)))
+        shared = 0;
+    for (gf_branch *branch = attempt->current; branch; branch = branch->next)
+        branch->part = gf_program_part(&branch->program, shared, branch->program.count - shared);
+    gf_shape shape = shared ? common.shape : source;
+    bool on_device = fits_on_device(route, shape);
     *trunk =
         (gf_branch){.job = *first,
                     .picture = {{shape, gf_frame_at(NULL, shape)}, on_device ? GF_ON_DEVICE : GF_PAGEABLE},
@@ -35,7 +60,9 @@ static bool plan_trunk(gf_attempt *attempt, gf_branch *trunk, bool on_device, gf
     trunk->job.options.verify = false;
     attempt->current = attempt->trunk = trunk;
     attempt->picture = (gf_lease){on_device ? &context->gpu.memory : &context->heap};
-    return gf_seal_program(&trunk->program, context->config.backend, error);
+    bool ok = gf_seal_program(&trunk->program, context->config.backend, error);
+    trunk->part = shared ? common : trunk->program;
+    return ok;
 }
 
 static bool makes_own_frame(const gf_attempt *attempt, const gf_branch *branch) {
@@ -53,7 +80,7 @@ static void use_whole_frames(gf_attempt *attempt, const gf_route *route, gf_inpu
     attempt->decoder.patient = route->decoding == GF_DECODE_PATIENTLY;
     if (gf_branch_plan_gpu_encoder(branch))
         *sink = through(&branch->gpu_encoder.codec);
-    *source = by_ferry(&branch->ferry_in, job, *source, input->shape, true);
+    *source = by_ferry(&branch->ferry_in, job, *source, branch->part.input, true);
     *sink = by_ferry(&branch->ferry_out, job, *sink, branch->program.shape, false);
 }
 
@@ -74,7 +101,7 @@ static bool plan_branch(gf_attempt *attempt, const gf_route *route, gf_input *in
                         gf_error *error) {
     gf_job *job = &branch->job;
     gf_branch *trunk = attempt->trunk;
-    size_t picture = trunk ? gf_frame_bytes(input->shape) : 0,
+    size_t picture = trunk ? gf_frame_bytes(trunk->picture.frame.shape) : 0,
            picture_on_device = trunk && trunk->picture.place == GF_ON_DEVICE ? picture : 0;
     gpufilter_backend backend = route->backend;
     if (branch == trunk && backend == GPUFILTER_BACKEND_GPU && !picture_on_device)
@@ -92,7 +119,7 @@ static bool plan_branch(gf_attempt *attempt, const gf_route *route, gf_input *in
     size_t held = gf_add_sizes(bytes_held_by(attempt, input, branch), picture - picture_on_device),
            limit = job->context->budget.total;
     gf_schedule *schedule = &branch->schedule;
-    if (!gf_schedule_init(schedule, job, backend, &branch->program, source, sink, limit - GF_MIN(held, limit),
+    if (!gf_schedule_init(schedule, job, backend, &branch->part, source, sink, limit - GF_MIN(held, limit),
                           error))
         return false;
     attempt->host_bytes = GF_MAX(attempt->host_bytes, gf_add_sizes(held, schedule->host_bytes));
@@ -120,9 +147,8 @@ bool gf_attempt_plan(gf_attempt *attempt, const gf_route *route, gf_input *input
     *attempt = (gf_attempt){branches};
     if (!gf_input_rewind(input, &branches->job, error))
         return false;
-    bool on_device = route->backend == GPUFILTER_BACKEND_GPU && route->whole_frames &&
-                     gf_frame_bytes(input->shape) <= GF_MAX_CODEC_FRAME;
-    if (branches->next && !plan_trunk(attempt, trunk, on_device, input->shape, error))
+    branches->part = branches->program;
+    if (branches->next && !plan_trunk(attempt, route, trunk, input->shape, error))
         return false;
     input->reader = &attempt->current->job;
     for (gf_branch *branch = attempt->current; branch; branch = branch->next)

@@ -32,6 +32,7 @@ typedef struct gf_branch {
 
     // Its part in an attempt.
     struct gf_branch *next;
+    gf_program part; // of its program: what the trunk has not done for it
     gf_gpu_encoder gpu_encoder;
     gf_ferry ferry_in, ferry_out;
     gf_schedule schedule;

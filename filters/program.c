@@ -2,6 +2,7 @@
 
 #include "core/watch.h"
 #include <stdlib.h>
+#include <string.h>
 
 // Such primitives count pixels in 32 bits.
 #define MOST_WHOLE_PIXELS 4000000000U
@@ -82,6 +83,33 @@ void gf_program_free(gf_program *program) {
     free(program->stages);
     program->stages = NULL;
     program->count = 0;
+}
+
+// Padding may differ, which only loses a chance to share.
+static bool are_alike(const gf_stage *a, const gf_stage *b) {
+    const uint8_t *first = (const uint8_t *)&a->work, *second = (const uint8_t *)&b->work;
+    return a->primitive == b->primitive && a->builds_next_table == b->builds_next_table &&
+           a->table_bytes == b->table_bytes && !memcmp(first, second, offsetof(gf_work, table)) &&
+           (!a->table_bytes || !memcmp(a->work.table, b->work.table, a->table_bytes));
+}
+
+int gf_common_stages(const gf_program *a, const gf_program *b, int most) {
+    int common = 0;
+    for (int i = 0; i < most && i + 1 < GF_MIN(a->count, b->count) && are_alike(&a->stages[i], &b->stages[i]);
+         i++)
+        if (!a->stages[i].builds_next_table && !a->stages[i + 1].primitive->reads_side &&
+            !b->stages[i + 1].primitive->reads_side)
+            common = i + 1;
+    return common;
+}
+
+gf_program gf_program_part(const gf_program *program, int first, int count) {
+    gf_program part = *program;
+    part.stages += first;
+    part.count = count;
+    part.input = part.stages->work.from;
+    part.shape = part.stages[count - 1].work.to;
+    return part;
 }
 
 gf_span gf_stage_rows_needed(const gf_stage *stage, gf_span out) {

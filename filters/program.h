@@ -71,6 +71,10 @@ void gf_program_return_to(gf_program *program, const gf_program *before);
 // Runs it on this thread, on whole frames, for small pictures of our own. It may have no survey or side.
 bool gf_program_apply(const gf_program *program, const gf_frame *input, gf_frame *output, gf_error *error);
 void gf_program_free(gf_program *program);
+// How many stages, of at most `most`, could run once for both. Each is left with one at least.
+int gf_common_stages(const gf_program *a, const gf_program *b, int most);
+// A view of some stages, which owns nothing.
+gf_program gf_program_part(const gf_program *program, int first, int count);
 gf_change gf_program_change(const gf_program *program);
 // On one core, roughly.
 double gf_program_cpu_seconds(const gf_program *program, gf_isa isa);

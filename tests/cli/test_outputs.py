@@ -38,24 +38,25 @@ def counts(path):
 
 def test_each_output_is_what_its_own_command_writes():
     save("in/a.jpg", picture(120, 90))
-    steps = ["--gray", "--sizes", "40,500>,20x10!,box", "--sharpen", 1]
+    steps = ["--gray", "--equalize", "--sizes", "40,500>,20x10!,box", "--sharpen", 1]
     done = run(*steps, "--format", "jpeg,png", "--json", "--stats", "in", "out")
     lines = {line["output"]: line for line in map(json.loads, done.stdout.splitlines())}
     assert len(lines) == len(tree("out")) == 6
     for geometry, name, width in [("40x", "40", 40), ("500x>", "500", 120), ("20x10!,box", "20x10", 20)]:
         for extension in ["jpg", "png"]:
-            run("--gray", "--resize", geometry, "--sharpen", 1, "in/a.jpg", f"alone.{extension}")
+            run("--gray", "--equalize", "--resize", geometry, "--sharpen", 1, "in/a.jpg", f"alone.{extension}")
             line, alone = lines[f"out/a-{name}.{extension}"], Path(f"alone.{extension}").read_bytes()
             assert Path(line["output"]).read_bytes() == alone
             assert (line["size"], line["width"], line["bytes"]) == (name, width, len(alone))
 
 
-def test_the_outputs_share_one_decoding():
-    def decodings(*arguments):
-        run(*arguments, "--trace", "trace.json", save("in.bmp"), "out/")
-        return Path("trace.json").read_text().count('"decode"')
+def test_the_outputs_share_one_decoding_and_the_steps_before_the_fork():
+    def spans(stage, *arguments):
+        run(*arguments, "--trace", "trace.json", save("in.bmp"), "out/", backend="reference")
+        return Path("trace.json").read_text().count(f'"{stage}"')
 
-    assert decodings("--sizes", "10,20,30", "--format", "jpeg,png") == decodings("--resize", 10) > 0
+    assert spans("decode", "--sizes", "10,20,30", "--format", "jpeg,png") == spans("decode", "--resize", 10) > 0
+    assert spans("reference", "--equalize", "--sharpen", 1, "--sizes", "10,20,30") == 4 + 3 * 2
 
 
 def test_existing_and_failing_outputs_go_one_by_one():
