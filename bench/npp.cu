@@ -1,5 +1,5 @@
 // The yardsticks for bench/kernels.c on 8192x8192: a device copy, and each of NPP's routes for a filter.
-// usage: npp CHANNELS
+// usage: npp CHANNELS [SAMPLES]   The image is noise, or else that file's raw samples.
 #include "require.cuh"
 
 #include <algorithm>
@@ -65,6 +65,11 @@ int main(int argc, char **argv) {
     unsigned state = 1;
     std::generate(noise.begin(), noise.end(),
                   [&] { return Npp8u((state = state * 1664525 + 1013904223) >> 24); });
+    FILE *samples = argc > 2 ? fopen(argv[2], "rb") : nullptr;
+    if (argc > 2 && (!samples || fread(noise.data(), 1, bytes, samples) != bytes)) {
+        fprintf(stderr, "%s does not hold %zu samples\n", argv[2], bytes);
+        return 1;
+    }
     Npp8u *in = upload(noise), *between = upload(noise), *out = upload(noise);
     std::vector<Npp32s> whole(256);
     std::vector<Npp32f> real(256);

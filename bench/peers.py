@@ -179,4 +179,15 @@ def one_core_seconds(side: int) -> dict[str, tuple[str, float]]:
     return times | {"resize 25%": ("Pillow", median_seconds(lambda: image.resize((side // 4,) * 2, pillow.LANCZOS)))}
 
 
+def one_core_gray_seconds(side: int) -> dict[str, float]:
+    cv2, numpy = module("cv2"), module("numpy")
+    cv2.setNumThreads(1)
+    pixels = numpy.random.default_rng(1).integers(0, 256, (side, side), numpy.uint8)
+    out, clahe = pixels.copy(), cv2.createCLAHE(3)
+    return {
+        "canny 50,150": median_seconds(lambda: cv2.Canny(pixels, 50, 150, out)),
+        "clahe 3": median_seconds(lambda: clahe.apply(pixels, out)),
+    }
+
+
 CPU_PEERS = {"OpenCV": with_opencv, "libvips": with_libvips, "Pillow": with_pillow}

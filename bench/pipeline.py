@@ -37,6 +37,12 @@ KERNELS = [
     "sharpen 1",
     "bilateral 2,60",
     "equalize",
+    "rotate 30",
+    "pad 9001x9000",
+    "overlay-width 100%|overlay @samples/logo.png",
+    "lut @samples/look.cube",
+    "canny 50,150",
+    "clahe 3",
     "gray|blur 2|threshold 128",
 ]
 
@@ -93,6 +99,18 @@ def one_core(programs: Path) -> None:
         for name, (peer, seconds) in peer_times.items()
     ]
     radii = time_steps(programs, "cpu", side, 3, ["box 5", "box 50", "erode 5", "erode 50"])
+    on_gray = peers.one_core_gray_seconds(side)
+    for name, (ours_seconds, _) in time_steps(programs, "cpu", side, 1, list(on_gray)).items():
+        seconds = on_gray[name]
+        rows.append(
+            [
+                f"{name}, on gray",
+                f"{1e3 * ours_seconds:.2f}",
+                "OpenCV",
+                f"{1e3 * seconds:.2f}",
+                f"{seconds / ours_seconds:.2f}",
+            ]
+        )
     rows += [[name, f"{1e3 * seconds:.2f}", "", "", ""] for name, (seconds, _) in radii.items()]
     print_table(f"One core, {side}x{side} RGB in memory", ["Filter", "ms", "Peer", "Peer ms", "Times peer"], rows)
 

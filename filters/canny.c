@@ -107,10 +107,12 @@ static double hysteresis_cost(const gf_work *work) {
 }
 
 static int hysteresis_launches(const gf_work *work, gf_launch *launch) {
-    launch[0] = gf_cover_with_lanes(work, GF_KERNEL_edges_label, 16);
-    launch[1] = gf_cover_with_lanes(work, GF_KERNEL_edges_join, 16);
-    launch[2] = gf_cover_with_lanes(work, GF_KERNEL_edges_keep, 16);
-    return 3;
+    launch[0] = gf_cover(work, GF_KERNEL_edges_settle, gf_row_bytes(work->to), GF_SETTLE_BYTES, GF_BLOCK,
+                         2 * GF_BLOCK * sizeof(uint64_t));
+    launch[1] = gf_cover_with_lanes(work, GF_KERNEL_edges_label, 16);
+    launch[2] = gf_cover_with_lanes(work, GF_KERNEL_edges_join, 16);
+    launch[3] = gf_cover_with_lanes(work, GF_KERNEL_edges_keep, 16);
+    return 4;
 }
 
 GF_DECLARE_CPU_ROUTES(hysteresis);

@@ -5,7 +5,7 @@
 
 typedef void gf_routine(const gf_work *work);
 
-enum { GF_MAX_LAUNCHES = 3 };
+enum { GF_MAX_LAUNCHES = 4 };
 
 // What a stage's kernel can take over from its neighbours, and what it can be taken over as.
 enum { GF_FUSES_GRAY = 1, GF_FUSES_TABLE = 2, GF_IS_GRAY = 4, GF_IS_TABLE = 8 };

@@ -357,6 +357,33 @@ START_TEST(steps_under_their_settings) {
 }
 END_TEST
 
+// A faint line that crosses many tiles, and is strong only at one end, or nowhere.
+START_TEST(hysteresis_follows_an_edge_to_its_end) {
+    backends all = open_backends(358);
+    gpufilter_chain *chain = make_chain("canny 20,300", GPUFILTER_BORDER_CLAMP);
+    for (int i = 0; i < 8; i++) {
+        bool upright = i & 1, anchored = i & 2;
+        gf_frame input = make_frame((gf_shape){upright ? 9 : 600, upright ? 600 : 9, 1 + i / 4, 8}, NOISE, 1);
+        for (int along = 0; along < 600; along++)
+            for (int across = 0; across < 9; across++)
+                set_sample(&input, upright ? across : along, upright ? along : across, 0,
+                           across < 4 ? 0 : 20 + (anchored ? GF_MAX(along - 530, 0) : 0));
+        gf_frame expected = run_chain(all.reference, chain, &input);
+        ck_assert_int_eq(sample_at(&expected, upright ? 3 : 0, upright ? 0 : 3, 0), anchored ? 255 : 0);
+        for (int route = 0; route < 2; route++) {
+            gf_frame actual = run_chain(route ? all.cpu : all.gpu, chain, &input);
+            expect_same(&expected, &actual, "line %d, route %d", i, route);
+            gf_frame_free(&actual);
+        }
+        gf_frame_free(&expected);
+        gf_frame_free(&input);
+    }
+    compare_on(&all, "blur 1|canny 30,130", (setting){{150, 300, 1, 8}, .streams = 1}, NOISE, 1);
+    gpufilter_chain_free(chain);
+    close_backends(&all);
+}
+END_TEST
+
 // Sizes that make the vector routes refill and reuse their buffers, and ratios on both sides of their limits.
 START_TEST(long_resamples_and_turns) {
     static const int sizes[] = {1, 2, 33, 35, 36, 37, 38, 190, 1499, 1700};
@@ -478,6 +505,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, random_chains, 4);
     add_test(suite, postponed_turns, 1);
     add_test(suite, early_crops, 1);
+    add_test(suite, hysteresis_follows_an_edge_to_its_end, 1);
     add_test(suite, steps_under_their_settings, 1);
     add_test(suite, long_resamples_and_turns, 1);
     add_test(suite, long_blurs_and_larger_medians, 4);

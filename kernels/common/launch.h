@@ -66,6 +66,7 @@
     X(cube8)              \
     X(cube16)             \
     X(thin)               \
+    X(edges_settle)       \
     X(edges_label)        \
     X(edges_join)         \
     X(edges_keep)         \
@@ -129,6 +130,7 @@ enum {
     GF_SHAPER_ROWS = 16,      // likewise; a block's pixels then outweigh its tables
     GF_PAD_ROWS = 4,          // likewise
     GF_QUAD_ROWS = 4,         // likewise
+    GF_SETTLE_BYTES = 64,     // of each of a block's rows, in hysteresis: the bits of a uint64
 
     GF_WARP_TILE_WIDTH = 64, // a rotating block's output
     GF_WARP_TILE_ROWS = 32,
