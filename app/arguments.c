@@ -40,7 +40,29 @@ static bool choose_meaning_of_info(command *into) {
     return !other || refuse(into, "info does not take --%s; write ./info for a file of that name", other);
 }
 
+// A setting that comes too late would put, say, an opaque watermark in the middle of every original.
+static bool check_settings_are_used(command *into) {
+    static const char *const users[][6] = {{"gravity", "crop", "pad", "overlay"},
+                                           {"margin", "overlay"},
+                                           {"opacity", "overlay"},
+                                           {"overlay-width", "overlay"},
+                                           {"linear", "blur", "box", "resize", "sizes", "overlay"}};
+    for (size_t i = 0; i < COUNT(users); i++) {
+        bool is_waiting = false;
+        for (const chain_step *step = into->steps; step < into->steps + into->step_count; step++)
+            for (size_t k = 0; k < COUNT(*users) && users[i][k]; k++)
+                is_waiting = strcmp(step->name, users[i][k]) ? is_waiting : !k;
+        if (is_waiting && into->options.in_place)
+            return refuse(into, "--%s holds for the steps after it, and none of them uses it", *users[i]);
+        if (is_waiting && !into->quiet)
+            say("warning: --%s holds for the steps after it, and none of them uses it", *users[i]);
+    }
+    return true;
+}
+
 static bool check_combination(command *into) {
+    if (into->action == FILTER_IMAGES && !check_settings_are_used(into))
+        return false;
     if (into->action == COMPARE_IMAGES && into->first_for_filters)
         return refuse(
             into,

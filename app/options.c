@@ -266,7 +266,7 @@ static const option_spec options[] = {
      9},
     {"subsampling", "420|422|444", "JPEG and AVIF chroma (420)", read_listed_number,
      FIELD(options.subsampling)},
-    {"compression", "fast|best", "smaller, with the same pixels (fast)", read_compression},
+    {"compression", "fast|best", "best is smaller and slower (fast)", read_compression},
     {"progressive", NULL, "progressive JPEG", read_flag, FIELD(options.progressive)},
     {"lossless", NULL, "WebP, AVIF, JPEG XL; or turn a JPEG as it is", read_flag, FIELD(options.lossless)},
     {"colors", "N", "a palette PNG or GIF, of 2 to 256 colours", read_integer, FIELD(options.colors), 2, 256},

@@ -103,7 +103,7 @@ static void print_messages(reporter *report, const task *job, const image_report
     } else if (parsed->verbose && image->outcome == WRITTEN) {
         say("%s -> %s: %dx%d, %s backend (%s)%s", input, output, image->result.width, image->result.height,
             backend_names[image->result.backend], image->result.reason,
-            parsed->options.verify ? ", verified" : "");
+            parsed->options.verify && !image->result.transcoded ? ", verified" : "");
     }
 }
 

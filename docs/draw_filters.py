@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 DOCS = Path(__file__).parent
 SAMPLES = DOCS.parent / "samples"
 CELL, LABEL, COLUMNS = (200, 134), 18, 5
-HARBOUR = ["--resize", "400x268^", "--crop", "200x134+40+70", "--overlay-width", "50%"]
+HARBOUR = ["--resize", "400x268^", "--crop", "200x134+40+70", "--overlay-width", "50%", "--quiet"]
 # Filters that show best on another sample, and what prepares it.
 SCAN = ("scan.jpg", ["--resize", "50%", "--crop", "200x134"])
 LOGO = ("logo.png", ["--resize", "200x134"])

@@ -128,6 +128,10 @@ void gf_branch_forget_page(gf_branch *branch) {
     gf_metadata_free(&branch->metadata);
     gf_program_free(&branch->program);
     gf_program_free(&branch->unoptimised);
+    if (!branch->keeps_findings) {
+        free(branch->findings);
+        branch->findings = NULL;
+    }
     free(branch->palette);
     branch->palette = NULL;
     branch->job.source = (gf_shape){0};
@@ -140,7 +144,6 @@ void gf_branch_close(gf_branch *branch) {
     if (branch->book.state)
         gf_book_close(&branch->book, gf_codec_of(branch->job.result.format)->writer);
     gf_output_close(&branch->target.output);
-    free(branch->findings);
-    branch->findings = NULL;
+    branch->keeps_findings = false;
     gf_branch_forget_page(branch);
 }

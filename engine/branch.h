@@ -14,6 +14,7 @@ typedef struct gf_branch {
     gf_picture picture; // also keeps an encoder's pixels for `verify`
 
     gf_program program, unoptimised; // the second for `verify`
+    bool keeps_findings;             // from frame to frame
     gf_finding *findings;            // of the steps that look at the page, or at all of an animation
     gf_metadata metadata;            // the output's
     gf_coding coding;                // for the encoder to follow

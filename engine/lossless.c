@@ -5,8 +5,10 @@
 const char *gf_obstacle_to_lossless(const gf_branch *branch, const gf_input *input, const gf_change *change) {
     const gpufilter_options *options = &branch->job.options;
     const gf_reader *reader = &input->decoder.reader;
-    if (gf_input_is_picture(input) || input->source.format != GPUFILTER_FORMAT_JPEG || reader->cmyk)
+    if (gf_input_is_picture(input) || input->source.format != GPUFILTER_FORMAT_JPEG)
         return "--lossless cannot keep them in a JPEG";
+    if (reader->cmyk)
+        return "CMYK has to become RGB";
     if (input->decoder.transform.state)
         return "--strip converts them; add --keep icc";
     if (!gf_keeps_samples(change) || gf_pixel_count(change->input) != gf_pixel_count(change->output))
@@ -44,6 +46,7 @@ bool gf_transcode_branch(gf_branch *branch, gf_input *input, gf_error *error) {
     gf_watch_end(&watch);
     gf_budget_return(&job->context->budget, bytes);
     gf_job_span(job, "transcode", -1, begun, gf_now());
+    job->result.transcoded = true;
     job->result.backend = GPUFILTER_BACKEND_CPU;
     snprintf(job->result.reason, sizeof job->result.reason, "it is not recompressed");
     return ok && gf_branch_commit(branch, input, error);

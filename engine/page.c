@@ -89,6 +89,9 @@ static bool lower(gf_branch *branch, gf_input *input, const gf_transform *to_srg
     int orientation = turns_upright(job, input) ? input->decoder.reader.metadata.orientation : 1;
     if (gf_has_alpha(input->shape) && gf_chain_drops_alpha(job->chain))
         gf_lose_named(&branch->losses, GF_PART_ALPHA, "--like drops it");
+    if (gf_has_alpha(input->shape) && gf_replaces_source(branch) && !job->options.channels &&
+        gf_chain_flattens_by_padding(job->chain))
+        gf_lose_named(&branch->losses, GF_PART_ALPHA, "add --flatten or --background transparent");
     gf_program_free(program);
     *program = gf_job_program(job, input->shape);
     if (!gf_lower_to_srgb(program, to_srgb, error) || !gf_lower_orientation(program, orientation, error))
@@ -201,16 +204,21 @@ static void choose_coding(gf_branch *branch, const gf_input *input, const gf_cha
                      gf_codec_of(format)->name);
 }
 
-static bool edits_only_around_pixels(const gpufilter_options *options) {
-    return options->strip_gps || options->dpi > 0 || options->keep || options->best_compression ||
-           options->progressive;
+static bool is_over_limit(const gpufilter_options *options, const gf_reader *reader) {
+    return options->max_bytes && reader->file->size > options->max_bytes;
 }
 
-// An original is spared recompressing for such an edit, even unasked. Where only turning it upright stands in
-// the way of one, it keeps its orientation tag instead.
+static bool edits_metadata(const gpufilter_options *options) {
+    return options->strip_gps || options->dpi > 0 || options->keep;
+}
+
+// An original is spared recompressing for an edit around its pixels, even unasked. Where only turning it
+// upright stands in the way of one, it keeps its orientation tag instead.
 static bool transcode_if_possible(gf_branch *branch, gf_input *input, gf_change *change, gf_error *error) {
     gpufilter_options *options = &branch->job.options;
-    bool is_edit = edits_only_around_pixels(options) && !options->max_bytes;
+    bool is_edit = branch->encodes &&
+                   (edits_metadata(options) || options->best_compression || options->progressive) &&
+                   !(input->decoder.ops && is_over_limit(options, &input->decoder.reader));
     if (!branch->encodes || branch->job.result.format != GPUFILTER_FORMAT_JPEG ||
         !(options->lossless || (is_edit && gf_replaces_source(branch))))
         return true;
@@ -230,6 +238,22 @@ static bool transcode_if_possible(gf_branch *branch, gf_input *input, gf_change 
     return true;
 }
 
+// Whoever edits only an original's metadata has not asked for another round of compression.
+static void account_for_recompressing(gf_branch *branch, const gf_input *input, const gf_change *change) {
+    const gpufilter_options *options = &branch->job.options;
+    if (!gf_replaces_source(branch) || !keeps_format(branch, input) || !edits_metadata(options) ||
+        branch->transcodes)
+        return;
+    bool is_asked = branch->job.chain->count || !gf_keeps_samples(change) || options->quality ||
+                    options->effort || options->subsampling || options->lossless ||
+                    is_over_limit(options, &input->decoder.reader);
+    if (!is_asked && gf_codec_of(input->source.format)->writer->has_quality && !branch->coding.lossless)
+        gf_lose_named(&branch->losses, GF_PART_EXACTNESS, "%s",
+                      input->source.format == GPUFILTER_FORMAT_JPEG
+                          ? gf_obstacle_to_lossless(branch, input, change)
+                          : "only a JPEG is edited without recompressing");
+}
+
 static bool is_recoded(const gf_branch *branch, const gf_reader *reader) {
     const gpufilter_options *options = &branch->job.options;
     gpufilter_format format = branch->job.result.format;
@@ -238,7 +262,7 @@ static bool is_recoded(const gf_branch *branch, const gf_reader *reader) {
     return (writer->has_quality && options->quality) || (writer->has_effort && options->effort) ||
            (subsamples && options->subsampling) || options->best_compression ||
            (format == GPUFILTER_FORMAT_JPEG && options->progressive) || gets_palette(branch) ||
-           (options->max_bytes && reader->file->size > options->max_bytes) ||
+           is_over_limit(options, reader) ||
            (writer->may_be_lossless && options->lossless && !branch->coding.lossless) ||
            (reader->cmyk && options->channels) ||
            (format == GPUFILTER_FORMAT_TIFF && options->range[0] != options->range[1]);
@@ -282,7 +306,7 @@ static bool carry_metadata(gf_branch *branch, gf_input *input, const gf_change *
     gpufilter_format format = job->result.format;
     if (!branch->encodes)
         return true;
-    if (options->dpi > 0 && !gf_codec_of(format)->writer->holds_metadata && format != GPUFILTER_FORMAT_BMP)
+    if (options->dpi > 0 && !gf_holds_resolution(format))
         gf_set_error(&branch->warning, GPUFILTER_UNSUPPORTED, "%s cannot hold the resolution of --dpi",
                      gf_codec_of(format)->name);
     if (options->strip && !options->keep)
@@ -298,16 +322,14 @@ static bool carry_metadata(gf_branch *branch, gf_input *input, const gf_change *
 
 bool gf_prepare_page(gf_branch *branch, gf_input *input, bool *changes, gf_error *error) {
     gf_change change;
-    if (!gf_is_animated(&input->decoder.reader)) {
-        free(branch->findings);
-        branch->findings = NULL;
-    }
+    branch->keeps_findings = gf_is_animated(&input->decoder.reader);
     if (!read_and_lower(branch, input, &change, error) ||
         !transcode_if_possible(branch, input, &change, error) ||
         !move_indices_if_possible(branch, input, &change, error) || !take_shape(branch, change.output, error))
         return false;
     if (branch->encodes)
         choose_coding(branch, input, &change);
+    account_for_recompressing(branch, input, &change);
     *changes = !would_change_nothing(branch, input, &change);
     if (!*changes && !find_metadata_edits(branch, input, changes, error))
         return false;

@@ -2,6 +2,7 @@
 
 #include "engine/pages.h"
 #include "engine/verify.h"
+#include "engine/viewer.h"
 
 bool gf_request_set_source(gf_request *request, const gpufilter_source *callers, gf_error *error) {
     gpufilter_source *from = &request->from;
@@ -241,6 +242,9 @@ static bool are_prepared(gf_request *request) {
     for (gf_branch *branch = request->branches; branch < request->branches + request->count; branch++) {
         if (!is_due(branch, page) || branch->prepared)
             continue;
+        for (const gf_branch *other = request->branches; other < branch; other++)
+            if (is_due(other, page) && other->prepared)
+                gf_inherit_findings(branch, other);
         gf_error error;
         double begun = gf_now();
         bool finished = false, ok = gf_prepare_branch(branch, &request->input, &finished, &error);

@@ -2,7 +2,8 @@
 
 #include "engine/route.h"
 #include "engine/tiles/run.h"
-#include "filters/lower.h"
+#include "filters/chain.h"
+#include <stdlib.h>
 
 static bool run_within_budget(const gf_job *job, const gf_input *input, const gf_schedule *schedule,
                               gf_error *error) {
@@ -52,5 +53,18 @@ static bool show(gf_viewer *viewer, gf_program *program, bool all_frames, gf_row
 }
 
 gf_branch_viewer gf_viewer_of(gf_branch *branch, gf_input *input) {
-    return (gf_branch_viewer){{show, &branch->findings}, branch, input};
+    return (gf_branch_viewer){{show, &branch->findings, branch->picture.borrowed}, branch, input};
+}
+
+void gf_inherit_findings(gf_branch *branch, const gf_branch *prepared) {
+    const gf_job *job = &branch->job, *other = &prepared->job;
+    gf_job in_colour = *other;
+    in_colour.reading.indices = false;
+    if (branch->findings || !prepared->findings || prepared->keeps_findings || branch->slot ||
+        job->chain != other->chain || job->options.no_orient != other->options.no_orient ||
+        !gf_decode_alike(job, &in_colour))
+        return;
+    branch->findings = calloc((size_t)job->chain->count, sizeof *branch->findings);
+    for (int i = 0; branch->findings && i < job->chain->count && !job->chain->steps[i].forks; i++)
+        branch->findings[i] = prepared->findings[i];
 }

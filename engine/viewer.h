@@ -10,3 +10,5 @@ typedef struct {
 } gf_branch_viewer;
 
 gf_branch_viewer gf_viewer_of(gf_branch *branch, gf_input *input);
+// Spares a branch the looks that a prepared one has taken at the same pixels.
+void gf_inherit_findings(gf_branch *branch, const gf_branch *prepared);

@@ -98,6 +98,14 @@ bool gf_chain_drops_alpha(const gpufilter_chain *chain) {
     return chain->like && !(chain->count && !strcmp(chain->steps->filter->info.name, "flatten"));
 }
 
+bool gf_chain_flattens_by_padding(const gpufilter_chain *chain) {
+    for (const gf_step *step = chain->steps;
+         step < chain->steps + chain->count && strcmp(step->filter->info.name, "flatten") != 0; step++)
+        if (!strcmp(step->filter->info.name, "pad"))
+            return !chain->background.transparent;
+    return false;
+}
+
 // A step that adds nothing, or only picks pixels, is spared the rounding of the way there and back.
 static bool lower_in_linear_light(const gf_step *step, gf_program *program, gf_error *error) {
     gf_program before = *program;

@@ -27,6 +27,9 @@ bool gf_chain_lower(const gpufilter_chain *chain, gf_program *program, gf_error 
 // Under --like, unless the first step lays it on the background.
 bool gf_chain_drops_alpha(const gpufilter_chain *chain);
 
+// With no --flatten before it to ask for that.
+bool gf_chain_flattens_by_padding(const gpufilter_chain *chain);
+
 // For --border and the others that are not filters. NULL if `name` is none of them.
 typedef bool gf_setting_reader(gpufilter_chain *chain, const char *text, gf_error *error);
 gf_setting_reader *gf_setting_named(const char *name);

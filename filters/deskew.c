@@ -137,6 +137,6 @@ bool gf_lower_deskew(gf_program *program, gf_error *error) {
             return false;
         finding->known = true;
     }
-    return gf_lower_room_for(program, program->background, error) &&
+    return (!program->viewer->type_is_fixed || gf_lower_room_for(program, program->background, error)) &&
            gf_lower_tilt(program, -finding->degrees, false, error);
 }

@@ -40,7 +40,8 @@ typedef struct gf_viewer {
     bool (*show)(struct gf_viewer *viewer, struct gf_program *program, bool all_frames, gf_row_taker *take,
                  void *user, gf_error *error);
     gf_finding *
-        *findings; // one for each step, made when first needed; they last while the pixels are the same
+        *findings;      // one for each step, made when first needed; they last while the pixels are the same
+    bool type_is_fixed; // the caller made the output before the pixels were seen
 } gf_viewer;
 
 typedef struct gf_program {

@@ -306,14 +306,16 @@ static const gf_filter filters[] = {
      .looks = true},
     {{"deskew", "", "straighten lines of text",
       "Finds the slope of the text, up to 15 degrees and to within 0.2, and undoes it as --rotate does, but "
-      "at the same size. A page without lines is left alone.",
+      "at the same size. A page without lines is left alone. A 1-bit page comes out gray, unless --threshold "
+      "follows.",
       ""},
      .lower = lower_deskew,
      .looks = true},
     {{"overlay", "@FILE", "lay a picture on top, such as a watermark",
       "Composites the picture over the image, where --gravity says, --margin pixels from the edge and at "
       "--opacity. --overlay-width scales it to a share of the image's width. It may have up to 100 "
-      "megapixels, and is converted to sRGB. What passes the image's edge is cut off.",
+      "megapixels, and is laid on as sRGB, so add --strip for its colours to be right on a wide-gamut photo. "
+      "What passes the image's edge is cut off.",
       "@logo.png"},
      .parse = parse_overlay,
      .lower = lower_overlay,

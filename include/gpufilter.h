@@ -275,9 +275,10 @@ typedef struct gpufilter_result {
     gpufilter_format format;
     uint64_t bytes; /* of the output file */
     bool decoded_on_gpu, encoded_on_gpu;
-    bool replaced;  /* the output took the input's place */
-    bool unchanged; /* in place, nothing would have changed, so the file was not touched */
-    int pages;      /* of the output; the size and type are those of the first */
+    bool replaced;   /* the output took the input's place */
+    bool unchanged;  /* in place, nothing would have changed, so the file was not touched */
+    int pages;       /* of the output; the size and type are those of the first */
+    bool transcoded; /* a JPEG kept its coefficients, so there was nothing to filter or verify */
 } gpufilter_result;
 
 /* Filters one file. "-" is standard input or output. The output appears whole or not at all.

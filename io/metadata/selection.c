@@ -26,7 +26,7 @@ static const subject copyright = {{0x8298, 0x13B},
                              {"Creation Time"}},
                      place = {.iptc = {26, 27, 90, 92, 95, 100, 101},
                               {"City", "State", "Country", "CountryCode", "Location", "LocationCreated",
-                               "LocationShown"}};
+                               "LocationShown", "shotLocation"}};
 
 static bool has_number(const uint16_t *list, int number) {
     while (*list && *list != number)
@@ -62,26 +62,30 @@ static bool says_something(const void *user, int record, int number) {
     return true;
 }
 
+// Drones and cameras have namespaces of their own, and DJI spells one word its own way. A place's names are
+// common words, so they count only in Adobe's and IPTC's.
+static bool names_position(const char *name, const char *uri) {
+    static const char *const endings[] = {"latitude", "longitude", "longtitude", "altitude"};
+    const char *colon = strrchr(name, ':'), *local = colon ? colon + 1 : name, *end = local + strlen(local);
+    bool is_standard = strstr(uri, "ns.adobe.com/") || strstr(uri, "iptc.org/") ||
+                       gf_has_prefix(name, "photoshop:") || gf_has_prefix(name, "Iptc4xmp") ||
+                       gf_has_prefix(name, "xmpDM:");
+    bool found = !strncasecmp(local, "GPS", 3) || (is_standard && has_name(place.xmp, local));
+    for (size_t i = 0; i < GF_COUNT(endings) && !strcasestr(local, "exposure"); i++)
+        found |= strlen(local) >= strlen(endings[i]) && !strcasecmp(end - strlen(endings[i]), endings[i]);
+    return found && !gf_has_prefix(name, "xmlns");
+}
+
 static bool keeps_native(const void *user, gf_native_block block) {
     const gpufilter_options *options = user;
     bool is_png_text =
         block.flags & GF_IS_TEXT && block.tag > UINT16_MAX && memchr(block.data, 0, block.size);
     if (options->strip)
         return is_png_text && IS_KEPT(options, has_name, png, (const char *)block.data);
-    // ImageMagick copies EXIF's tags into PNG text, and some cameras have notes of their own.
-    size_t searched = is_png_text                ? strlen((const char *)block.data)
-                      : block.flags & GF_IS_TEXT ? 0
-                                                 : block.size;
-    return !options->strip_gps || !memmem(block.data, searched, "GPS", 3);
-}
-
-// Drones and cameras have namespaces of their own, and DJI spells one word its own way.
-static bool gives_position(const gf_xml *node) {
-    static const char *const words[] = {"gps", "latitude", "longitude", "longtitude", "altitude"};
-    bool found = has_name(place.xmp, node->local);
-    for (size_t i = 0; i < GF_COUNT(words); i++)
-        found |= strcasestr(node->local, words[i]) != NULL;
-    return found && !gf_has_prefix(node->name, "xmlns");
+    // ImageMagick copies EXIF's and XMP's properties into PNG text, and some cameras have notes of their own.
+    return !options->strip_gps ||
+           (is_png_text ? !names_position((const char *)block.data, "")
+                        : block.flags & GF_IS_TEXT || !memmem(block.data, block.size, "GPS", 3));
 }
 
 static bool is_property(const gf_xml *node) {
@@ -97,7 +101,7 @@ static void select_properties(gf_xmp_edit *edit, gf_xml *packet) {
     for (gf_xml *node = packet; (node = gf_xml_next(packet, node));) {
         bool is_stripped =
             options->strip && is_property(node) && !IS_KEPT(options, has_name, xmp, node->local);
-        if (is_stripped || (options->strip_gps && gives_position(node)))
+        if (is_stripped || (options->strip_gps && names_position(node->name, node->uri)))
             gf_xmp_remove(edit, node);
         else if (options->dpi > 0 &&
                  (!strcmp(node->local, "XResolution") || !strcmp(node->local, "YResolution")))
@@ -145,6 +149,8 @@ static bool strip(gf_metadata *metadata, const gpufilter_options *options, gf_er
 // A PNG's pixels per metre come within 0.013 of any resolution.
 static bool set_resolution(gf_metadata *metadata, double dpi, gpufilter_format format, bool *edited,
                            gf_error *error) {
+    if (!gf_holds_resolution(format))
+        return true;
     gf_density before = metadata->density;
     *edited |= !before.per_inch || fabs(before.x - dpi) > 0.02 || fabs(before.y - dpi) > 0.02;
     metadata->density = (gf_density){dpi, dpi, true};

@@ -7,7 +7,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
-from tool import assert_near, filtered, info, noise, pages_of, picture, pillow_pages, refused, run, save, visible
+from tool import (
+    SANITIZED,
+    assert_near,
+    filtered,
+    info,
+    noise,
+    pages_of,
+    picture,
+    pillow_pages,
+    refused,
+    run,
+    save,
+    visible,
+)
 
 FORMATS = ["gif", "png", "webp", "avif", "jxl"]
 DURATIONS = [30, 120, 120, 50, 1000]
@@ -111,6 +124,7 @@ def test_an_apngs_disposals(disposal, blend):
     assert_near(visible(pages_of("in.png")), visible(pillow_pages("in.png")))
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer copies the list of frames for each one that is added")
 def test_frames_past_the_limit_are_refused():
     Path("in.gif").write_bytes(
         gif(1, 1, *[((0, 0, 1, 1), 0, 0, None)] * 2)[:25] + b",\0\0\0\0\1\0\1\0\0\2\2\x44\1\0" * 100001

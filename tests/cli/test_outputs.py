@@ -56,6 +56,7 @@ def test_the_outputs_share_one_decoding_and_the_steps_before_the_fork():
         return Path("trace.json").read_text().count(f'"{stage}"')
 
     assert spans("decode", "--sizes", "10,20,30", "--format", "jpeg,png") == spans("decode", "--resize", 10) > 0
+    assert spans("decode", "--trim", 1, "--sizes", "10,20,30") == spans("decode", "--trim", 1, "--resize", 10)
     assert spans("reference", "--equalize", "--sharpen", 1, "--sizes", "10,20,30") == 4 + 3 * 2
 
 
@@ -201,9 +202,36 @@ def test_strip_spares_what_it_is_told(extension):
         assert counts(f"out.{extension}") == expected, flags
 
 
+def test_only_a_position_leaves_the_xmp():
+    others = b'xmlns:q="urn:q" q:State="PRIVATE" q:ExposureLatitude="PRIVATE" q:ClippingPS="PRIVATE" '
+    others += b'q:AbsoluteAltitude="SECRET" '
+    packet = XMP.replace(b"exif:GPSLatitude", others + b"exif:GPSLatitude")
+    Path("in.jpg").write_bytes(
+        with_segment(save("in.jpg").read_bytes(), 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + packet)
+    )
+    run("--strip-gps", "in.jpg", "out.jpg")
+    assert counts("out.jpg") == [0, 4, 1, 1]
+
+
+def test_an_edit_never_recompresses_an_original_unasked():
+    source = tagged_photo("in.jpg", 6, (64, 50))
+    run("--no-orient", source, "in.webp")
+    refused("-q", "--strip-gps", "--in-place", "in.webp", status=1, saying="recompressing")
+    refused("-q", "--strip", "--keep", "date", "--in-place", source, status=1, saying="whole blocks")
+    before = filtered(source)
+    assert "verified" not in run("--strip-gps", "--max-bytes", "1M", "--verify", "-v", "--in-place", source).message
+    assert_near(filtered(source), before)
+    assert "1 unchanged" in run("--dpi", 300, "--in-place", save("in.gif")).message
+
+
 def test_png_text_is_chosen_too():
     texts = PngImagePlugin.PngInfo()
-    for keyword, text in [("exif:GPSLatitude", "SECRET"), ("Comment", "PRIVATE"), ("Copyright", "MINE")]:
+    for keyword, text in [
+        ("exif:GPSLatitude", "SECRET"),
+        ("photoshop:City", "SECRET"),
+        ("Comment", "PRIVATE"),
+        ("Copyright", "MINE"),
+    ]:
         texts.add_text(keyword, text)
     run("--strip-gps", save("in.png", pnginfo=texts), "a.png")
     run("--strip", "--keep", "copyright", "in.png", "b.png")

@@ -30,6 +30,17 @@ def test_a_setting_holds_only_for_later_steps():
     )
 
 
+def test_a_setting_that_comes_too_late_is_pointed_out():
+    assert "--gravity holds for" in run("--crop", "1:1", "--gravity", "west", save("in.png"), "out.png").message
+    refused("--resize", 9, "--linear", "--in-place", "in.png", status=2, saying="--linear holds for")
+
+
+def test_a_pad_does_not_take_an_originals_alpha_unasked():
+    source = write_pam("in.pam", noise(channels=4))
+    refused("-q", "--pad", "1:1", "--in-place", source, status=1, saying="alpha")
+    run("--flatten", "--pad", "1:1", "--in-place", source)
+
+
 def test_a_pad_never_crops_and_may_be_transparent():
     source = write_pam("in.pam", noise(24, 16, 1, 16))
     assert filtered(source, "--pad", "10x20").shape == (20, 24, 1)
@@ -156,7 +167,7 @@ def test_deskewing_undoes_a_slope(degrees):
 
 def test_deskewing_leaves_other_pages_alone():
     for image in [page_of_words(), Image.new("L", (300, 200), 255), Image.fromarray(noise(300, 200)), picture(5, 3)]:
-        assert_near(filtered(save("in.png", image), "--deskew"), pillow_samples(image))
+        assert_near(filtered(save("in.png", image), "--background", "red", "--deskew"), pillow_samples(image))
 
 
 def cube_text(table, header=""):
