@@ -124,13 +124,16 @@ static int below(backends *all, int limit) {
     return (int)(next_random(&all->seed) % (uint32_t)limit);
 }
 
-// A crop has to fit its image, so a random one stands in for the example.
+// A crop has to fit its image, and a long image makes a huge square, so random sizes stand in for those
+// examples.
 static const char *example_text(backends *all, const gpufilter_filter_info *filter, gf_shape shape) {
     static char text[100];
     int x = below(all, shape.width / 3 + 1), y = below(all, shape.height / 3 + 1);
     if (strcmp(filter->name, "crop") == 0)
         snprintf(text, sizeof text, "crop %dx%d+%d+%d", shape.width - x - below(all, x + 1),
                  shape.height - y - below(all, y + 1), x, y);
+    else if (strcmp(filter->name, "pad") == 0)
+        snprintf(text, sizeof text, "pad %dx%d", shape.width + x % 40, shape.height + y % 40);
     else
         snprintf(text, sizeof text, "%s %s", filter->name, filter->example);
     return text;
