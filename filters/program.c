@@ -6,6 +6,8 @@
 
 // Such primitives count pixels in 32 bits.
 #define MOST_WHOLE_PIXELS 4000000000U
+// A work's union of parameters.
+enum { PARAMS_AT = offsetof(gf_work, convert), PARAMS_BYTES = offsetof(gf_work, table) - PARAMS_AT };
 
 bool gf_check_table_bytes(const gf_program *program, size_t bytes, gf_error *error) {
     return !program->max_table_bytes || bytes <= program->max_table_bytes ||
@@ -36,6 +38,7 @@ gf_stage *gf_program_add(gf_program *program, const gf_primitive *primitive, gf_
     *stage = (gf_stage){.primitive = primitive,
                         .work = {.from = program->shape, .to = to, .border = program->border, .table = table},
                         .table_bytes = table_bytes};
+    memset((uint8_t *)&stage->work + PARAMS_AT, 0, PARAMS_BYTES);
     program->shape = to;
     program->bilevel &= primitive->keeps_levels;
     return stage;
@@ -85,11 +88,12 @@ void gf_program_free(gf_program *program) {
     program->count = 0;
 }
 
-// Padding may differ, which only loses a chance to share.
 static bool are_alike(const gf_stage *a, const gf_stage *b) {
     const uint8_t *first = (const uint8_t *)&a->work, *second = (const uint8_t *)&b->work;
     return a->primitive == b->primitive && a->builds_next_table == b->builds_next_table &&
-           a->table_bytes == b->table_bytes && !memcmp(first, second, offsetof(gf_work, table)) &&
+           a->table_bytes == b->table_bytes && gf_same_shape(a->work.from, b->work.from) &&
+           gf_same_shape(a->work.to, b->work.to) && a->work.border == b->work.border &&
+           !memcmp(first + PARAMS_AT, second + PARAMS_AT, PARAMS_BYTES) &&
            (!a->table_bytes || !memcmp(a->work.table, b->work.table, a->table_bytes));
 }
 

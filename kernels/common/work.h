@@ -20,9 +20,16 @@ GF_INLINE uint32_t gf_divide(uint32_t n, gf_divider divider) {
     return (uint32_t)((uint64_t)(n * 2) * divider.multiplier >> 32) >> divider.shift;
 }
 
+// Stages are compared by their bytes, so their parameters have no padding.
+typedef int32_t gf_flag;
+#ifndef __cplusplus
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
+#endif
+
 // Changes the channels and the depth, in the order: flatten, gray, depth.
 typedef struct {
-    bool flatten;           // composite on `background`; otherwise alpha that has no place is ignored
+    gf_flag flatten;        // composite on `background`; otherwise alpha that has no place is ignored
     uint32_t background[3]; // at the input's depth
 } gf_convert_params;
 
@@ -30,7 +37,7 @@ typedef struct {
 // to 2^weight_bits, then (narrow only) their low and high bands for going down, and those for going across.
 typedef struct {
     int radius, weight_bits, fraction_bits;
-    bool narrow; // opaque 8-bit: weights and column results fit 16-bit SIMD lanes, and sums a uint32
+    gf_flag narrow; // opaque 8-bit: weights and column results fit 16-bit SIMD lanes, and sums a uint32
 } gf_separable_params;
 // Narrow precision. Beyond the short radius, the rounding of so many weights could add up to half a level.
 // They are small by then, so finer ones still fit.
@@ -44,7 +51,7 @@ enum {
 
 typedef struct {
     int radius;
-    bool wide;          // window sums need 64 bits
+    gf_flag wide;       // window sums need 64 bits
     gf_divider divider; // by the window's area
 } gf_box_params;
 
@@ -60,20 +67,20 @@ typedef struct {
 
 // Output (x, y) is input (x, y), or (y, x) if transposed, counted from `origin` in the direction of `step`.
 typedef struct {
-    bool transpose;
+    gf_flag transpose;
     int origin_x, origin_y, step_x, step_y;
 } gf_remap_params;
 
 // (sum + bias) >> bits, clamped, for each output colour. At 8 bits the weights fit an int16.
 typedef struct {
     int32_t weights[3][3];
-    int64_t bias[3];
     int bits;
+    int64_t bias[3];
 } gf_colour_params;
 
 // Compares each sample x of `side` with the same sample b of the input, which is a smoothed copy.
 typedef struct {
-    bool binary;    // white where x - b > limit; otherwise x + amount (x - b) where |x - b| >= limit
+    gf_flag binary; // white where x - b > limit; otherwise x + amount (x - b) where |x - b| >= limit
     int32_t amount; // with GF_AMOUNT_BITS of fraction
     int32_t limit;
 } gf_detail_params;
@@ -87,7 +94,7 @@ typedef struct {
 // Over the square of side 2 radius + 1: the median, or the least or (with `greatest`) the largest sample.
 typedef struct {
     int radius;
-    bool greatest;
+    gf_flag greatest;
 } gf_rank_params;
 enum { GF_NETWORK_RADIUS = 4 }; // the largest 8-bit median that has a sorting network
 
@@ -99,8 +106,8 @@ typedef struct {
 // Along one axis. For each output position, the table holds `pitch` int32 weights, of which `taps` are in
 // use. After all of those comes each position's first input position.
 typedef struct {
-    bool vertical;
-    bool weighted; // colour by alpha
+    gf_flag vertical;
+    gf_flag weighted; // colour by alpha
     int taps, pitch;
 } gf_resample_params;
 enum { GF_RESAMPLE_BITS = 22 };
@@ -158,6 +165,10 @@ typedef struct __attribute__((aligned(4))) {
     uint16_t weight;       // of the second
 } gf_clahe_place;
 enum { GF_CLAHE_BITS = 11 };
+
+#ifndef __cplusplus
+#pragma GCC diagnostic pop
+#endif
 
 typedef struct {
     gf_shape from, to;
