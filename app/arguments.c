@@ -152,5 +152,6 @@ bool parse_arguments(int count, const char *const *arguments, command *into) {
 void free_command(command *parsed) {
     gpufilter_chain_free(parsed->chain);
     free(parsed->steps);
+    free((void *)parsed->rules.ignore);
     free(parsed->operands);
 }

@@ -34,9 +34,9 @@ typedef struct {
     bool keep_extension, parents, skip_existing, dry_run, json, null_separated;
     const char *files_from, *journal, *name;
     int shard, shards; // from 1; 0 for no sharding
-    double tolerance;
-    uint64_t allowed_pixels;
-    const char *heatmap, *report;
+    gpufilter_diff_rules rules;
+    bool allow_added;
+    const char *heatmap, *report, *junit;
 
     bool verbose, quiet, stats;
     const char *trace;

@@ -4,10 +4,9 @@
 #include "app/signals.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_SAME = 0, EXIT_DIFFERENT = 1, EXIT_TROUBLE = 2 };
 
@@ -19,129 +18,97 @@ static char *heatmap_path(const comparison *all, const image_pair *pair) {
     return path;
 }
 
-static void write_heatmap(const comparison *all, image_pair *pair, const gpufilter_image *images) {
+static void write_heatmap(const comparison *all, image_pair *pair, const gpufilter_image *map) {
     char *path = heatmap_path(all, pair);
-    gpufilter_image map = {0};
+    gpufilter_options options = {.size = sizeof options, .batch_size = all->count};
     gpufilter_error error;
     if (all->trees && !create_parents(path))
         pair->problem = formatted("%s: cannot create its folder: %s", path, system_message(errno));
-    else if (gpufilter_heatmap(&images[0], &images[1], all->parsed->tolerance, 1, &map, &error) ||
-             gpufilter_save_file(all->context, NULL, &map, path, NULL, NULL, &error))
+    else if (gpufilter_save_file(all->context, NULL, map, path, &options, NULL, &error))
         pair->problem = formatted("%s: %s", path, error.message);
-    gpufilter_free(map.pixels);
     free(path);
 }
 
-static bool sizes_differ(const image_pair *pair) {
-    return pair->widths[0] != pair->widths[1] || pair->heights[0] != pair->heights[1];
+// An earlier run's would show a difference that is gone. A single pair's is always drawn again.
+static void remove_heatmap(const comparison *all, image_pair *pair) {
+    char *path = heatmap_path(all, pair);
+    if (is_regular_file(path) && unlink(path) != 0)
+        pair->problem = formatted("%s: cannot remove: %s", path, system_message(errno));
+    free(path);
 }
 
-// What was not read could differ, unless the files are the same byte for byte.
-static void account_for_unread(const comparison *all, image_pair *pair, bool different) {
-    const unread_part *unread = &pair->unread;
-    if (!unread->part || pair->problem || same_bytes(pair->paths[0], pair->paths[1]))
-        return;
-    if (!different)
-        pair->problem =
-            formatted("%s: cannot compare its %s, though the rest is the same", unread->path, unread->part);
-    else if (!all->parsed->quiet)
-        say("%s: warning: cannot compare its %s", unread->path, unread->part);
+typedef struct {
+    const comparison *all;
+    image_pair *pair;
+} drawing;
+
+// A single pair may come from a pipe, which cannot be read again for the report.
+static void keep_pictures(void *user, const gpufilter_diff_result *result, const gpufilter_image *a,
+                          const gpufilter_image *b) {
+    const comparison *all = ((drawing *)user)->all;
+    image_pair *pair = ((drawing *)user)->pair;
+    if (all->parsed->heatmap)
+        write_heatmap(all, pair, &result->heatmap);
+    if (all->parsed->report && !all->trees && !result->same)
+        pair->preview = draw_preview(all, 0, 1, result, a, b);
 }
 
-static void compare_pair(void *user, image_pair *pair, const gpufilter_image *images,
-                         const gpufilter_error *error) {
-    comparison *all = user;
+static void keep_result(image_pair *pair, const gpufilter_diff_result *result) {
+    pair->verdict = result->same ? SAME : DIFFERENT;
+    memcpy(pair->pages, result->pages, sizeof pair->pages);
+    memcpy(pair->widths, result->widths, sizeof pair->widths);
+    memcpy(pair->heights, result->heights, sizeof pair->heights);
+    pair->differing_pages = result->differing_pages;
+    pair->page = result->page;
+    pair->pixels = result->pixels;
+    pair->largest = result->largest;
+    pair->psnr = result->psnr;
+    pair->ssim = result->ssim;
+    pair->box_count = result->box_count;
+    size_t bytes = (size_t)result->box_count * sizeof *pair->boxes;
+    if (bytes)
+        pair->boxes = memcpy(resize(NULL, 1, bytes), result->boxes, bytes);
+}
+
+static void compare_files(const comparison *all, image_pair *pair) {
     const command *parsed = all->parsed;
-    gpufilter_error failure;
-    pair->difference.size = sizeof pair->difference;
-    if (!error && gpufilter_compare(&images[0], &images[1], parsed->tolerance, &pair->difference, &failure))
-        error = &failure;
-    if (error)
-        pair->problem = formatted("%s: %s", error->path ? error->path : pair->name, error->message);
-    for (int side = 0; side < 2; side++) {
-        pair->widths[side] = images[side].width;
-        pair->heights[side] = images[side].height;
-    }
-    bool different = sizes_differ(pair) || pair->difference.pixels > parsed->allowed_pixels;
-    account_for_unread(all, pair, different);
-    if (!pair->problem && parsed->heatmap && (different || !all->trees))
-        write_heatmap(all, pair, images);
-    pair->verdict = pair->problem ? TROUBLE : different ? DIFFERENT : SAME;
-    if (!all->trees)
-        memcpy(all->kept, images, sizeof all->kept);
-}
-
-static void compare_pairs(comparison *all) {
-    for (image_pair *pair = all->pairs; pair < all->pairs + all->count; pair++) {
-        if (pair->problem || !pair->paths[0] || !pair->paths[1])
-            pair->verdict = pair->problem ? TROUBLE : pair->paths[0] ? ONLY_IN_A : ONLY_IN_B;
-        else
-            load_pair(all, pair, compare_pair, all);
-    }
-    await_pairs(all);
-}
-
-void print_pair_json(FILE *to, const image_pair *pair) {
-    static const char *const verdicts[VERDICTS] = {"failed", "missing", "added", "different", "same"};
-    const char *const fields[][2] = {
-        {"name", pair->name}, {"a", pair->paths[0]}, {"b", pair->paths[1]}, {"error", pair->problem}};
-    fprintf(to, "{\"status\":\"%s\"", verdicts[pair->verdict]);
-    for (size_t i = 0; i < COUNT(fields); i++)
-        if (fields[i][1]) {
-            fprintf(to, ",\"%s\":", fields[i][0]);
-            print_json_string(to, fields[i][1]);
-        }
-    if (pair->verdict >= DIFFERENT) {
-        const gpufilter_difference *found = &pair->difference;
-        fprintf(to,
-                ",\"size_a\":[%d,%d],\"size_b\":[%d,%d],\"pixels\":%" PRIu64
-                ",\"largest\":%.6g,\"ssim\":%.8f,",
-                pair->widths[0], pair->heights[0], pair->widths[1], pair->heights[1], found->pixels,
-                found->largest, found->ssim);
-        fprintf(to, isinf(found->psnr) ? "\"psnr\":null" : "\"psnr\":%.4f", found->psnr);
-    }
-    fputs("}", to);
-}
-
-static void print_pair(const comparison *all, const image_pair *pair) {
-    const gpufilter_difference *found = &pair->difference;
-    if (all->trees) {
-        print_visibly(stdout, pair->name);
-        fputs(": ", stdout);
-    }
-    if (pair->verdict < DIFFERENT) {
-        fputs("only in ", stdout);
-        print_visibly(stdout, all->parsed->operands[pair->verdict == ONLY_IN_B]);
-        puts("");
+    gpufilter_diff_rules rules = rules_of(all);
+    if (parsed->heatmap || (parsed->report && !all->trees))
+        rules.draw = parsed->heatmap && !all->trees ? GPUFILTER_DRAW_ALWAYS : GPUFILTER_DRAW_IF_DIFFERENT;
+    rules.on_drawn = keep_pictures;
+    rules.user = &(drawing){all, pair};
+    gpufilter_diff_result result = {.size = sizeof result};
+    gpufilter_error error;
+    if (!diff_pair(all, pair, &rules, &result, &error)) {
+        pair->problem = formatted("%s: %s", error.path ? error.path : pair->name, error.message);
         return;
     }
-    fputs(pair->verdict == SAME ? "same: " : "different: ", stdout);
-    if (sizes_differ(pair))
-        printf("%dx%d against %dx%d, ", pair->widths[0], pair->heights[0], pair->widths[1], pair->heights[1]);
-    printf("%" PRIu64 " pixel%s, largest difference %.4g, PSNR %.2f dB, SSIM %.6f\n", found->pixels,
-           found->pixels == 1 ? " differs" : "s differ", found->largest, found->psnr, found->ssim);
+    keep_result(pair, &result);
+    for (int i = 0; i < result.warning_count && !parsed->quiet; i++)
+        say("%s: warning: %s", result.warnings[i].path, result.warnings[i].message);
 }
 
-static int print_verdicts(const comparison *all) {
-    const command *parsed = all->parsed;
-    size_t counts[VERDICTS] = {0};
+static void judge_pair(void *user, size_t index) {
+    const comparison *all = user;
+    image_pair *pair = &all->pairs[index];
+    if (!pair->paths[0] || !pair->paths[1])
+        pair->verdict = pair->paths[0] ? ONLY_IN_A : ONLY_IN_B;
+    else if (!pair->problem)
+        compare_files(all, pair);
+    if (!pair->problem && all->trees && all->parsed->heatmap && passes(all, pair))
+        remove_heatmap(all, pair);
+    if (pair->problem)
+        pair->verdict = TROUBLE;
+}
+
+static int exit_status_of(const comparison *all) {
+    int status = EXIT_SAME;
     for (const image_pair *pair = all->pairs; pair < all->pairs + all->count; pair++) {
-        counts[pair->verdict]++;
-        if (pair->problem)
-            say("%s", pair->problem);
-        if (parsed->json) {
-            print_pair_json(stdout, pair);
-            puts("");
-        } else if (!pair->problem && !parsed->quiet &&
-                   (pair->verdict != SAME || !all->trees || parsed->verbose)) {
-            print_pair(all, pair);
-        }
+        if (pair->verdict == TROUBLE)
+            return EXIT_TROUBLE;
+        status = passes(all, pair) ? status : EXIT_DIFFERENT;
     }
-    fflush(stdout);
-    if (all->trees && !parsed->quiet)
-        say("%zu same, %zu different, %zu missing, %zu added, %zu failed", counts[SAME], counts[DIFFERENT],
-            counts[ONLY_IN_A], counts[ONLY_IN_B], counts[TROUBLE]);
-    return counts[TROUBLE] ? EXIT_TROUBLE : counts[SAME] < all->count ? EXIT_DIFFERENT : EXIT_SAME;
+    return status;
 }
 
 // In a tree, its folders are made only when it is needed.
@@ -149,6 +116,8 @@ static bool check_heatmap(const comparison *all, const char *path) {
     const char *report = all->parsed->report;
     if (!check_spares_inputs(all, path))
         return false;
+    if (all->parsed->junit && same_place(path, all->parsed->junit))
+        return complain("--heatmap %s: that is the JUnit file; choose another name", path);
     if (all->trees && !id_at(path).inode)
         return true;
     if (is_journal(path) || (report && same_place(path, report)))
@@ -162,15 +131,32 @@ static bool check_heatmap(const comparison *all, const char *path) {
     return true;
 }
 
+// The heat maps' folder is made when it is needed, so a summary may lie there.
+static bool check_summary(const comparison *all, const char *option, const char *path, const char *example) {
+    if (!path)
+        return true;
+    if (!strcmp(path, "-"))
+        return complain("standard output has the results; name a file");
+    char *maps = all->trees && all->parsed->heatmap ? canonical_path(all->parsed->heatmap) : NULL,
+         *own = canonical_path(path);
+    if (maps && path_below(maps, own))
+        create_parents(path);
+    free(maps);
+    free(own);
+    return check_side_output(all->parsed, option, path, example) && check_spares_inputs(all, path);
+}
+
 static bool check_outputs(const comparison *all) {
-    const char *heatmap = all->parsed->heatmap, *report = all->parsed->report;
-    if ((heatmap && !strcmp(heatmap, "-")) || (report && !strcmp(report, "-")))
+    const char *heatmap = all->parsed->heatmap, *report = all->parsed->report, *junit = all->parsed->junit;
+    if (report && junit && same_place(report, junit))
+        return complain("--junit %s: that is the report; choose another name", junit);
+    if (heatmap && !strcmp(heatmap, "-"))
         return complain("standard output has the results; name a file");
     if (heatmap && all->trees && !is_folder(heatmap) &&
         (id_at(heatmap).inode || gpufilter_format_of_path(heatmap)))
         return complain("--heatmap %s: comparing folders needs a folder for the heat maps", heatmap);
-    bool ok = !report || (check_side_output(all->parsed, "report", report, "report.html") &&
-                          check_spares_inputs(all, report));
+    bool ok = check_summary(all, "report", report, "report.html") &&
+              check_summary(all, "junit", junit, "results.xml");
     for (size_t i = 0; ok && heatmap && i < all->count; i++) {
         char *path = heatmap_path(all, &all->pairs[i]);
         ok = check_heatmap(all, path);
@@ -186,16 +172,17 @@ int compare_images(const command *parsed) {
     gpufilter_error error;
     int status = EXIT_TROUBLE;
     if (find_pairs(&all) && check_outputs(&all) &&
-        (!gpufilter_context_new(&config, &all.context, &error) || complain("%s", error.message)) &&
-        start_loading(&all)) {
+        (!gpufilter_context_new(&config, &all.context, &error) || complain("%s", error.message))) {
         cancel_on_signal(all.context, NULL, NULL);
-        compare_pairs(&all);
+        share_out(&all, all.count, judge_pair, &all);
         cancel_on_signal(NULL, NULL, NULL);
-        status = print_verdicts(&all);
+        print_verdicts(&all);
+        status = exit_status_of(&all);
         if (parsed->report && !write_page(&all))
             status = EXIT_TROUBLE;
+        if (parsed->junit && !write_junit(&all))
+            status = EXIT_TROUBLE;
     }
-    gpufilter_batch_free(all.loader);
     gpufilter_context_free(all.context);
     free_pairs(&all);
     return status;

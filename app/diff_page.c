@@ -9,123 +9,60 @@
 __asm__(".pushsection .rodata\npage_template: .incbin \"app/diff_page.html\"\n.byte 0\n.popsection");
 extern const char page_template[];
 
-enum {
-    WORST = 25,              // so many pairs may take
-    WORST_PIXELS = 4200000,  // this much for each picture,
-    REST_PIXELS = 100000000, // and the rest share this
-    PICTURES = 3,            // A, B and the heat map
-    PAIRS_AT_ONCE = 64,
-};
-
-typedef struct {
-    gpufilter_bytes pictures[PICTURES]; // empty where there is none
-    int shrink;
-} preview;
-
 typedef struct {
     const comparison *all;
-    image_pair *ranked; // copies
-    size_t count, first;
-    preview previews[PAIRS_AT_ONCE];
+    image_pair **ranked;
+    size_t count;
 } page;
 
+typedef struct {
+    const page *report;
+    size_t rank;
+} entry;
+
 static double share_differing(const image_pair *pair) {
-    return (double)pair->difference.pixels / fmax((double)pair->widths[0] * pair->heights[0], 1);
+    return (double)pair->pixels / fmax((double)pair->widths[0] * pair->heights[0], 1);
 }
 
 static int worst_first(const void *a, const void *b) {
-    const image_pair *first = a, *second = b;
+    const image_pair *first = *(image_pair *const *)a, *second = *(image_pair *const *)b;
     if (first->verdict != second->verdict)
         return first->verdict < second->verdict ? -1 : 1;
     double gap = share_differing(second) - share_differing(first);
     if (gap == 0)
-        gap = first->difference.ssim - second->difference.ssim;
+        gap = first->ssim - second->ssim;
     return gap != 0 ? (gap > 0) - (gap < 0) : strcmp(first->name, second->name);
 }
 
-// PNG, unless it is a photo that would swell the page.
-static gpufilter_bytes encode(const comparison *all, const gpufilter_image *image, int shrink) {
-    int width = (image->width + shrink - 1) / shrink, height = (image->height + shrink - 1) / shrink;
-    char *size = formatted("%dx%d!,box", width, height);
-    gpufilter_chain *chain = gpufilter_chain_new();
-    gpufilter_options options = {
-        .size = sizeof options, .batch_size = all->count, .depth = 8, .subsampling = 444};
-    gpufilter_bytes bytes = {0};
-    if (!gpufilter_chain_add(chain, "resize", size, NULL) &&
-        !gpufilter_save_bytes(all->context, chain, image, &bytes, &options, NULL, NULL) &&
-        image->channels % 2 && bytes.size > 16384 + (size_t)width * (size_t)height / 2) {
-        gpufilter_free(bytes.data);
-        options.format = GPUFILTER_FORMAT_JPEG;
-        gpufilter_save_bytes(all->context, chain, image, &bytes, &options, NULL, NULL);
-    }
-    gpufilter_chain_free(chain);
-    free(size);
-    return bytes;
+static void keep_preview(void *user, const gpufilter_diff_result *result, const gpufilter_image *a,
+                         const gpufilter_image *b) {
+    const entry *own = user;
+    const page *report = own->report;
+    report->ranked[own->rank]->preview = draw_preview(report->all, own->rank, report->count, result, a, b);
 }
 
-static void draw_preview(void *user, image_pair *pair, const gpufilter_image *sides,
-                         const gpufilter_error *error) {
-    page *report = user;
-    size_t rank = (size_t)(pair - report->ranked);
-    preview *made = &report->previews[rank - report->first];
-    gpufilter_image images[PICTURES] = {sides[0], sides[1]};
-    if (!error) {
-        double pixels = fmax(images[0].width, images[1].width) * fmax(images[0].height, images[1].height);
-        double room = rank < WORST ? WORST_PIXELS : fmin(REST_PIXELS / (double)report->count, WORST_PIXELS);
-        made->shrink = (int)ceil(sqrt(pixels / room));
-        if (pair->verdict == DIFFERENT)
-            gpufilter_heatmap(&images[0], &images[1], report->all->parsed->tolerance, made->shrink,
-                              &images[2], NULL);
-    }
-    for (int i = 0; i < PICTURES; i++) {
-        if (images[i].pixels)
-            made->pictures[i] = encode(report->all, &images[i], i < 2 ? made->shrink : 1);
-    }
-    gpufilter_free(images[2].pixels);
-}
-
-static void print_data_url(FILE *to, gpufilter_bytes picture) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const uint8_t *bytes = picture.data;
-    if (picture.size)
-        fprintf(to, "data:image/%s;base64,", *bytes == 0xFF ? "jpeg" : "png");
-    for (size_t at = 0; at < picture.size; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (at + i < picture.size ? bytes[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            putc_unlocked(at + i <= picture.size ? digits[group >> (18 - 6 * i) & 63] : '=', to);
-    }
-}
-
-static void print_pictures(FILE *to, page *report) {
-    for (; report->first < report->count; report->first += PAIRS_AT_ONCE) {
-        size_t left = report->count - report->first, count = left < PAIRS_AT_ONCE ? left : PAIRS_AT_ONCE;
-        for (size_t i = 0; i < count; i++) {
-            image_pair *pair = &report->ranked[report->first + i];
-            report->previews[i] = (preview){.shrink = 1};
-            if (pair->verdict != TROUBLE)
-                load_pair(report->all, pair, draw_preview, report);
-        }
-        await_pairs(report->all);
-        for (const preview *made = report->previews; made < report->previews + count; made++) {
-            fprintf(to, "<script type=\"text/plain\" class=\"pictures\">%d", made->shrink);
-            for (int i = 0; i < PICTURES; i++) {
-                putc(' ', to);
-                print_data_url(to, made->pictures[i]);
-                gpufilter_free(made->pictures[i].data);
-            }
-            fputs("</script>\n", to);
-        }
-    }
+// How large a pair's pictures may be depends on its rank, so it is read again for them.
+static void preview_pair(void *user, size_t rank) {
+    const page *report = user;
+    image_pair *pair = report->ranked[rank];
+    gpufilter_diff_rules rules = rules_of(report->all);
+    rules.draw = GPUFILTER_DRAW_ALWAYS;
+    rules.on_drawn = keep_preview;
+    rules.user = &(entry){report, rank};
+    gpufilter_error error;
+    if (pair->verdict == TROUBLE || pair->preview || diff_pair(report->all, pair, &rules, NULL, &error))
+        return;
+    if (!report->all->parsed->quiet)
+        say("%s: warning: the report lacks its pictures: %s", pair->name, error.message);
 }
 
 static void print_page(FILE *to, const comparison *all) {
-    page report = {all, resize(NULL, all->count, sizeof *report.ranked)};
+    page report = {all, resize(NULL, all->count, sizeof(image_pair *))};
     for (size_t i = 0; i < all->count; i++)
         if (all->pairs[i].verdict != SAME)
-            report.ranked[report.count++] = all->pairs[i];
-    qsort(report.ranked, report.count, sizeof *report.ranked, worst_first);
+            report.ranked[report.count++] = &all->pairs[i];
+    qsort(report.ranked, report.count, sizeof(image_pair *), worst_first);
+    share_out(all, report.count, preview_pair, &report);
 
     const char *gap = strstr(page_template, "<!-- results -->");
     fwrite(page_template, 1, (size_t)(gap - page_template), to);
@@ -136,10 +73,16 @@ static void print_page(FILE *to, const comparison *all) {
     fprintf(to, ",\"same\":%zu,\"pairs\":[", all->count - report.count);
     for (size_t i = 0; i < report.count; i++) {
         fputs(i ? ",\n" : "", to);
-        print_pair_json(to, &report.ranked[i]);
+        print_pair_json(to, report.ranked[i]);
     }
     fputs("]}</script>\n", to);
-    print_pictures(to, &report);
+    for (size_t i = 0; i < report.count; i++) {
+        char **preview = &report.ranked[i]->preview;
+        fprintf(to, "<script type=\"application/json\" class=\"pictures\">%s</script>\n",
+                *preview ? *preview : "{}");
+        free(*preview);
+        *preview = NULL;
+    }
     fputs(gap, to);
     free(report.ranked);
 }

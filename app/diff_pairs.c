@@ -93,9 +93,9 @@ void free_pairs(comparison *all) {
         free(pair->paths[0]);
         free(pair->paths[1]);
         free(pair->problem);
+        free(pair->preview);
+        free(pair->boxes);
     }
     free(all->pairs);
     free(all->inputs);
-    gpufilter_free(all->kept[0].pixels);
-    gpufilter_free(all->kept[1].pixels);
 }

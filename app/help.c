@@ -39,7 +39,8 @@ static int explain_diff(void) {
     print_paragraph(
         "Prints the count of differing pixels, the largest difference, PSNR and SSIM. Alpha counts; colour "
         "where both "
-        "alphas are 0 does not. A different size, or a file on one side only, is always a difference.");
+        "alphas are 0 does not. Every page is compared. A different size or count of pages, or a file on one "
+        "side only, is a difference.");
     puts("");
     const option_spec *entry;
     for (unsigned use = FOR_DIFF; use <= FOR_BOTH; use++)

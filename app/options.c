@@ -2,6 +2,7 @@
 #include "app/arguments.h"
 
 #include "app/names.h"
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,11 +51,34 @@ static bool read_integer(const option_spec *option, const char *text, command *i
     return true;
 }
 
-static bool read_count(const option_spec *option, const char *text, command *into) {
+static bool read_allowance(const option_spec *option, const char *text, command *into) {
     double value;
-    if (!read_number(option, text, into, true, &value))
+    const char *rest = scan_number(text, &value);
+    bool is_share = rest && !strcmp(rest, "%");
+    if (is_share && (value < 0 || value > 100))
+        return refuse(into, "--%s '%.60s': expected a share from 0%% to 100%%", option->name, text);
+    if (!is_share && !read_number(option, text, into, true, &value))
         return false;
-    *(uint64_t *)field_of(option, into) = (uint64_t)value;
+    into->rules.allow_percent = is_share ? value : 0;
+    into->rules.allow_pixels = is_share ? 0 : (uint64_t)value;
+    return true;
+}
+
+static bool read_region(const option_spec *option, const char *text, command *into) {
+    static const char endings[] = "x++";
+    int32_t numbers[4];
+    const char *at = text;
+    for (size_t i = 0; i < COUNT(numbers); i++) {
+        size_t digits = strspn(at, "0123456789");
+        numbers[i] = digits && digits < 10 ? (int32_t)strtol(at, NULL, 10) : -1;
+        if (numbers[i] < (i < 2) || tolower((unsigned char)at[digits]) != endings[i])
+            return refuse(into, "--%s '%.60s': expected WxH+X+Y, such as 120x40+1160+8", option->name, text);
+        at += digits + 1;
+    }
+    gpufilter_diff_rules *rules = &into->rules;
+    gpufilter_box *regions = with_room((void *)rules->ignore, rules->ignore_count, sizeof *regions);
+    regions[rules->ignore_count++] = (gpufilter_box){numbers[2], numbers[3], numbers[0], numbers[1]};
+    rules->ignore = regions;
     return true;
 }
 
@@ -315,10 +339,17 @@ static const option_spec options[] = {
     {"help", NULL, "this page; --help FILTER, or --help diff", read_help, .letter = 'h', .use = FOR_BOTH},
     {"version", NULL, "print the version", read_version, .use = FOR_BOTH},
 
-    {"tolerance", "LEVELS", "ignore differences up to this, of 255 (0)", read_real, FIELD(tolerance), 0, 255,
+    {"tolerance", "LEVELS", "ignore differences up to this, of 255 (0)", read_real, FIELD(rules.tolerance), 0,
+     255, .use = FOR_DIFF},
+    {"ignore-antialiasing", NULL, "pass edges that are drawn under a pixel apart", read_flag,
+     FIELD(rules.ignore_antialiasing), .use = FOR_DIFF},
+    {"ignore", "WxH+X+Y", "leave out a region; may be repeated", read_region, .use = FOR_DIFF},
+    {"srgb", NULL, "compare colours as displayed, not as stored", read_flag, FIELD(rules.srgb),
      .use = FOR_DIFF},
-    {"allow-pixels", "N", "pass with up to N differing pixels (0)", read_count, FIELD(allowed_pixels), 0,
-     1e15, .use = FOR_DIFF},
+    {"allow-pixels", "N|N%", "pass with up to so many differing pixels (0)", read_allowance, 0, 0, 1e15,
+     .use = FOR_DIFF},
+    {"allow-added", NULL, "pass files that only B has", read_flag, FIELD(allow_added), .use = FOR_DIFF},
+    {"junit", "FILE.xml", "write a test case for each pair", read_text, FIELD(junit), .use = FOR_DIFF},
     {"heatmap", "FILE", "draw where they differ; a folder, for folders", read_text, FIELD(heatmap),
      .use = FOR_DIFF},
     {"report", "FILE.html", "write a page that shows each differing pair", read_text, FIELD(report),

@@ -169,23 +169,3 @@ bool could_create(const char *path, bool with_parents) {
     errno = failure;
     return !failure;
 }
-
-static FILE *open_regular(const char *path) {
-    return strcmp(path, "-") != 0 && is_regular_file(path) ? fopen(path, "rbe") : NULL;
-}
-
-bool same_bytes(const char *a, const char *b) {
-    FILE *files[] = {open_regular(a), open_regular(b)};
-    bool same = files[0] && files[1];
-    char blocks[2][1 << 14];
-    for (size_t size = sizeof *blocks; same && size == sizeof *blocks;) {
-        size = fread(blocks[0], 1, sizeof *blocks, files[0]);
-        same = fread(blocks[1], 1, sizeof *blocks, files[1]) == size && !memcmp(blocks[0], blocks[1], size);
-    }
-    for (size_t i = 0; i < COUNT(files); i++)
-        if (files[i]) {
-            same &= !ferror(files[i]);
-            fclose(files[i]);
-        }
-    return same;
-}

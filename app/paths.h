@@ -7,8 +7,6 @@ char *join_path(const char *folder, const char *name);
 const char *base_name(const char *path);
 bool is_folder(const char *path);
 bool is_regular_file(const char *path);
-// False for a pipe, which cannot be read again.
-bool same_bytes(const char *a, const char *b);
 // By its name or its contents.
 bool is_image_file(const char *path);
 

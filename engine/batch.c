@@ -262,7 +262,8 @@ static bool make_item(gpufilter_batch *batch, const gpufilter_source *source,
     request->context = batch->context;
     request->branches = self->branches;
     request->on_end = tell_caller;
-    if (!gf_request_set_source(request, source, error) || !keep_path(self, &request->from.path, error))
+    if (!gf_input_describe(&request->input, &request->from, source, error) ||
+        !keep_path(self, &request->from.path, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         // The caller's struct may be of another version, and so of another size.

@@ -22,7 +22,7 @@ static bool describe(call *self, gpufilter_context *context, gpufilter_source fr
     from.size = sizeof from;
     to.size = sizeof to;
     bool ok = gf_request_add_branch(&self->request, &to, &self->error) &&
-              gf_request_set_source(&self->request, &from, &self->error);
+              gf_input_describe(&self->request.input, &self->request.from, &from, &self->error);
     self->error.path = from.path;
     return ok;
 }

@@ -1,9 +1,34 @@
 #include "engine/input.h"
 
+bool gf_input_describe(gf_input *input, gpufilter_source *from, const gpufilter_source *callers,
+                       gf_error *error) {
+    gf_import_struct(from, sizeof *from, callers);
+    if (!callers->size)
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the source's `size` is not set");
+    int given = !!from->path + !!from->data + !!from->image;
+    if (given != 1)
+        return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
+                       given ? "a source is only one of a path, data and an image" : "the input is NULL");
+    if (!from->image)
+        return true;
+    input->picture.borrowed = true;
+    bool ok = gf_frame_of(from->image, "input", &input->picture.frame, error);
+    input->shape = input->picture.frame.shape;
+    return ok;
+}
+
+// Pillow turns a TIFF upright as it reads it, and leaves an AVIF.
+bool gf_turns_upright(const gf_job *job, const gf_input *input) {
+    gpufilter_format format = input->source.format;
+    return !job->options.no_orient ||
+           (job->reading.as_pillow ? format == GPUFILTER_FORMAT_TIFF || format == GPUFILTER_FORMAT_HEIC
+                                   : gf_codec_of(format)->turns_itself);
+}
+
 static bool differ_only_in_page(const gf_reading *a, const gf_reading *b) {
     return a->picks_page == b->picks_page && a->salvage == b->salvage && a->to_srgb == b->to_srgb &&
-           a->as_pillow == b->as_pillow && a->indices == b->indices && a->range[0] == b->range[0] &&
-           a->range[1] == b->range[1];
+           a->as_pillow == b->as_pillow && a->indices == b->indices && a->only_checks == b->only_checks &&
+           a->range[0] == b->range[0] && a->range[1] == b->range[1];
 }
 
 bool gf_decode_alike(const gf_job *a, const gf_job *b) {

@@ -19,6 +19,10 @@ static inline bool gf_input_is_picture(const gf_input *input) {
     return input->picture.borrowed;
 }
 
+// Checks a caller's source and copies it to `from`, which keeps pointers to its path and data.
+bool gf_input_describe(gf_input *input, gpufilter_source *from, const gpufilter_source *callers,
+                       gf_error *error);
+bool gf_turns_upright(const gf_job *job, const gf_input *input);
 // Whether one decoding serves both.
 bool gf_decode_alike(const gf_job *a, const gf_job *b);
 

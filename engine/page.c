@@ -16,14 +16,6 @@ static bool keeps_format(const gf_branch *branch, const gf_input *input) {
     return branch->encodes && branch->job.result.format == input->source.format;
 }
 
-// Pillow turns a TIFF upright as it reads it, and leaves an AVIF.
-static bool turns_upright(const gf_job *job, const gf_input *input) {
-    gpufilter_format format = input->source.format;
-    return !job->options.no_orient ||
-           (job->reading.as_pillow ? format == GPUFILTER_FORMAT_TIFF || format == GPUFILTER_FORMAT_HEIC
-                                   : gf_codec_of(format)->turns_itself);
-}
-
 // An animation holds the first page's alone.
 static void account_for_metadata(gf_branch *branch, const gf_metadata *metadata) {
     static const gf_part parts[] = {GF_PART_COLOUR, GF_PART_EXIF, GF_PART_XMP};
@@ -86,7 +78,7 @@ static bool lower_with_viewer(gf_branch *branch, gf_input *input, gf_program *pr
 static bool lower(gf_branch *branch, gf_input *input, const gf_transform *to_srgb, gf_program *program,
                   gpufilter_backend backend, gf_change *change, gf_error *error) {
     const gf_job *job = &branch->job;
-    int orientation = turns_upright(job, input) ? input->decoder.reader.metadata.orientation : 1;
+    int orientation = gf_turns_upright(job, input) ? input->decoder.reader.metadata.orientation : 1;
     if (gf_has_alpha(input->shape) && gf_chain_drops_alpha(job->chain))
         gf_lose_named(&branch->losses, GF_PART_ALPHA, "--like drops it");
     if (gf_has_alpha(input->shape) && gf_replaces_source(branch) && !job->options.channels &&
@@ -273,7 +265,7 @@ static bool would_change_nothing(const gf_branch *branch, const gf_input *input,
     const gpufilter_options *options = &branch->job.options;
     const gf_reader *reader = &input->decoder.reader;
     // A turn that undoes the orientation leaves the stored pixels, but not the tag.
-    bool upright = !turns_upright(&branch->job, input) || reader->metadata.orientation <= 1;
+    bool upright = !gf_turns_upright(&branch->job, input) || reader->metadata.orientation <= 1;
     bool drops_pages = options->first_page && branch->book.planned <= reader->further_pages;
     return gf_replaces_source(branch) && upright && !drops_pages && keeps_format(branch, input) &&
            gf_changes_nothing(change) && !is_recoded(branch, reader) && !options->strip && !options->salvage;
@@ -316,7 +308,7 @@ static bool carry_metadata(gf_branch *branch, gf_input *input, const gf_change *
     return gf_metadata_copy(&branch->metadata, is_later_frame ? &colours : &reader->metadata, error) &&
            gf_select_metadata(&branch->metadata, options, format, &(bool){false}, &branch->losses, error) &&
            (options->strip || gf_carry_gain_map(branch, reader, change, error)) &&
-           gf_carry_metadata(&branch->metadata, change, turns_upright(job, input), format, &branch->losses,
+           gf_carry_metadata(&branch->metadata, change, gf_turns_upright(job, input), format, &branch->losses,
                              error);
 }
 

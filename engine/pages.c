@@ -45,7 +45,7 @@ static bool choose_pages(gf_branch *branch, const gf_input *input, gf_error *err
 
 // A frame is made from all those before it. Scanned books are far larger than any animation, so the default
 // gives them more.
-static bool check_total(const gf_job *job, bool animated, uint64_t pixels, gf_error *error) {
+bool gf_check_total(const gf_job *job, bool animated, uint64_t pixels, gf_error *error) {
     uint64_t limit = job->context->config.max_pixels;
     if (!animated && limit == GF_DEFAULT_MAX_PIXELS)
         limit *= 25;
@@ -76,7 +76,7 @@ static bool survey_later_pages(gf_branch *branch, gf_input *input, bool *changes
             *changes |= page_changes;
             book->plain_bytes += plain_bytes(branch);
             pixels += most_pixels(branch);
-            if (!gf_job_check_cancelled(job, error) || !check_total(job, false, pixels, error))
+            if (!gf_job_check_cancelled(job, error) || !gf_check_total(job, false, pixels, error))
                 return false;
         } else if (job->options.salvage && error->status == GPUFILTER_BAD_FILE) {
             gf_lose(&branch->losses, GF_PART_DAMAGED);
@@ -104,7 +104,7 @@ static bool survey(gf_branch *branch, gf_input *input, bool *changes, gf_error *
     branch->book.plain_bytes = gf_multiply_sizes(plain_bytes(branch), (size_t)branch->book.planned);
     uint64_t read = gf_multiply_sizes(gf_pixel_count(input->shape), (size_t)branch->last_page + 1),
              made = gf_multiply_sizes(most_pixels(branch), (size_t)branch->book.planned);
-    return check_total(&branch->job, true, GF_MAX(read, made), error);
+    return gf_check_total(&branch->job, true, GF_MAX(read, made), error);
 }
 
 static void leave_unchanged(gpufilter_result *result, const gf_source *source) {

@@ -9,3 +9,5 @@ bool gf_prepare_branch(gf_branch *branch, gf_input *input, bool *finished, gf_er
 bool gf_turn_page(gf_branch *branch);
 // Makes a failure say which page it is about.
 void gf_name_page(const gf_branch *branch, gf_error *error);
+// Holds the pixels of all pages or frames to the limit.
+bool gf_check_total(const gf_job *job, bool animated, uint64_t pixels, gf_error *error);

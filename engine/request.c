@@ -4,24 +4,6 @@
 #include "engine/verify.h"
 #include "engine/viewer.h"
 
-bool gf_request_set_source(gf_request *request, const gpufilter_source *callers, gf_error *error) {
-    gpufilter_source *from = &request->from;
-    gf_input *input = &request->input;
-    gf_import_struct(from, sizeof *from, callers);
-    if (!callers->size)
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT, "the source's `size` is not set");
-    int given = !!from->path + !!from->data + !!from->image;
-    if (given != 1)
-        return gf_fail(error, GPUFILTER_BAD_ARGUMENT,
-                       given ? "a source is only one of a path, data and an image" : "the input is NULL");
-    if (!from->image)
-        return true;
-    input->picture.borrowed = true;
-    bool ok = gf_frame_of(from->image, "input", &input->picture.frame, error);
-    input->shape = input->picture.frame.shape;
-    return ok;
-}
-
 bool gf_request_add_branch(gf_request *request, const gpufilter_branch *callers, gf_error *error) {
     gpufilter_branch wanted;
     gf_import_struct(&wanted, sizeof wanted, callers);
@@ -328,11 +310,19 @@ bool gf_is_inside_request(void) {
     return depth > 0;
 }
 
+bool gf_enter_request(void) {
+    return depth++ > 0;
+}
+
+void gf_leave_request(void) {
+    depth--;
+}
+
 gf_halt gf_request_advance(gf_request *request, gf_traffic traffic) {
     gf_halt halt = advance(request, traffic,
-                           depth++            ? GF_OVERDRAW
+                           gf_enter_request() ? GF_OVERDRAW
                            : traffic.any_away ? GF_DO_WITHOUT
                                               : GF_WAIT_FOR_ROOM);
-    depth--;
+    gf_leave_request();
     return halt;
 }

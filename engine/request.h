@@ -30,12 +30,14 @@ typedef enum {
     GF_AWAITS_MEMORY // and holds none meanwhile
 } gf_halt;
 
-// These two check the caller's arguments, and keep pointers to their paths. The rest starts as zeros.
-bool gf_request_set_source(gf_request *request, const gpufilter_source *from, gf_error *error);
+// Checks the caller's branch, and keeps a pointer to its path.
 bool gf_request_add_branch(gf_request *request, const gpufilter_branch *branch, gf_error *error);
 
 // Whether this thread is inside a request, and so inside a callback if the caller's code is asking.
 bool gf_is_inside_request(void);
+// Around other work that holds memory while it calls back. The first returns what the above did.
+bool gf_enter_request(void);
+void gf_leave_request(void);
 
 // What a batch knows of its other requests. Zeros for a request by itself.
 typedef struct {

@@ -550,6 +550,71 @@ gpufilter_status gpufilter_compare(const gpufilter_image *a, const gpufilter_ima
 gpufilter_status gpufilter_heatmap(const gpufilter_image *a, const gpufilter_image *b, double tolerance,
                                    int shrink, gpufilter_image *map, gpufilter_error *error);
 
+typedef struct gpufilter_box {
+    int32_t x, y, width, height;
+} gpufilter_box;
+
+#define GPUFILTER_MAX_BOXES 1000
+
+typedef struct gpufilter_diff_result {
+    size_t size;
+    bool same;           /* by the rules, in every page, and in the count of pages */
+    bool same_bytes;     /* so only one was checked for damage */
+    int pages[2];        /* of each source */
+    int differing_pages; /* of those that both have */
+    /* As in gpufilter_difference, over those pages. Ignored regions count in none of these, and ignored
+     * antialiasing in all but the first. */
+    uint64_t pixels;
+    double largest, psnr, ssim;
+
+    int page; /* the first that differs, or else 1: the sizes, the map and the boxes are of this one */
+    int32_t widths[2], heights[2];
+    /* As gpufilter_heatmap draws it, with ignored differences in blue. Pass its pixels to gpufilter_free. */
+    gpufilter_image heatmap;
+    int box_count, warning_count;
+    /* Around differing pixels up to 8 apart, or further if there would be too many; from the top down. */
+    gpufilter_box boxes[GPUFILTER_MAX_BOXES];
+    gpufilter_error warnings[8]; /* such as of colour descriptions that differ */
+} gpufilter_diff_result;
+
+typedef enum gpufilter_draw {
+    GPUFILTER_DRAW_NEVER = 0,
+    GPUFILTER_DRAW_IF_DIFFERENT = 1,
+    GPUFILTER_DRAW_ALWAYS = 2
+} gpufilter_draw;
+
+typedef struct gpufilter_diff_rules {
+    size_t size;
+    double tolerance;         /* in levels */
+    bool ignore_antialiasing; /* pass edges that are drawn under a pixel apart */
+    bool srgb;                /* compare as displayed, not as stored */
+    const gpufilter_box *ignore;
+    size_t ignore_count;
+    /* A page passes with no more differing pixels than the larger of these. */
+    uint64_t allow_pixels;
+    double allow_percent;
+
+    gpufilter_draw draw; /* a heat map, which needs memory for both pages whole */
+    /* Gets the pages and the map, which last until it returns; the caller's result then has no map. It may
+     * save them, as a batch's callback may. */
+    void (*on_drawn)(void *user, const gpufilter_diff_result *result, const gpufilter_image *a,
+                     const gpufilter_image *b);
+    void *user;
+
+    /* As in gpufilter_options. */
+    bool no_orient;
+    double range[2];
+    double deadline;
+    size_t batch_size;
+} gpufilter_diff_rules;
+
+/* Compares every page of two files, contents or images, on the calling thread and within the context's
+ * memory. A difference is no failure. A damaged file is one, even beside its own copy; and so is a part that
+ * cannot be read, such as a layer, if the rest is the same. */
+gpufilter_status gpufilter_diff(gpufilter_context *context, const gpufilter_source *a,
+                                const gpufilter_source *b, const gpufilter_diff_rules *rules,
+                                gpufilter_diff_result *result, gpufilter_error *error);
+
 /* ---- Devices ---- */
 
 typedef struct gpufilter_device {

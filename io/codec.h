@@ -33,9 +33,10 @@ typedef struct {
     bool picks_page; // otherwise the file may name another than the first as its main one
     bool salvage;
     bool to_srgb;
-    bool as_pillow;  // give Pillow's samples where it has other ways, or else refuse the file
-    bool indices;    // give them as 8-bit gray; only where `palette` was set
-    double range[2]; // the stored values of black and white, for samples that have none; or zeros
+    bool as_pillow;   // give Pillow's samples where it has other ways, or else refuse the file
+    bool indices;     // give them as 8-bit gray; only where `palette` was set
+    bool only_checks; // for damage, so the rows may be left unwritten
+    double range[2];  // the stored values of black and white, for samples that have none; or zeros
 } gf_reading;
 
 typedef struct {

@@ -30,6 +30,19 @@ static bool is_described(const gf_metadata *metadata, gf_shape shape, bool cmyk)
            (!cmyk && !tags_mean_srgb(&metadata->colour, gf_colours(shape) == 1));
 }
 
+// A profile's header holds the time of its making.
+bool gf_same_colour_description(const gf_metadata *a, const gf_metadata *b) {
+    enum { HEADER = 128 };
+    const gf_colour_tags *first = &a->colour, *second = &b->colour;
+    bool same =
+        first->srgb == second->srgb && first->gamma == second->gamma &&
+        !memcmp(first->coded, second->coded, sizeof first->coded) && a->icc.size == b->icc.size &&
+        (a->icc.size <= HEADER || !memcmp(a->icc.data + HEADER, b->icc.data + HEADER, a->icc.size - HEADER));
+    for (size_t i = 0; i < GF_COUNT(first->chromaticities); i++)
+        same &= first->chromaticities[i] == second->chromaticities[i];
+    return same;
+}
+
 bool gf_looks_like_srgb(const gf_metadata *metadata, gf_shape shape) {
     gf_transform transform;
     gf_error cause;

@@ -29,5 +29,6 @@ bool gf_recast_profile(gf_bytes *icc, bool gray, gf_error *error);
 // sRGB.
 bool gf_profile_from_tags(gf_metadata *metadata, gf_shape shape, gf_error *error);
 
+bool gf_same_colour_description(const gf_metadata *a, const gf_metadata *b);
 // Whether dropping the colour description would leave the picture looking the same.
 bool gf_looks_like_srgb(const gf_metadata *metadata, gf_shape shape);

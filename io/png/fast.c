@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_ROW = 64 << 10, CHUNK_HEADER = 8, LARGEST_WINDOW = 32 << 10 };
+enum { LONGEST_ROW = 64 << 10, CHUNK_HEADER = 8, LARGEST_WINDOW = 32 << 10, PAETH_FILTER = 4 };
 
 struct gf_fast_png {
     gf_file *file;
@@ -117,7 +117,14 @@ static long inflate_into(gf_fast_png *png, uint8_t *room, size_t size) {
     return inflater->avail_out;
 }
 
-static bool read_band(gf_fast_png *png) {
+static bool has_known_filters(const gf_filtered_band *band) {
+    for (size_t y = 0; y < (size_t)band->count; y++)
+        if (band->filtered[y * ((size_t)band->row_bytes + 1)] > PAETH_FILTER)
+            return false;
+    return true;
+}
+
+static bool read_band(gf_fast_png *png, bool only_checks) {
     gf_filtered_band *band = &png->band;
     int rows_left = png->layout.shape.height - png->next_row;
     bool last = rows_left <= GF_UNFILTER_ROWS;
@@ -127,7 +134,7 @@ static bool read_band(gf_fast_png *png) {
     // The last has a byte to spare, which the stream must end without filling.
     size_t size = (size_t)band->count * ((size_t)band->row_bytes + 1) + last;
     return inflate_into(png, (uint8_t *)band->filtered, size) == last && (!last || leave_chunk(png)) &&
-           gf_unfilter(band, gf_best_isa());
+           (only_checks ? has_known_filters(band) : gf_unfilter(band, gf_best_isa()));
 }
 
 GF_INLINE void look_up(const gf_png_layout *layout, int bits, int channels, const uint8_t *restrict stored,
@@ -156,9 +163,10 @@ static void unpack(const gf_png_layout *layout, const uint8_t *restrict stored, 
 
 bool gf_fast_png_read(gf_fast_png *png, uint8_t *row) {
     size_t in_band = (size_t)png->next_row % GF_UNFILTER_ROWS;
-    if (!in_band && !read_band(png))
+    if (!in_band && !read_band(png, !row))
         return false;
-    unpack(&png->layout, png->band.rows + in_band * png->band.pitch, row);
+    if (row)
+        unpack(&png->layout, png->band.rows + in_band * png->band.pitch, row);
     png->next_row++;
     return true;
 }

@@ -9,5 +9,6 @@ typedef struct gf_fast_png gf_fast_png;
 size_t gf_fast_png_bytes(const gf_png_layout *layout);
 // NULL if there is no memory. Free it with `free`. Reading moves the file's position.
 gf_fast_png *gf_fast_png_new(gf_file *file, const gf_png_layout *layout);
-// Gives the next row. The last one only once the checksums have held.
+// Gives the next row. The last one only once the checksums have held. With no `row`, for every row, it only
+// checks the stream.
 bool gf_fast_png_read(gf_fast_png *png, uint8_t *row);

@@ -89,7 +89,7 @@ static int read_fast(gf_reader *reader, gf_strip rows) {
         state->fast = gf_fast_png_new(reader->file, &state->layout);
     int y = rows.span.top;
     while (state->fast && y < rows.span.bottom && !gf_cancelled() &&
-           gf_fast_png_read(state->fast, gf_row(rows, y)))
+           gf_fast_png_read(state->fast, reader->asked.only_checks ? NULL : gf_row(rows, y)))
         y++;
     return y;
 }

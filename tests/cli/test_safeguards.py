@@ -164,14 +164,3 @@ def test_a_format_that_belies_the_name_gets_a_warning():
     save("in.jpg")
     assert "out.jpg: warning: --format makes it a png file" in run("--format", "png", "in.jpg", "out.jpg").message
     assert Image.open("out.jpg").format == "PNG" and run("--format", "jpeg", "in.jpg", "out.JPG").message == ""
-
-
-def test_diff_does_not_call_unread_pages_the_same():
-    save_pages("a.tif")
-    save_pages("b.tif", second=2)
-    save("one.tif")
-    shutil.copyfile("a.tif", "copy.tif")
-    for pair in [("a.tif", "b.tif"), ("one.tif", "a.tif")]:
-        refused("diff", *pair, status=2, saying="a.tif: cannot compare its further frames or pages")
-    assert run("diff", "a.tif", "copy.tif").stdout.startswith(b"same")
-    assert "warning: cannot compare" in run("diff", "a.tif", save("other.tif", picture(seed=3)), status=1).message

@@ -2,11 +2,12 @@
 
 import json
 import re
+import subprocess
 
 import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageOps
-from tool import assert_near, filtered, noise, picture, pillow_samples, run, write_pam
+from tool import assert_near, command, filtered, noise, picture, pillow_samples, run, write_pam
 
 cv2 = pytest.importorskip("cv2")
 ndimage = pytest.importorskip("scipy.ndimage")
@@ -98,9 +99,13 @@ def test_flatten():
 
 
 def test_every_filter_has_a_peer():
-    listed = run("--help").stdout.decode().split("Filters")[1].split("Edges")[0]
-    covered = {case[0].split()[0] for case in STENCILS + OTHERS} | {"flatten"}
-    assert set(re.findall(r"^  --([a-z-]+)", listed, re.MULTILINE)) == covered
+    listed = run("--help").stdout.decode()
+    names = re.findall(r"^  --([a-z-]+)", listed, re.MULTILINE)
+    filters = {
+        name for name in names if b"Example:" in subprocess.run(command("--help", name), capture_output=True).stdout
+    }
+    in_other_files = {"canny", "clahe", "deskew", "lut", "overlay", "pad", "trim"}  # test_finishing, test_steps
+    assert filters == {case[0].split()[0] for case in STENCILS + OTHERS} | {"flatten"} | in_other_files
 
 
 @pytest.mark.parametrize("method", ["lanczos", "bicubic", "bilinear", "box", "nearest"])

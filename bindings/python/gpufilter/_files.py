@@ -53,7 +53,7 @@ def _opening(path: bytes) -> Iterator[None]:
         raise Error(Status.IO, f"{os.fsdecode(path)!r}: cannot open: {failure.strerror}") from failure
 
 
-def _regular(source: str | os.PathLike[Any]) -> bytes:
+def regular(source: str | os.PathLike[Any]) -> bytes:
     """A pipe could hold the call for ever, past any timeout."""
     path = path_of(source)
     with _opening(path):
@@ -62,18 +62,32 @@ def _regular(source: str | os.PathLike[Any]) -> bytes:
     return path
 
 
-def _read(source: str | os.PathLike[Any]) -> bytes:
-    path = _regular(source)
+def read(source: str | os.PathLike[Any]) -> bytes:
+    path = regular(source)
     with _opening(path), open(path, "rb") as file:
         return file.read()
 
 
 @functools.lru_cache(maxsize=4)
-def _shared_handle(
+def shared_handle(
     process: int, gpu: int | None, backend: Backend, max_pixels: int | None, max_memory: int | None
 ) -> Handle:
     """By process, since a context does not survive a fork."""
     return new_handle(backend, max_pixels, max_memory, gpu=gpu)
+
+
+@contextlib.contextmanager
+def time_limit(timeout: float | None) -> Iterator[float]:
+    """Gives the library's deadline."""
+    if timeout is not None and not timeout > 0:
+        raise ValueError(f"timeout must be positive, not {timeout}")
+    deadline = 0 if timeout is None else time.monotonic() + timeout
+    try:
+        yield deadline
+    except Error as failure:
+        if failure.status == Status.CANCELLED and 0 < deadline <= time.monotonic():
+            raise Error(Status.TIMEOUT, f"it took over {timeout:g} s; raise the timeout") from None
+        raise
 
 
 def _run(
@@ -88,17 +102,8 @@ def _run(
     messages = list[bytes]()
     options.size = ctypes.sizeof(options)
     options.on_warning, options.user = _native.APPEND_WARNING, messages
-    if timeout is not None:
-        if not timeout > 0:
-            raise ValueError(f"timeout must be positive, not {timeout}")
-        options.deadline = time.monotonic() + timeout
-    with _native.parsed(chain, allow_files) as steps:
-        try:
-            _native.call(name, handle, steps, *arguments, byref(options), None)
-        except Error as failure:
-            if failure.status == Status.CANCELLED and 0 < options.deadline <= time.monotonic():
-                raise Error(Status.TIMEOUT, f"it took over {timeout:g} s; raise the timeout") from None
-            raise
+    with time_limit(timeout) as options.deadline, _native.parsed(chain, allow_files) as steps:
+        _native.call(name, handle, steps, *arguments, byref(options), None)
     for message in messages:
         warnings.warn(message.decode(errors="replace"), ImageWarning, stacklevel=3)
 
@@ -107,7 +112,7 @@ def probe(source: Source) -> Info:
     """Reads the headers of a file, given its path or its bytes. Damage among the pixels goes unnoticed."""
     info = _native.Info(ctypes.sizeof(_native.Info))
     if isinstance(source, str | os.PathLike):
-        _native.call("probe_file", _regular(source), byref(info))
+        _native.call("probe_file", regular(source), byref(info))
     else:
         data = bytes_of(source)
         _native.call("probe_bytes", *_span_of(data), byref(info))
@@ -116,7 +121,7 @@ def probe(source: Source) -> Info:
     return Info(name, info.width, info.height, info.channels, info.depth, info.orientation, info.pages)
 
 
-def _range_of(given: tuple[float, float] | None) -> tuple[float, float]:
+def range_of(given: tuple[float, float] | None) -> tuple[float, float]:
     low, high = (0, 0) if given is None else given
     if given is not None and not low < high:
         raise ValueError(f"range must be (low, high), not {given!r}")
@@ -158,18 +163,18 @@ def load(
     """
     options = _native.Options(
         first_page=_native.count(page, "page"),
-        range=_range_of(range),
+        range=range_of(range),
         channels=_native.count(channels, "channels"),
         depth=_native.count(depth, "depth"),
         no_orient=not orient,
         strip=strip,
         salvage=salvage,
     )
-    handle = _shared_handle(os.getpid(), _devices.of_torch(), backend, max_pixels, max_memory)
+    handle = shared_handle(os.getpid(), _devices.of_torch(), backend, max_pixels, max_memory)
     image = _native.Image()
     try:
         if isinstance(source, str | os.PathLike):
-            _run("load_file", (_regular(source), byref(image)), options, handle, chain, allow_files, timeout)
+            _run("load_file", (regular(source), byref(image)), options, handle, chain, allow_files, timeout)
         else:
             data = bytes_of(source)
             _run("load_bytes", (*_span_of(data), byref(image)), options, handle, chain, allow_files, timeout)
@@ -178,7 +183,7 @@ def load(
         _native.library.gpufilter_free(c_void_p(image.pixels))
 
 
-def _format_named(name: str | None) -> int:
+def format_named(name: str | None) -> int:
     code = 0 if name is None else int(_native.library.gpufilter_format_named(_native.c_string(name, "format")))
     if name is not None and not code:
         raise ValueError(f"there is no format {name!r}; try jpeg, png, webp, avif, jxl, tiff or gif")
@@ -247,10 +252,10 @@ def convert(
     """
     first_page, last_page = _pages_of(pages)
     options = _native.Options(
-        format=_format_named(format),
+        format=format_named(format),
         first_page=first_page,
         last_page=last_page,
-        range=_range_of(range),
+        range=range_of(range),
         effort=_native.count(effort, "effort"),
         quality=_native.count(quality, "quality"),
         subsampling=_native.count(subsampling, "subsampling"),
@@ -268,11 +273,20 @@ def convert(
         strip=strip,
         salvage=salvage,
     )
-    handle = _shared_handle(os.getpid(), _devices.of_torch(), backend, max_pixels, max_memory)
+    handle = shared_handle(os.getpid(), _devices.of_torch(), backend, max_pixels, max_memory)
     made = _native.Bytes()
-    data = bytes_of(_read(source) if isinstance(source, str | os.PathLike) else source)
+    data = bytes_of(read(source) if isinstance(source, str | os.PathLike) else source)
     try:
         _run("run_bytes", (*_span_of(data), byref(made)), options, handle, chain, allow_files, timeout)
-        return bytes((ctypes.c_char * made.size).from_address(made.data))
+        return made.copy()
+    finally:
+        _native.library.gpufilter_free(c_void_p(made.data))
+
+
+def png_of(pixels: _arrays.Pixels) -> bytes:
+    handle, made = shared_handle(os.getpid(), None, "cpu", None, None), _native.Bytes()
+    try:
+        _native.call("save_bytes", handle, None, byref(_arrays.describe(pixels)), byref(made), None, None)
+        return made.copy()
     finally:
         _native.library.gpufilter_free(c_void_p(made.data))

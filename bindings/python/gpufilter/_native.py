@@ -37,7 +37,7 @@ library.gpufilter_tensor_wait.restype = c_bool
 _OnWarning = ctypes.CFUNCTYPE(None, ctypes.py_object, c_char_p)
 # To the list that is `user`. A callback in Python would run signal handlers, and ctypes would drop what they raise.
 APPEND_WARNING = _OnWarning(list.append)
-_FLAG = re.compile(r"--(max-pixels|max-memory|salvage|format|quality|lossless|pages|range)\b")
+_FLAG = re.compile(r"--(max-pixels|max-memory|salvage|format|quality|lossless|pages|range|srgb)\b")
 
 
 class Failure(ctypes.Structure):
@@ -111,6 +111,57 @@ class Image(ctypes.Structure):
 
 class Bytes(ctypes.Structure):
     _fields_ = [("data", c_void_p), ("size", c_size_t)]
+
+    def copy(self) -> bytes:
+        return bytes((c_char * self.size).from_address(self.data))
+
+
+class Source(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("path", c_char_p),
+        ("data", c_void_p),
+        ("offset", c_uint64),
+        ("length", c_uint64),
+        ("image", POINTER(Image)),
+    ]
+
+
+DRAW_ALWAYS = 2
+
+
+class DiffRules(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("tolerance", c_double),
+        *[(name, c_bool) for name in ["ignore_antialiasing", "srgb"]],
+        ("ignore", c_void_p),
+        ("ignore_count", c_size_t),
+        ("allow_pixels", c_uint64),
+        ("allow_percent", c_double),
+        ("draw", c_int),
+        *[(name, c_void_p) for name in ["on_drawn", "user"]],
+        ("no_orient", c_bool),
+        ("range", c_double * 2),
+        ("deadline", c_double),
+    ]
+
+
+class DiffResult(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        *[(name, c_bool) for name in ["same", "same_bytes"]],
+        ("pages", c_int * 2),
+        ("differing_pages", c_int),
+        ("pixels", c_uint64),
+        *[(name, c_double) for name in ["largest", "psnr", "ssim"]],
+        ("page", c_int),
+        *[(name, c_int32 * 2) for name in ["widths", "heights"]],
+        ("heatmap", Image),
+        *[(name, c_int) for name in ["box_count", "warning_count"]],
+        ("boxes", c_int32 * 4 * 1000),
+        ("warnings", Failure * 8),
+    ]
 
 
 class TensorSpec(ctypes.Structure):

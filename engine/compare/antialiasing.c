@@ -1,0 +1,169 @@
+// Tells an edge that is drawn under a pixel apart from a change of content.
+//
+// A renderer gives a pixel the mean of the scene over its square. So when an edge moves by a share of a
+// pixel:
+//
+// 1. A pixel beside a broad shape becomes another blend of the colours around it, by that share of their
+//    contrast. A new colour, or a new stroke, is no such blend.
+// 2. A stroke about a pixel wide never shows its own colour, so it may grow darker than all its neighbours.
+//    But its ink only moves. After a slight blur, which undoes the aliasing, the difference is the gradient
+//    times the move, and least squares find that move (Lucas and Kanade 1981). No move makes one digit of
+//    another.
+// 3. Where several things meet, one move explains less, but ink is still neither made nor lost. A stroke that
+//    changes colour differs in one direction all over.
+//
+// The limits part such moves from changed digits in text of 10 pixels and up, as Chromium draws them.
+#include "engine/compare/pixels.h"
+
+#include <math.h>
+
+enum { WINDOW = 3, REACH = WINDOW + 2, SIDE = 2 * REACH + 1 }; // the blur and the gradient take one each
+_Static_assert(2 * REACH <= GF_COMPARE_REACH, "the rows are at hand");
+
+static const float MOST_BLEND = 0.5F;  // of the contrast; a larger change must be explained by a move
+static const float WHOLE_STEP = 0.97F; // of the contrast, as when a sharp edge moves a whole pixel
+static const float MOST_MOVE = 1.1F;   // in pixels; the fit overshoots at sharp edges,
+static const float MOST_SOFT_MOVE = 2; // and more so at corners
+static const float LEAST_MOVE = 0.1F;
+static const float MOST_UNEXPLAINED = 0.5F; // of the difference's energy
+static const float MOST_STRAY = 0.2F;       // of the gradient's energy: a move of 0.45 pixels
+static const float MOST_NEW_INK = 0.85F;    // of the ink that changed
+
+// Premultiplied RGBA, in levels.
+typedef float colour __attribute__((vector_size(16)));
+typedef colour patch[SIDE][SIDE];
+
+static float dot(colour a, colour b) {
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3];
+}
+
+static float size_of(colour a) {
+    return fabsf(a[0]) + fabsf(a[1]) + fabsf(a[2]) + fabsf(a[3]);
+}
+
+static void load(const gf_frame *frame, gf_shape shared, int x, int y, int radius, patch into) {
+    for (int dy = -radius; dy <= radius; dy++)
+        for (int dx = -radius; dx <= radius; dx++) {
+            gf_wide_colour found = gf_colour_at(frame, GF_CLAMP(x + dx, 0, shared.width - 1),
+                                                GF_CLAMP(y + dy, 0, shared.height - 1));
+            colour straight = {(float)found.rgba[0], (float)found.rgba[1], (float)found.rgba[2], 65535};
+            into[REACH + dy][REACH + dx] = straight * ((float)found.rgba[3] / (65535.0F * GF_LEVEL));
+        }
+}
+
+// Of the middle pixel and its eight neighbours, in the channel where each is largest.
+typedef struct {
+    float change, contrast;
+    float overshoot; // how far one image's pixel lies outside the other's range
+} surroundings;
+
+static surroundings survey(patch *both) {
+    surroundings found = {0};
+    for (int side = 0; side < 2; side++)
+        for (int c = 0; c < 4; c++) {
+            float own = both[side][REACH][REACH][c], other = both[!side][REACH][REACH][c], low = own,
+                  high = own;
+            for (int y = REACH - 1; y <= REACH + 1; y++)
+                for (int x = REACH - 1; x <= REACH + 1; x++) {
+                    low = GF_MIN(low, both[side][y][x][c]);
+                    high = GF_MAX(high, both[side][y][x][c]);
+                }
+            found.change = GF_MAX(found.change, other - own);
+            found.contrast = GF_MAX(found.contrast, high - low);
+            found.overshoot = GF_MAX(found.overshoot, GF_MAX(low - other, other - high));
+        }
+    return found;
+}
+
+// By 1 2 1 both ways. The outermost pixels are then meaningless.
+static void blur(patch pixels) {
+    patch across;
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 1; x < SIDE - 1; x++)
+            across[y][x] = pixels[y][x - 1] + 2 * pixels[y][x] + pixels[y][x + 1];
+    for (int y = 1; y < SIDE - 1; y++)
+        for (int x = 1; x < SIDE - 1; x++)
+            pixels[y][x] = (across[y - 1][x] + 2 * across[y][x] + across[y + 1][x]) * (1.0F / 16);
+}
+
+typedef struct {
+    float distance;                     // along the further axis
+    float difference, gradient, misfit; // energies over the window
+    bool conserves_ink;
+} move;
+
+static move fit_move(patch mean, patch difference) {
+    float xx = 0, xy = 0, yy = 0, xd = 0, yd = 0, dd = 0;
+    for (int y = REACH - WINDOW; y <= REACH + WINDOW; y++)
+        for (int x = REACH - WINDOW; x <= REACH + WINDOW; x++) {
+            colour across = (mean[y][x + 1] - mean[y][x - 1]) / 2,
+                   down = (mean[y + 1][x] - mean[y - 1][x]) / 2;
+            xx += dot(across, across);
+            xy += dot(across, down);
+            yy += dot(down, down);
+            xd += dot(across, difference[y][x]);
+            yd += dot(down, difference[y][x]);
+            dd += dot(difference[y][x], difference[y][x]);
+        }
+    // Nothing tells how far a straight edge slid along itself, so this prefers the shortest move.
+    float ridge = (xx + yy) / 100 + 0.05F, determinant = (xx + ridge) * (yy + ridge) - xy * xy;
+    float u = ((yy + ridge) * xd - xy * yd) / determinant, v = ((xx + ridge) * yd - xy * xd) / determinant;
+    return (move){GF_MAX(fabsf(u), fabsf(v)), dd, xx + yy,
+                  dd - 2 * (u * xd + v * yd) + u * u * xx + 2 * u * v * xy + v * v * yy};
+}
+
+static bool conserves_ink(patch difference) {
+    colour net = {0};
+    float gross = 0;
+    for (int y = 1; y < SIDE - 1; y++)
+        for (int x = 1; x < SIDE - 1; x++) {
+            net += difference[y][x];
+            gross += size_of(difference[y][x]);
+        }
+    return size_of(net) <= MOST_NEW_INK * gross;
+}
+
+static move find_move(const gf_frame *a, const gf_frame *b, gf_shape shared, int x, int y) {
+    patch both[2], mean, difference;
+    load(a, shared, x, y, REACH, both[0]);
+    load(b, shared, x, y, REACH, both[1]);
+    for (int row = 0; row < SIDE; row++)
+        for (int column = 0; column < SIDE; column++) {
+            mean[row][column] = (both[0][row][column] + both[1][row][column]) / 2;
+            difference[row][column] = both[1][row][column] - both[0][row][column];
+        }
+    bool is_conserved = conserves_ink(difference);
+    blur(mean);
+    blur(difference);
+    move best = fit_move(mean, difference);
+    best.conserves_ink = is_conserved;
+    return best;
+}
+
+static int away_from_border(int at, int side) {
+    return at == 0 ? GF_MIN(REACH, side - 1) : at == side - 1 ? GF_MAX(at - REACH, 0) : at;
+}
+
+bool gf_is_antialiasing(const gf_frame *a, const gf_frame *b, int x, int y) {
+    gf_shape shared = gf_overlap(a->shape, b->shape);
+    patch both[2];
+    load(a, shared, x, y, 1, both[0]);
+    load(b, shared, x, y, 1, both[1]);
+    surroundings near = survey(both);
+    if (near.change > 2 * near.contrast) // no edge is at hand
+        return false;
+    if (near.overshoot <= 0.5F && near.change <= MOST_BLEND * near.contrast)
+        return true;
+    float most = near.change <= WHOLE_STEP * near.contrast ? MOST_SOFT_MOVE : MOST_MOVE;
+    move best = find_move(a, b, shared, x, y);
+    if (best.distance <= most && (best.misfit <= MOST_UNEXPLAINED * best.difference ||
+                                  (best.conserves_ink && best.misfit <= MOST_STRAY * best.gradient)))
+        return true;
+    // Ink crosses the image's border unseen, so a pixel there goes by what lies further in.
+    int inner_x = away_from_border(x, shared.width), inner_y = away_from_border(y, shared.height);
+    if (inner_x == x && inner_y == y)
+        return false;
+    best = find_move(a, b, shared, inner_x, inner_y);
+    return best.distance >= LEAST_MOVE && best.distance <= MOST_MOVE &&
+           best.misfit <= MOST_UNEXPLAINED * best.difference;
+}
