@@ -1,6 +1,6 @@
 # Benchmarks. docs/performance.md has their figures.
 
-.PHONY: bench bench-programs bench-batch bench-everyday bench-finishing bench-formats bench-jobs bench-limits bench-tensors
+.PHONY: bench bench-programs bench-batch bench-diff bench-everyday bench-finishing bench-formats bench-jobs bench-limits bench-tensors
 BENCH_PROGRAMS := $(BUILD)/bench/kernels $(BUILD)/bench/streaming $(BUILD)/bench/codecs $(BUILD)/bench/calls \
     $(BUILD)/bench/png_sizes $(BUILD)/bench/in_memory
 HAS_NPP := $(and $(KERNEL_OBJECTS),$(wildcard $(CUDA_ROOT)/include/npp.h))
@@ -42,6 +42,10 @@ bench-finishing: all
 # Here, PHOTOS names HEIC and AVIF files.
 bench-formats: all
 	$(PYTHON) -B bench/formats.py $(PROGRAM) $(PHOTOS)
+
+# Here, screenshots.
+bench-diff: all
+	$(PYTHON) -B bench/diff.py $(PROGRAM) $(or $(PHOTOS),samples/scan.jpg)
 
 bench-tensors: libraries
 	PYTHONPATH=bindings/python GPUFILTER_LIBRARY=$(BUILD)/$(SONAME) $(PYTHON) -B bench/tensors.py $(or $(PHOTOS),samples/harbour.jpg)

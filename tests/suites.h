@@ -23,6 +23,7 @@
     X(fast_jpeg)   \
     X(gpu_png)     \
     X(pages)       \
+    X(diff)        \
     X(tensors)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(Suite *suite);

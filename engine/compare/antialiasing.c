@@ -15,6 +15,7 @@
 // The limits part such moves from changed digits in text of 10 pixels and up, as Chromium draws them.
 #include "engine/compare/pixels.h"
 
+#include "kernels/common/point_math.h"
 #include <math.h>
 
 enum { WINDOW = 3, REACH = WINDOW + 2, SIDE = 2 * REACH + 1 }; // the blur and the gradient take one each
@@ -31,24 +32,52 @@ static const float MOST_NEW_INK = 0.85F;    // of the ink that changed
 
 // Premultiplied RGBA, in levels.
 typedef float colour __attribute__((vector_size(16)));
+typedef int32_t whole_colour __attribute__((vector_size(16)));
 typedef colour patch[SIDE][SIDE];
 
-static float dot(colour a, colour b) {
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3];
+static float total_of(colour a) {
+    return a[0] + a[1] + a[2] + a[3];
 }
 
-static float size_of(colour a) {
-    return fabsf(a[0]) + fabsf(a[1]) + fabsf(a[2]) + fabsf(a[3]);
+static colour least_of(colour a, colour b) {
+    return (colour){GF_MIN(a[0], b[0]), GF_MIN(a[1], b[1]), GF_MIN(a[2], b[2]), GF_MIN(a[3], b[3])};
+}
+
+static colour most_of(colour a, colour b) {
+    return -least_of(-a, -b);
+}
+
+static float largest_of(colour a) {
+    return GF_MAX(GF_MAX(a[0], a[1]), GF_MAX(a[2], a[3]));
+}
+
+static colour size_of(colour a) {
+    return (colour)((whole_colour)a & INT32_MAX);
+}
+
+GF_INLINE colour colour_at(gf_shape shape, const uint8_t *row, int x) {
+    uint32_t samples[4];
+    gf_load_pixel(shape, row, x, samples);
+    int green = shape.channels < 3 ? 0 : 1, max = (int)gf_max_sample(shape.depth);
+    whole_colour straight = {(int)samples[0], (int)samples[green], (int)samples[2 * green], max};
+    float alpha = gf_has_alpha(shape) ? (float)(int)samples[shape.channels - 1] / (float)max : 1;
+    return __builtin_convertvector(straight, colour) * (alpha * (255.0F / (float)max));
+}
+
+GF_INLINE void load_as(gf_shape shape, gf_strip pixels, gf_shape shared, int x, int y, int radius,
+                       patch into) {
+    int columns[SIDE];
+    for (int dx = -radius; dx <= radius; dx++)
+        columns[REACH + dx] = GF_CLAMP(x + dx, 0, shared.width - 1);
+    for (int dy = -radius; dy <= radius; dy++) {
+        const uint8_t *row = gf_row(pixels, GF_CLAMP(y + dy, 0, shared.height - 1));
+        for (int i = REACH - radius; i <= REACH + radius; i++)
+            into[REACH + dy][i] = colour_at(shape, row, columns[i]);
+    }
 }
 
 static void load(const gf_frame *frame, gf_shape shared, int x, int y, int radius, patch into) {
-    for (int dy = -radius; dy <= radius; dy++)
-        for (int dx = -radius; dx <= radius; dx++) {
-            gf_wide_colour found = gf_colour_at(frame, GF_CLAMP(x + dx, 0, shared.width - 1),
-                                                GF_CLAMP(y + dy, 0, shared.height - 1));
-            colour straight = {(float)found.rgba[0], (float)found.rgba[1], (float)found.rgba[2], 65535};
-            into[REACH + dy][REACH + dx] = straight * ((float)found.rgba[3] / (65535.0F * GF_LEVEL));
-        }
+    GF_WITH_PIXEL_TYPE(shape, frame->shape, load_as(shape, frame->pixels, shared, x, y, radius, into))
 }
 
 // Of the middle pixel and its eight neighbours, in the channel where each is largest.
@@ -58,21 +87,19 @@ typedef struct {
 } surroundings;
 
 static surroundings survey(patch *both) {
-    surroundings found = {0};
-    for (int side = 0; side < 2; side++)
-        for (int c = 0; c < 4; c++) {
-            float own = both[side][REACH][REACH][c], other = both[!side][REACH][REACH][c], low = own,
-                  high = own;
-            for (int y = REACH - 1; y <= REACH + 1; y++)
-                for (int x = REACH - 1; x <= REACH + 1; x++) {
-                    low = GF_MIN(low, both[side][y][x][c]);
-                    high = GF_MAX(high, both[side][y][x][c]);
-                }
-            found.change = GF_MAX(found.change, other - own);
-            found.contrast = GF_MAX(found.contrast, high - low);
-            found.overshoot = GF_MAX(found.overshoot, GF_MAX(low - other, other - high));
-        }
-    return found;
+    colour contrast = {0}, overshoot = {0};
+    for (int side = 0; side < 2; side++) {
+        colour low = both[side][REACH][REACH], high = low, other = both[!side][REACH][REACH];
+        for (int y = REACH - 1; y <= REACH + 1; y++)
+            for (int x = REACH - 1; x <= REACH + 1; x++) {
+                low = least_of(low, both[side][y][x]);
+                high = most_of(high, both[side][y][x]);
+            }
+        contrast = most_of(contrast, high - low);
+        overshoot = most_of(overshoot, most_of(low - other, other - high));
+    }
+    return (surroundings){largest_of(size_of(both[1][REACH][REACH] - both[0][REACH][REACH])),
+                          largest_of(contrast), largest_of(overshoot)};
 }
 
 // By 1 2 1 both ways. The outermost pixels are then meaningless.
@@ -93,18 +120,20 @@ typedef struct {
 } move;
 
 static move fit_move(patch mean, patch difference) {
-    float xx = 0, xy = 0, yy = 0, xd = 0, yd = 0, dd = 0;
+    colour sums[6] = {{0}};
     for (int y = REACH - WINDOW; y <= REACH + WINDOW; y++)
         for (int x = REACH - WINDOW; x <= REACH + WINDOW; x++) {
             colour across = (mean[y][x + 1] - mean[y][x - 1]) / 2,
                    down = (mean[y + 1][x] - mean[y - 1][x]) / 2;
-            xx += dot(across, across);
-            xy += dot(across, down);
-            yy += dot(down, down);
-            xd += dot(across, difference[y][x]);
-            yd += dot(down, difference[y][x]);
-            dd += dot(difference[y][x], difference[y][x]);
+            sums[0] += across * across;
+            sums[1] += across * down;
+            sums[2] += down * down;
+            sums[3] += across * difference[y][x];
+            sums[4] += down * difference[y][x];
+            sums[5] += difference[y][x] * difference[y][x];
         }
+    float xx = total_of(sums[0]), xy = total_of(sums[1]), yy = total_of(sums[2]), xd = total_of(sums[3]),
+          yd = total_of(sums[4]), dd = total_of(sums[5]);
     // Nothing tells how far a straight edge slid along itself, so this prefers the shortest move.
     float ridge = (xx + yy) / 100 + 0.05F, determinant = (xx + ridge) * (yy + ridge) - xy * xy;
     float u = ((yy + ridge) * xd - xy * yd) / determinant, v = ((xx + ridge) * yd - xy * xd) / determinant;
@@ -113,14 +142,13 @@ static move fit_move(patch mean, patch difference) {
 }
 
 static bool conserves_ink(patch difference) {
-    colour net = {0};
-    float gross = 0;
+    colour net = {0}, gross = {0};
     for (int y = 1; y < SIDE - 1; y++)
         for (int x = 1; x < SIDE - 1; x++) {
             net += difference[y][x];
             gross += size_of(difference[y][x]);
         }
-    return size_of(net) <= MOST_NEW_INK * gross;
+    return total_of(size_of(net)) <= MOST_NEW_INK * total_of(gross);
 }
 
 static move find_move(const gf_frame *a, const gf_frame *b, gf_shape shared, int x, int y) {

@@ -64,6 +64,13 @@ print(open("/proc/self/maps").read().replace({str(home)!r}, "/home"))
         assert (pillow_samples(f"out.{form}") == pillow_samples(PHOTO)[:, ::-1]).all()
 
 
+def test_the_assertion_finds_the_command_for_its_report(home):
+    picture().save("stored.png")
+    use = f"from gpufilter.testing import assert_image_matches as matches; matches('{PHOTO}', 'stored.png')"
+    shell(f"""! '{home}/bin/python' -c "{use}" """)
+    assert len(list(Path("gpufilter-reports").glob("*.html"))) == 1
+
+
 def test_heic_and_jpeg_xl_come_from_the_system(home):
     needs("heif-enc")
     picture().save("in.png")
