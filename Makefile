@@ -63,8 +63,6 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(LINK_SETTINGS)
 
 $(BUILD)/app/diff_page.o: app/diff_page.html
 $(BUILD)/filters/cpu/%.o $(addprefix $(BUILD)/engine/compare/,ssim.o antialiasing.o compare.o) $(addprefix $(BUILD)/io/png/,write.o fast.o unfilter.o): TUNING := $(if $(SANITIZE),,-O3 -DGF_TUNED)
-# Its vector loop is written out, and gcc would spend half a minute vectorising the one for the last few pixels.
-$(addprefix $(BUILD)/filters/cpu/cube,.o .avx2.o .avx512.o): TUNING += -fno-tree-vectorize
 $(BUILD)/engine/gpu/cuda.o: $(LINK_SETTINGS)
 $(BUILD)/engine/gpu/cuda.o: PREPROCESS += $(CUDA_CFLAGS)
 $(BUILD)/io/bmp/stb.o: WARNINGS := -w

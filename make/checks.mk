@@ -58,7 +58,7 @@ kernel-objects: $(KERNEL_OBJECTS)
 old-cuda-syntax: $(OLD_CUDA)/bin/nvcc
 	$(call HEADERS_WITH,$<,50 61 70 75 80 90)
 	$(if $(KERNEL_OBJECTS),$(call HEADERS_WITH,$(NVCC),80 90))
-	@$(MAKE) $(IN_OLD_CUDA) CUDA_ARCHS=90-virtual NVCCFLAGS='-Xcicc -O0' kernel-objects $(OLD_CUDA)/host/engine/gpu/cuda.o
+	@$(MAKE) $(IN_OLD_CUDA) CUDA_ARCHS=90-virtual NVCCFLAGS='-Xcicc -O0 -DGF_FOR_CHECKING' kernel-objects $(OLD_CUDA)/host/engine/gpu/cuda.o
 old-cuda-check: old-cuda-syntax
 	@$(MAKE) $(IN_OLD_CUDA) CUDA_ARCHS=90 kernel-check
 
@@ -115,6 +115,7 @@ $(BUILD)/fuzzers/gpu_decoders: $(addprefix $(BUILD)/tests/,fuzz/gpu_decoders.o s
 fuzz-gpu_decoders: FUZZ_RUNS := 500
 ifeq ($(SANITIZE),fuzz)
 $(filter-out $(addprefix $(BUILD)/kernels/,jpeg/% png/inflate% png/rows%),$(SIMULATED_KERNELS)): SANITIZER :=
+$(CPU_SOURCES:%.c=$(BUILD)/%.o): SANITIZER :=
 endif
 
 fuzz-%: $(BUILD)/fuzzers/% $(BUILD)/inputs/.made

@@ -9,11 +9,25 @@
 const gf_device_api *device_under_test = &sim_device;
 static int skipped;
 
-void add_test(Suite *suite, const TTest *test, int times) {
+static unsigned one_in(void) {
+    const char *setting = getenv("GPUFILTER_ONE_IN");
+    return setting ? (unsigned)strtoul(setting, NULL, 10) : 1;
+}
+
+static void add_runs(Suite *suite, const TTest *test, int times, int step) {
     TCase *only = tcase_create(test->name);
     tcase_set_timeout(only, 300);
-    tcase_add_loop_test(only, test, 0, times);
+    for (int run = 0; run < times; run += step)
+        tcase_add_loop_test(only, test, run, run + 1);
     suite_add_tcase(suite, only);
+}
+
+void add_test(Suite *suite, const TTest *test, int times) {
+    add_runs(suite, test, times, 1);
+}
+
+void add_slow_test(Suite *suite, const TTest *test, int times) {
+    add_runs(suite, test, times, one_in() > 3 ? 3 : 1);
 }
 
 void skip_test(const TTest *test, const char *why) {
@@ -31,9 +45,8 @@ bool runs_large_cases(void) {
 
 bool thinned_out(void) {
     static unsigned calls;
-    const char *setting = getenv("GPUFILTER_ONE_IN");
-    unsigned one_in = setting ? (unsigned)strtoul(setting, NULL, 10) : is_brief() ? 9 : 1;
-    return one_in && calls++ % one_in;
+    unsigned share = is_brief() && one_in() == 1 ? 9 : one_in();
+    return share && calls++ % share;
 }
 
 void add_large_test(Suite *suite, const TTest *test, int times) {

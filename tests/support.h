@@ -11,6 +11,8 @@ extern const gf_device_api *device_under_test;
 
 // Adds a test to a suite as a case of its own, run `times` times.
 void add_test(Suite *suite, const TTest *test, int times);
+// With a GPUFILTER_ONE_IN over 3, only every third time.
+void add_slow_test(Suite *suite, const TTest *test, int times);
 // Only on a real GPU, and not under its checkers.
 bool runs_large_cases(void);
 // Under NVIDIA's checkers, which are slow.

@@ -116,6 +116,6 @@ END_TEST
 
 void add_cards_tests(Suite *suite) {
     add_test(suite, a_codec_that_does_not_fit_costs_that_route_alone, SIM_CARD_COUNT);
-    add_test(suite, the_largest_tiles_fit_the_smallest_card, 7);
+    add_slow_test(suite, the_largest_tiles_fit_the_smallest_card, 7);
     add_test(suite, a_filter_that_does_not_fit_costs_that_image_alone, 2);
 }

@@ -308,7 +308,7 @@ START_TEST(an_original_outlives_every_failure_and_goes_only_after_a_sync) {
 END_TEST
 
 void add_faults_tests(Suite *suite) {
-    add_test(suite, each_device_call_fails_or_hangs_in_turn, 12);
+    add_slow_test(suite, each_device_call_fails_or_hangs_in_turn, 12);
     add_test(suite, a_missing_gpu_is_no_warning_and_an_unusable_one_is_one, 2);
     add_test(suite, one_large_image_does_not_cost_the_rest_their_gpu, 2);
     add_test(suite, each_allocation_fails_in_turn, GF_COUNT(extensions));

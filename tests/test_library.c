@@ -263,7 +263,7 @@ START_TEST(memory_is_flat_over_100000_calls) {
 END_TEST
 
 void add_library_tests(Suite *suite) {
-    add_test(suite, sixteen_threads_share_a_context, 6);
+    add_slow_test(suite, sixteen_threads_share_a_context, 6);
     add_test(suite, images_on_the_device, 2 * GF_COUNT(chains));
     add_test(suite, progress_rises_and_can_cancel_one_run, 3);
     add_test(suite, chains_are_read_as_the_command_line_is, 1);

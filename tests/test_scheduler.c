@@ -188,10 +188,10 @@ START_TEST(many_threads_share_one_context) {
 END_TEST
 
 void add_scheduler_tests(Suite *suite) {
-    add_test(suite, pinned_frames_stream_with_any_stride, 4);
+    add_slow_test(suite, pinned_frames_stream_with_any_stride, 4);
     add_test(suite, streams_overlap_and_intermediates_stay_on_the_device, 1);
     add_test(suite, buffers_are_reused_and_do_not_grow_with_height, 1);
     add_test(suite, the_gpu_with_most_free_memory_is_chosen, 1);
     add_test(suite, auto_starts_the_gpu_only_when_it_pays, 1);
-    add_test(suite, many_threads_share_one_context, 4);
+    add_slow_test(suite, many_threads_share_one_context, 4);
 }

@@ -463,8 +463,8 @@ void add_waves_tests(Suite *suite) {
     add_large_codec_test(suite, real_jobs_share_every_launch, 1);
     add_test(suite, every_kernel_runs_in_a_wave, 1);
     add_large_codec_test(suite, formats_share_their_filters_and_a_bad_image_fails_alone, 1);
-    add_test(suite, each_call_of_a_wave_fails_or_hangs_in_turn, 4);
-    add_test(suite, a_batch_keeps_within_its_budgets, 4);
+    add_slow_test(suite, each_call_of_a_wave_fails_or_hangs_in_turn, 4);
+    add_slow_test(suite, a_batch_keeps_within_its_budgets, 4);
     add_test(suite, a_cancel_reaches_those_in_a_wave, 1);
     add_large_codec_test(suite, an_unsettled_stream_gets_a_second_try_and_then_the_cpu, 2);
     add_test(suite, a_grid_that_would_be_mostly_empty_is_split, 1);

@@ -14,13 +14,12 @@ static bool rgb_matches_rgba(const uint8_t *rgb, const uint8_t *rgba, int count)
 bool gf_runs_match(const gf_frame *a, const gf_frame *b, int left, int y, int count) {
     if (!gf_covers(a, left + count - 1, y) || !gf_covers(b, left + count - 1, y))
         return false;
-    if (a->shape.channels > b->shape.channels)
-        return gf_runs_match(b, a, left, y, count);
     const uint8_t *first = gf_pixel_at(a, left, y), *second = gf_pixel_at(b, left, y);
     if (a->shape.channels == b->shape.channels && a->shape.depth == b->shape.depth)
         return !memcmp(first, second, (size_t)count * (size_t)gf_pixel_bytes(a->shape));
-    if (gf_pixel_bytes(a->shape) == 3 && gf_pixel_bytes(b->shape) == 4)
-        return rgb_matches_rgba(first, second, count);
+    if (a->shape.depth + b->shape.depth == 2 * 8 && a->shape.channels + b->shape.channels == 3 + 4)
+        return a->shape.channels == 3 ? rgb_matches_rgba(first, second, count)
+                                      : rgb_matches_rgba(second, first, count);
     for (int x = left; x < left + count; x++) {
         gf_wide_colour one = gf_colour_at(a, x, y), other = gf_colour_at(b, x, y);
         if (memcmp(&one, &other, sizeof one) != 0)

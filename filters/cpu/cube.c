@@ -44,14 +44,9 @@ GF_INLINE int map_avx2(const gf_cube_params *params, const int *entries, int ste
 }
 #endif
 
-GF_INLINE void map_row(const gf_work *work, gf_shape shape, const uint8_t *restrict in,
-                       uint8_t *restrict out) {
+GF_INLINE void map_pixels(const gf_work *work, gf_shape shape, const uint8_t *restrict in,
+                          uint8_t *restrict out, int x) {
     const gf_cube_params params = work->cube;
-    int x = 0;
-#ifdef GF_AVX2
-    if (shape.depth == 8)
-        x = map_avx2(&params, work->table, shape.channels, in, out, shape.width);
-#endif
     for (; x < shape.width; x++) {
         uint32_t pixel[4] = {0};
         gf_load_pixel(shape, in, x, pixel);
@@ -61,6 +56,20 @@ GF_INLINE void map_row(const gf_work *work, gf_shape shape, const uint8_t *restr
             gf_cube_pixel16(&params, work->table, pixel);
         gf_store_pixel(shape, out, x, pixel);
     }
+}
+
+GF_INLINE void map_row(const gf_work *work, gf_shape shape, const uint8_t *in, uint8_t *out) {
+#ifdef GF_AVX2
+    // The few pixels that are left go without their type, for which gcc would take half a minute to
+    // vectorise.
+    if (shape.depth == 8) {
+        const gf_cube_params params = work->cube;
+        map_pixels(work, work->from, in, out,
+                   map_avx2(&params, work->table, shape.channels, in, out, shape.width));
+        return;
+    }
+#endif
+    map_pixels(work, shape, in, out, 0);
 }
 
 GF_CPU_ROUTE(cube) {
