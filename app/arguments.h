@@ -26,6 +26,7 @@ typedef struct {
     chain_step *steps;
     size_t step_count;
     gpufilter_config config;
+    int gpus[64];
     gpufilter_options options;
 
     gpufilter_format formats[16]; // the first is the options' too

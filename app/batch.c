@@ -2,13 +2,14 @@
 
 #include "app/journal.h"
 #include "app/report.h"
+#include "app/share_out.h"
 #include "app/signals.h"
 #include "app/timeline.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BRANCHES = 64 };
+enum { MOST_BRANCHES = 64, THREADS_PER_READER = 8 };
 
 typedef struct {
     const command *parsed;
@@ -22,6 +23,8 @@ typedef struct {
     const char *last_output; // whose folder is known to exist
     struct image *gathered[MOST_BRANCHES];
     size_t gathered_count;
+    struct image **shards; // which wait until the images are done
+    size_t shard_count;
 
     pthread_mutex_t concluding;
     bool concluded, trace_failed;
@@ -170,8 +173,13 @@ static bool submit_gathered(batch *all) {
         branches[i] = (gpufilter_branch){sizeof *branches, all->parsed->chain, &options[i], GPUFILTER_TO_FILE,
                                          all->gathered[i]->job->output};
     }
+    if (!count)
+        return true;
+    gpufilter_source source = {sizeof source, all->gathered[0]->job->input};
     gpufilter_error error;
-    if (!count || submit_file(all->images, all->gathered[0]->job->input, branches, count, &error))
+    while (gpufilter_batch_submit(all->images, &source, branches, count, &error) == GPUFILTER_BUSY)
+        gpufilter_batch_wait(all->images, GPUFILTER_UNTIL_ROOM, -1);
+    if (!error.status)
         return true;
     error.path = all->gathered[0]->job->input;
     for (size_t i = 0; i < count; i++)
@@ -184,20 +192,45 @@ static bool start_task(batch *all, const task *job) {
     image *current = resize(NULL, 1, sizeof *current);
     *current = (image){all, job};
     outcome verdict = screen(current);
-    if (verdict == PLANNED)
+    if (verdict == PLANNED && job->is_shard && !all->parsed->dry_run) {
+        all->shards = with_room(all->shards, all->shard_count, sizeof(image *));
+        all->shards[all->shard_count++] = current;
+        return true;
+    }
+    bool is_submitted = verdict == PLANNED && !job->is_shard;
+    if (is_submitted)
         all->gathered[all->gathered_count++] = current;
     const task *next = job + 1;
     bool goes_on = next < all->made->tasks + all->made->count && next->mine && next->follows;
-    bool ok =
-        ((verdict == PLANNED || !all->parsed->dry_run) && goes_on && all->gathered_count < MOST_BRANCHES) ||
-        submit_gathered(all);
-    if (verdict == PLANNED)
+    bool ok = ((is_submitted || !all->parsed->dry_run) && goes_on && all->gathered_count < MOST_BRANCHES) ||
+              submit_gathered(all);
+    if (is_submitted)
         return ok;
     // With one thread, as in a dry run, lines come in order.
     if (gpufilter_context_threads(all->context) == 1)
         gpufilter_batch_wait(all->images, GPUFILTER_UNTIL_DONE, -1);
     conclude_image(current, verdict);
     return ok;
+}
+
+static void on_notice(void *user, const gpufilter_notice *notice) {
+    image *current = user;
+    report_notice(&current->all->report, current->job, notice);
+}
+
+static void run_shard(void *user, size_t index) {
+    batch *all = user;
+    image *current = all->shards[index];
+    const task *job = current->job;
+    gpufilter_options options = options_for(current);
+    options.batch_size = all->shard_count;
+    gpufilter_shard shard = {sizeof shard, job->input, job->output, all->parsed->keep_extension,
+                             on_notice,    current};
+    gpufilter_error error;
+    current->report.shard.size = sizeof current->report.shard;
+    gpufilter_run_shard(all->context, all->parsed->chain, &shard, &options, &current->report.shard, &error);
+    on_end(current,
+           &(gpufilter_outcome){.error = error.status ? &error : NULL, .result = &(gpufilter_result){0}});
 }
 
 // Once, whether the end or a signal comes first.
@@ -244,9 +277,14 @@ static int run_tasks(batch *all) {
         if (job->mine && !start_task(all, job))
             break;
     gpufilter_batch_wait(all->images, GPUFILTER_UNTIL_DONE, -1);
+    // One thread reads a shard. With two or more, the batch does not run dry between shards.
+    share_out(1 + (gpufilter_context_threads(all->context) + THREADS_PER_READER - 2) / THREADS_PER_READER,
+              all->shard_count, run_shard, all);
+    free(all->shards);
     conclude(all);
     cancel_on_signal(NULL, NULL, NULL);
-    return all->report.counts[FAILED] || all->trace_failed ? EXIT_FAILED : EXIT_DONE;
+    return all->report.counts[FAILED] || all->report.failed_samples || all->trace_failed ? EXIT_FAILED
+                                                                                         : EXIT_DONE;
 }
 
 // One line for a folder that cannot be written, rather than one for each image.
@@ -264,6 +302,7 @@ static bool make_context(batch *all) {
         config.backend = GPUFILTER_BACKEND_CPU;
         config.decode = GPUFILTER_DECODE_CPU;
         config.threads = 1;
+        config.all_gpus = false;
     }
     gpufilter_error error;
     if (!gpufilter_context_new(&config, &all->context, &error))

@@ -129,11 +129,3 @@ double seconds_now(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
-
-bool submit_file(gpufilter_batch *batch, const char *path, const gpufilter_branch *branches, size_t count,
-                 gpufilter_error *error) {
-    gpufilter_source source = {sizeof source, path};
-    while (gpufilter_batch_submit(batch, &source, branches, count, error) == GPUFILTER_BUSY)
-        gpufilter_batch_wait(batch, GPUFILTER_UNTIL_ROOM, -1);
-    return !error->status;
-}

@@ -39,7 +39,3 @@ void *with_room(void *array, size_t count, size_t size);
 
 const char *system_message(int number);
 double seconds_now(void);
-
-// Waits for room if need be.
-bool submit_file(gpufilter_batch *batch, const char *path, const gpufilter_branch *branches, size_t count,
-                 gpufilter_error *error);

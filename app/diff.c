@@ -88,6 +88,13 @@ static void compare_files(const comparison *all, image_pair *pair) {
         say("%s: warning: %s", result.warnings[i].path, result.warnings[i].message);
 }
 
+static void check_added(const comparison *all, image_pair *pair) {
+    gpufilter_diff_rules rules = rules_of(all);
+    gpufilter_error error;
+    if (!diff_pair(all, pair, &rules, NULL, &error))
+        pair->problem = formatted("%s: %s", pair->paths[1], error.message);
+}
+
 static void judge_pair(void *user, size_t index) {
     const comparison *all = user;
     image_pair *pair = &all->pairs[index];
@@ -95,7 +102,9 @@ static void judge_pair(void *user, size_t index) {
         pair->verdict = pair->paths[0] ? ONLY_IN_A : ONLY_IN_B;
     else if (!pair->problem)
         compare_files(all, pair);
-    if (!pair->problem && all->trees && all->parsed->heatmap && passes(all, pair))
+    if (!pair->problem && pair->verdict == ONLY_IN_B && all->parsed->allow_added)
+        check_added(all, pair);
+    if (!pair->problem && all->trees && all->parsed->heatmap && pair->verdict != DIFFERENT)
         remove_heatmap(all, pair);
     if (pair->problem)
         pair->verdict = TROUBLE;
@@ -155,6 +164,8 @@ static bool check_outputs(const comparison *all) {
     if (heatmap && all->trees && !is_folder(heatmap) &&
         (id_at(heatmap).inode || gpufilter_format_of_path(heatmap)))
         return complain("--heatmap %s: comparing folders needs a folder for the heat maps", heatmap);
+    if (heatmap && all->trees && !is_folder(heatmap) && !could_create(heatmap, true))
+        return complain("%s: cannot create the folder: %s", heatmap, system_message(errno));
     bool ok = check_summary(all, "report", report, "report.html") &&
               check_summary(all, "junit", junit, "results.xml");
     for (size_t i = 0; ok && heatmap && i < all->count; i++) {
@@ -174,7 +185,7 @@ int compare_images(const command *parsed) {
     if (find_pairs(&all) && check_outputs(&all) &&
         (!gpufilter_context_new(&config, &all.context, &error) || complain("%s", error.message))) {
         cancel_on_signal(all.context, NULL, NULL);
-        share_out(&all, all.count, judge_pair, &all);
+        share_out(gpufilter_context_threads(all.context), all.count, judge_pair, &all);
         cancel_on_signal(NULL, NULL, NULL);
         print_verdicts(&all);
         status = exit_status_of(&all);

@@ -3,6 +3,7 @@
 
 #include "app/arguments.h"
 #include "app/paths.h"
+#include "app/share_out.h"
 
 // From the worst to the best.
 typedef enum { TROUBLE, ONLY_IN_A, ONLY_IN_B, DIFFERENT, SAME, VERDICTS } verdict;
@@ -40,8 +41,6 @@ void free_pairs(comparison *all);
 // False, having said why, if `path` is one of the images.
 bool check_spares_inputs(const comparison *all, const char *path);
 
-// Calls `work` for each index, on as many threads as the context has.
-void share_out(const comparison *all, size_t count, void (*work)(void *user, size_t index), void *user);
 // The command's own rules.
 gpufilter_diff_rules rules_of(const comparison *all);
 // A file on one side only is held against itself.

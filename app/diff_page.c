@@ -62,7 +62,7 @@ static void print_page(FILE *to, const comparison *all) {
         if (all->pairs[i].verdict != SAME)
             report.ranked[report.count++] = &all->pairs[i];
     qsort(report.ranked, report.count, sizeof(image_pair *), worst_first);
-    share_out(all, report.count, preview_pair, &report);
+    share_out(gpufilter_context_threads(all->context), report.count, preview_pair, &report);
 
     const char *gap = strstr(page_template, "<!-- results -->");
     fwrite(page_template, 1, (size_t)(gap - page_template), to);

@@ -108,6 +108,7 @@ int show_help(const char *topic) {
         return explain(topic);
     puts("Usage: gpufilter [FILTER|OPTION]... INPUT OUTPUT         one image; - for a pipe\n"
          "       gpufilter [FILTER|OPTION]... INPUT... DIRECTORY   files and folders\n"
+         "       gpufilter [FILTER|OPTION]... IN.tar OUT.tar       WebDataset shards\n"
          "       gpufilter diff [OPTION]... A B                    compare images, folders\n"
          "       gpufilter info [--json] FILE...                   size, type and pages\n"
          "       gpufilter devices                                 list the GPUs\n"

@@ -82,9 +82,24 @@ static bool read_region(const option_spec *option, const char *text, command *in
     return true;
 }
 
-static bool read_gpu(const option_spec *option, const char *text, command *into) {
-    into->config.use_gpu_index = true;
-    return read_integer(option, text, into);
+static bool read_gpus(const option_spec *option, const char *text, command *into) {
+    gpufilter_config *config = &into->config;
+    config->all_gpus = !strcmp(text, "all");
+    config->gpus = into->gpus;
+    config->gpu_count = 0;
+    for (const char *rest = text; !config->all_gpus; rest++) {
+        double index;
+        rest = scan_number(rest, &index);
+        if (!rest || (*rest && *rest != ',') || index != floor(index) || index < 0 || index > option->max ||
+            config->gpu_count == COUNT(into->gpus))
+            return refuse(into,
+                          "--gpu '%.60s': expected a whole number from 0 to %g, a list such as 0,2, or all",
+                          text, option->max);
+        into->gpus[config->gpu_count++] = (int)index;
+        if (!*rest)
+            break;
+    }
+    return true;
 }
 
 // A number with K, M, G or T, each `max` times the one before; then "B", "iB" or "P" if the user likes.
@@ -317,7 +332,7 @@ static const option_spec options[] = {
     {.help = "Execution"},
     {"backend", "auto|gpu|cpu|reference", "where filters run (auto)", read_backend},
     {"decode", "auto|cpu|gpu", "where JPEG and PNG are decoded (auto)", read_decode},
-    {"gpu", "N", "which GPU (the one with the most free memory)", read_gpu, FIELD(config.gpu_index), 0, 1023},
+    {"gpu", "N,N...|all", "which GPUs (the one with the most free memory)", read_gpus, 0, 0, 1023},
     {"verify", NULL, "compare with the reference backend", read_flag, FIELD(options.verify)},
     {"threads", "N", "CPU threads (all that are allowed)", read_integer, FIELD(config.threads), 1, 1024,
      .use = FOR_BOTH},
@@ -327,6 +342,8 @@ static const option_spec options[] = {
      .use = FOR_BOTH},
     {"max-memory", "SIZE", "host memory to use (half of what is available)", read_amount,
      FIELD(config.max_memory), 0, 1024, .use = FOR_BOTH},
+    {"max-gpu-memory", "SIZE", "a batch's share of each GPU (3G)", read_amount, FIELD(config.max_gpu_memory),
+     0, 1024},
     {"gpu-timeout", "SECONDS", "give up on a silent GPU (60)", read_real, FIELD(config.gpu_timeout), 0.001,
      1e6},
     {.help = "Reports"},

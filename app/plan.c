@@ -2,6 +2,7 @@
 
 #include "app/file_list.h"
 #include "app/names.h"
+#include "app/shards.h"
 #include "app/walk.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -88,6 +89,13 @@ static void add_image(void *user, const char *path, const char *name, file_id id
          *input = formatted("%s%s", strcmp(path, "-") ? "" : "./", path);
     char *target = state->made->folder ? join_path(state->made->folder, full_name) : formatted("%s", path);
     task job = {input, NULL, id, failure, in_shard(parsed, full_name), .format = format_for(state, path)};
+    if (is_shard(path)) {
+        job.output = target;
+        job.is_shard = true;
+        add_task(state, job);
+        free(full_name);
+        return;
+    }
     bool keep_extension = parsed->keep_extension || (state->made->folder && has_twin(parsed, path, target));
     int pages = 0, last = 0;
     if (names_pages(parsed)) {
@@ -162,19 +170,20 @@ static bool check_output_name(const command *parsed, const char *input, const ch
 
 static bool plan_one_image(planner *state, const char *input, const char *output) {
     const command *parsed = state->parsed;
-    if (!check_output_name(parsed, input, output))
-        return false;
     if (!strcmp(output, "-") && (parsed->json || (isatty(STDOUT_FILENO) && !parsed->dry_run)))
         return complain(parsed->json ? "--json and the image cannot both use standard output"
                                      : "standard output is a terminal; redirect it, or name an output file");
     if (!strcmp(input, "-") && isatty(STDIN_FILENO))
         return complain("standard input is a terminal; pipe an image in, or name an input file");
+    bool shards = are_shards(input, output);
+    if (!shards && !check_output_name(parsed, input, output))
+        return false;
     struct stat status;
     bool is_file = (strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) == 0 &&
                    S_ISREG(status.st_mode);
-    add_task(state,
-             (task){formatted("%s", input), formatted("%s", output), is_file ? id_of(&status) : (file_id){0},
-                    0, in_shard(parsed, base_name(input)), .format = parsed->options.format});
+    add_task(state, (task){formatted("%s", input), formatted("%s", output),
+                           is_file ? id_of(&status) : (file_id){0}, 0, in_shard(parsed, base_name(input)),
+                           .format = parsed->options.format, .is_shard = shards});
     return true;
 }
 
@@ -182,7 +191,7 @@ static bool plan_batch(planner *state, size_t inputs) {
     const command *parsed = state->parsed;
     const char *folder = state->made->folder;
     if (folder && !is_folder(folder) &&
-        (id_at(folder).inode || !strcmp(folder, "-") || gpufilter_format_of_path(folder)))
+        (id_at(folder).inode || !strcmp(folder, "-") || gpufilter_format_of_path(folder) || is_shard(folder)))
         return complain("%s: %s a folder for the outputs, and this %s", folder,
                         parsed->name    ? "--name needs"
                         : forks(parsed) ? "several sizes or formats need"
@@ -210,8 +219,9 @@ static bool plan_batch(planner *state, size_t inputs) {
             "targets to change them",
             state->walk.first_left_out, links);
     state->made->skipped = state->walk.skipped;
-    return state->made->count || complain("no images found; %zu other file%s", state->walk.skipped,
-                                          state->walk.skipped == 1 ? "" : "s");
+    return state->made->count ||
+           complain("no images found; %zu other file%s (shards must be named, as in FOLDER/*.tar)",
+                    state->walk.skipped, state->walk.skipped == 1 ? "" : "s");
 }
 
 // With --in-place, an existing file is never the place for another's result. A folder at the end still is a
@@ -250,7 +260,7 @@ static bool choose_form(planner *state) {
 bool make_plan(const command *parsed, plan *made) {
     *made = (plan){0};
     planner state = {parsed, made, {add_image, &state}};
-    bool ok = choose_form(&state) && check_plan(parsed, made);
+    bool ok = choose_form(&state) && check_shards(parsed, made) && check_plan(parsed, made);
     free(state.walk.first_left_out);
     return ok;
 }

@@ -14,7 +14,8 @@ typedef struct {
     gpufilter_format format; // or NONE, to leave it to the names
     int page;                // from 1, if each has an output of its own
     int size;                // which of --sizes, from 1; or 0
-    bool follows;            // the task before it has the same input
+    bool is_shard;
+    bool follows; // the task before it has the same input
 } task;
 
 typedef struct {

@@ -34,7 +34,11 @@ static void print_json(const command *parsed, const task *job, const image_repor
     printf("{\"status\":\"%s\"", outcomes[image->outcome]);
     print_field("input", job->input);
     print_field("output", job->output);
-    if (image->outcome == WRITTEN)
+    if (image->outcome == WRITTEN && job->is_shard)
+        printf(",\"format\":\"tar\",\"members\":%" PRIu64 ",\"images\":%" PRIu64
+               ",\"failed_samples\":%" PRIu64 ",\"bytes\":%" PRIu64,
+               image->shard.members, image->shard.images, image->shard.failed_samples, image->shard.bytes);
+    else if (image->outcome == WRITTEN)
         printf(",\"format\":\"%s\",\"width\":%d,\"height\":%d,\"channels\":%d,\"depth\":%d,\"bytes\":%" PRIu64
                ",\"backend\":\"%s\"",
                gpufilter_format_extension(result->format), result->width, result->height, result->channels,
@@ -76,9 +80,32 @@ static void count_loss(reporter *report, const char *part, const task *job) {
         report->losses[i].example = job;
 }
 
+static const char *input_name(const task *job) {
+    return strcmp(job->input, "-") ? job->input : "standard input";
+}
+
+void report_notice(reporter *report, const task *job, const gpufilter_notice *notice) {
+    const command *parsed = report->parsed;
+    pthread_mutex_lock(&report->lock);
+    if (notice->lost_part && !parsed->quiet)
+        count_loss(report, notice->lost_part, job);
+    if (notice->status)
+        say("%s: %s: %s; its sample is left out", input_name(job), notice->member, notice->message);
+    else if (!parsed->quiet && (!notice->lost_part || parsed->verbose))
+        say("%s: %s: warning: %s", input_name(job), notice->member, notice->message);
+    if (parsed->json) {
+        printf("{\"status\":\"%s\"", notice->status ? "failed" : "warning");
+        print_field("input", job->input);
+        print_field("member", notice->member);
+        print_field(notice->status ? "error" : "warning", notice->message);
+        puts("}");
+    }
+    pthread_mutex_unlock(&report->lock);
+}
+
 static void print_messages(reporter *report, const task *job, const image_report *image) {
     const command *parsed = report->parsed;
-    const char *input = strcmp(job->input, "-") ? job->input : "standard input";
+    const char *input = input_name(job);
     const char *output = strcmp(job->output, "-") ? job->output : "standard output";
     for (size_t i = 0; i < image->warning_count && !parsed->quiet; i++) {
         const warning *one = &image->warnings[i];
@@ -100,6 +127,9 @@ static void print_messages(reporter *report, const task *job, const image_report
                                             : "");
     } else if (parsed->verbose && image->result.unchanged) {
         say("%s: not touched, since nothing would change", input);
+    } else if (parsed->verbose && image->outcome == WRITTEN && job->is_shard) {
+        say("%s -> %s: %" PRIu64 " images, %" PRIu64 " of them on the GPU", input, output,
+            image->shard.images, image->shard.filtered_on_gpu);
     } else if (parsed->verbose && image->outcome == WRITTEN) {
         say("%s -> %s: %dx%d, %s backend (%s)%s", input, output, image->result.width, image->result.height,
             backend_names[image->result.backend], image->result.reason,
@@ -116,8 +146,9 @@ static void show_progress(reporter *report) {
     double rate = (double)finished / (now - report->started);
     long left = (long)((double)(report->to_run - finished) / rate + 0.5);
     char line[128];
-    snprintf(line, sizeof line, "%zu/%zu  %.1f images/s  %ld:%02ld left", finished, report->to_run, rate,
-             left / 60, left % 60);
+    snprintf(line, sizeof line, "%zu/%zu  %.1f images/s  %ld:%02ld left", finished, report->to_run,
+             report->shards ? (double)report->filtered / (now - report->started) : rate, left / 60,
+             left % 60);
     show_status(line);
 }
 
@@ -130,6 +161,13 @@ void report_image(reporter *report, const task *job, const image_report *image) 
     report->on_gpu += image->outcome == WRITTEN && image->result.backend == GPUFILTER_BACKEND_GPU;
     report->decoded_on_gpu += image->outcome == WRITTEN && image->result.decoded_on_gpu;
     report->encoded_on_gpu += image->outcome == WRITTEN && image->result.encoded_on_gpu;
+    report->filtered += image->shard.images;
+    report->filtered += !job->is_shard && image->outcome == WRITTEN && !image->result.unchanged;
+    report->on_gpu += image->shard.filtered_on_gpu;
+    report->decoded_on_gpu += image->shard.decoded_on_gpu;
+    report->encoded_on_gpu += image->shard.encoded_on_gpu;
+    report->shards += job->is_shard && image->outcome == WRITTEN;
+    report->failed_samples += image->shard.failed_samples;
     print_messages(report, job, image);
     if (report->parsed->json)
         print_json(report->parsed, job, image);
@@ -150,7 +188,10 @@ static void print_losses(const reporter *report) {
         const loss_total *loss = &report->losses[i];
         const char *verb = report->parsed->dry_run ? "would lose" : "lost",
                    *advice = strstr(loss->part, "pages") ? "; --pages all, N or A-B chooses" : "";
-        if (loss->files == 1)
+        if (loss->example->is_shard)
+            say("warning: %zu image%s lost %s %s, as in %s%s", loss->files, loss->files == 1 ? "" : "s",
+                loss->files == 1 ? "its" : "their", loss->part, input_name(loss->example), advice);
+        else if (loss->files == 1)
             say("warning: 1 output %s its %s: that of %s%s", verb, loss->part, loss->example->input, advice);
         else
             say("warning: %zu outputs %s their %s, such as that of %s%s", loss->files, verb, loss->part,
@@ -166,13 +207,20 @@ static void print_summary(const reporter *report) {
     const struct {
         size_t count;
         const char *label;
-    } parts[] = {{report->replaced, dry ? "to replace" : "replaced"}, {report->unchanged, "unchanged"},
-                 {report->counts[ALREADY_DONE], "already done"},      {report->counts[FAILED], "failed"},
-                 {report->made->skipped, "skipped (not images)"},     {report->mine - reached, "left"}};
+    } parts[] = {
+        {report->replaced, dry ? "to replace" : "replaced"},
+        {report->unchanged, "unchanged"},
+        {report->counts[ALREADY_DONE], "already done"},
+        {report->counts[FAILED], "failed"},
+        {report->failed_samples, report->failed_samples == 1 ? "sample left out" : "samples left out"},
+        {report->made->skipped, "skipped (not images)"},
+        {report->mine - reached, "left"}};
     char line[512];
     int length =
         snprintf(line, sizeof line, "%zu %s", report->counts[dry ? PLANNED : WRITTEN] - report->unchanged,
                  dry ? "to write" : "written");
+    if (report->shards)
+        length += snprintf(line + length, sizeof line - (size_t)length, " with %zu images", report->filtered);
     if (report->on_gpu)
         length += snprintf(line + length, sizeof line - (size_t)length, " (%zu on the GPU)", report->on_gpu);
     for (size_t i = 0; i < COUNT(parts); i++)
@@ -199,9 +247,9 @@ void finish_report(reporter *report) {
 }
 
 void print_routes(const reporter *report) {
-    size_t filtered = report->parsed->dry_run ? 0 : report->counts[WRITTEN] - report->unchanged;
     const char *const steps[] = {"decoded", "filtered", "encoded"};
     const size_t on_gpu[] = {report->decoded_on_gpu, report->on_gpu, report->encoded_on_gpu};
     for (size_t i = 0; i < COUNT(steps); i++)
-        fprintf(stderr, "%-14s %zu on the GPU, %zu on the CPU\n", steps[i], on_gpu[i], filtered - on_gpu[i]);
+        fprintf(stderr, "%-14s %zu on the GPU, %zu on the CPU\n", steps[i], on_gpu[i],
+                report->filtered - on_gpu[i]);
 }

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     outcome outcome;
     gpufilter_result result;
+    gpufilter_shard_result shard; // in place of that
     gpufilter_error error;
     warning *warnings;
     size_t warning_count;
@@ -31,7 +32,8 @@ typedef struct {
     bool shows_progress;
 
     pthread_mutex_t lock;
-    size_t counts[OUTCOMES], replaced, unchanged, on_gpu, decoded_on_gpu, encoded_on_gpu;
+    size_t counts[OUTCOMES], replaced, unchanged, filtered, on_gpu, decoded_on_gpu, encoded_on_gpu;
+    size_t shards, failed_samples;
     loss_total *losses;
     size_t loss_count;
     double started, last_shown;
@@ -39,6 +41,8 @@ typedef struct {
 
 void start_report(reporter *report, const command *parsed, const plan *made);
 void report_image(reporter *report, const task *job, const image_report *image);
+// Said at once, so that a shard of any length takes no memory for them.
+void report_notice(reporter *report, const task *job, const gpufilter_notice *notice);
 void print_routes(const reporter *report);
 // After a signal, other threads may still be reporting.
 void finish_report(reporter *report);

@@ -53,7 +53,7 @@ static void fill_frame(uint8_t *memory, gf_shape shape) {
 }
 
 static gf_port source_frame(gpufilter_context *context, gf_lease *lease, gf_shape shape) {
-    gf_gpu *gpu = &context->gpu;
+    gf_gpu *gpu = context->gpus;
     size_t bytes = gf_frame_bytes(shape);
     void *memory, *staged, *stream;
     require(gf_lease_take(lease, bytes, &memory, &error), &error);
@@ -116,7 +116,7 @@ int main(int argc, char **argv) {
                                .tile_rows = gpu ? INT32_MAX : 0};
     gpufilter_context *context;
     require(!gpufilter_context_new(&config, &context, &error), &error);
-    gf_lease lease = {gpu ? &context->gpu.memory : &context->heap};
+    gf_lease lease = {gpu ? &context->gpus->memory : &context->heap};
     gf_port source = source_frame(context, &lease, shape);
     for (int i = 4; i < argc; i++)
         measure(context, &lease, source, shape, argv[i]);

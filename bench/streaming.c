@@ -20,7 +20,7 @@ typedef struct {
 
 static double copy_both_ways(void *user) {
     const setup *with = user;
-    const gf_device_api *api = with->context->gpu.api;
+    const gf_device_api *api = with->context->gpus->api;
     double start = gf_now();
     for (size_t at = 0, size = with->piece; at < FRAME_BYTES; at += size)
         require(
@@ -53,7 +53,7 @@ static void report(const char *label, double seconds) {
 // The bus's rate drifts with the host's load, so the two take turns. The bus gets its best piece size.
 static void measure_beside_bus(setup *with) {
     enum { ROUNDS = 41, PIECE_SIZES = 4 };
-    gf_lease memory = {&with->context->gpu.memory}, streams = {&with->context->gpu.streams};
+    gf_lease memory = {&with->context->gpus->memory}, streams = {&with->context->gpus->streams};
     for (int i = 0; i < 2; i++)
         require(gf_lease_take(&memory, FRAME_BYTES, &with->device[i], &error) &&
                     gf_lease_take(&streams, 1, &with->streams[i], &error),

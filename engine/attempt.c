@@ -59,7 +59,7 @@ static bool plan_trunk(gf_attempt *attempt, const gf_route *route, gf_branch *tr
     trunk->job.options.deadline = 0;
     trunk->job.options.verify = false;
     attempt->current = attempt->trunk = trunk;
-    attempt->picture = (gf_lease){on_device ? &context->gpu.memory : &context->heap};
+    attempt->picture = (gf_lease){on_device ? &attempt->gpu->memory : &context->heap};
     bool ok = gf_seal_program(&trunk->program, context->config.backend, error);
     trunk->part = shared ? common : trunk->program;
     return ok;
@@ -75,7 +75,7 @@ static void use_whole_frames(gf_attempt *attempt, const gf_route *route, gf_inpu
                              gf_port *source, gf_port *sink) {
     const gf_job *job = &branch->job;
     if (branch == attempt->current && route->decoding &&
-        gf_gpu_decoder_init(&attempt->decoder, &job->context->gpu, &input->decoder))
+        gf_gpu_decoder_init(&attempt->decoder, job->gpu, &input->decoder))
         *source = through(&attempt->decoder.codec);
     attempt->decoder.patient = route->decoding == GF_DECODE_PATIENTLY;
     if (gf_branch_plan_gpu_encoder(branch))
@@ -129,7 +129,7 @@ static bool plan_branch(gf_attempt *attempt, const gf_route *route, gf_input *in
 }
 
 static bool check_room(gf_attempt *attempt, const gpufilter_context *context, gf_error *error) {
-    const gf_gpu *gpu = &context->gpu;
+    const gf_gpu *gpu = attempt->gpu;
     attempt->lacks_room = true;
     if (!gf_check_host_room(context, attempt->host_bytes, error))
         return false;
@@ -144,7 +144,9 @@ static bool check_room(gf_attempt *attempt, const gpufilter_context *context, gf
 
 bool gf_attempt_plan(gf_attempt *attempt, const gf_route *route, gf_input *input, gf_branch *branches,
                      gf_branch *trunk, gf_error *error) {
-    *attempt = (gf_attempt){branches};
+    *attempt = (gf_attempt){branches, .gpu = route->gpu ? route->gpu : branches->job.gpu};
+    for (gf_branch *branch = branches; branch; branch = branch->next)
+        branch->job.gpu = attempt->gpu;
     if (!gf_input_rewind(input, &branches->job, error))
         return false;
     branches->part = branches->program;
@@ -169,7 +171,7 @@ bool gf_attempt_reserve(gf_attempt *attempt, gf_patience patience, bool gpu_is_f
     gf_watch_begin(&watch);
     attempt->reserved = gf_budget_reserve(&context->budget, attempt->host_bytes, patience);
     if (attempt->reserved && attempt->device_bytes &&
-        !gf_budget_reserve(&context->gpu.budget, attempt->device_bytes, patience)) {
+        !gf_budget_reserve(&attempt->gpu->budget, attempt->device_bytes, patience)) {
         gf_budget_return(&context->budget, attempt->host_bytes);
         attempt->reserved = false;
         attempt->gpu_is_full = true;
@@ -210,7 +212,7 @@ void gf_attempt_end(gf_attempt *attempt, gpufilter_context *context, bool strand
         gf_program_free(&attempt->trunk->program);
     (stranded ? gf_lease_strand : gf_lease_end)(&attempt->picture);
     if (attempt->reserved && attempt->device_bytes)
-        gf_budget_return(&context->gpu.budget, attempt->device_bytes);
+        gf_budget_return(&attempt->gpu->budget, attempt->device_bytes);
     if (attempt->reserved)
         gf_budget_return(&context->budget, attempt->host_bytes);
     *attempt = (gf_attempt){0};

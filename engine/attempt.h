@@ -8,6 +8,7 @@
 typedef struct {
     gf_branch *current; // and those after it, by `next`
     gf_branch *trunk;   // or NULL
+    gf_gpu *gpu;
     gf_gpu_decoder decoder;
     gf_lease picture;
     size_t host_bytes, device_bytes;

@@ -13,7 +13,7 @@ enum {
     MOST_BRANCHES = 64,
     QUEUED_PER_THREAD = 16, // these three count branches
     LEAST_QUEUED = 64,
-    MOST_AWAY = 512,
+    MOST_AWAY = 512, // to each GPU
     // What a branch has outside the budget, with room to spare: its files, their buffers and its metadata.
     DESCRIPTORS_EACH = 4,
     BYTES_EACH = 2 << 20,
@@ -38,7 +38,7 @@ typedef struct {
 struct gpufilter_batch {
     gpufilter_context *context;
     void (*on_end)(void *user, const gpufilter_outcome *outcome);
-    size_t most_queued, most_away;
+    size_t most_queued, most_away, most_away_bytes;
     atomic_bool cancelled;
 
     pthread_mutex_t lock; // guards the rest
@@ -80,7 +80,7 @@ static item *take(item_list *list) {
 static item_list *next_list(gpufilter_batch *batch) {
     if (batch->returned.first)
         return &batch->returned;
-    if (batch->unpinned.first && batch->away_bytes < GF_MOST_AWAY_BYTES)
+    if (batch->unpinned.first && batch->away_bytes < batch->most_away_bytes)
         return &batch->unpinned;
     return batch->queued.first && !(batch->away && batch->short_of_memory) ? &batch->queued : NULL;
 }
@@ -131,7 +131,7 @@ static void send_away(gpufilter_batch *batch, item *self) {
     member->owner = self;
     self->left_at = gf_now();
     pthread_mutex_unlock(&batch->lock);
-    gf_wave_join(&batch->context->gpu, member);
+    gf_wave_join(self->request.route.gpu, member);
     pthread_mutex_lock(&batch->lock);
 }
 
@@ -154,12 +154,6 @@ static item *take_work(gpufilter_batch *batch) {
     return self;
 }
 
-// A running mean, which the slow first waves hardly move.
-static void note_time_away(gpufilter_batch *batch, double seconds) {
-    if (seconds > 0)
-        batch->wave_seconds += (GF_MIN(seconds, 2 * batch->wave_seconds + 1e-3) - batch->wave_seconds) / 16;
-}
-
 // One thread in four stays free for those who return, now and on average, or the GPU would lose more than the
 // cores gain.
 static gf_traffic survey_traffic(gpufilter_batch *batch) {
@@ -167,7 +161,7 @@ static gf_traffic survey_traffic(gpufilter_batch *batch) {
         kept_free = threads / 4;
     batch->mean_free_threads += (free_threads - batch->mean_free_threads) / 64;
     bool can_spare = GF_MIN(free_threads, batch->mean_free_threads) >= kept_free;
-    bool is_full = batch->away >= batch->most_away || batch->away_bytes >= GF_MOST_AWAY_BYTES;
+    bool is_full = batch->away >= batch->most_away || batch->away_bytes >= batch->most_away_bytes;
     return (gf_traffic){batch->away > 0, batch->away && is_full, can_spare ? batch->wave_seconds : 0};
 }
 
@@ -188,7 +182,8 @@ static void work(gpufilter_batch *batch) {
         put(&batch->queued, self, true);
         batch->short_of_memory = batch->ended == ended;
     } else {
-        note_time_away(batch, away_seconds);
+        if (away_seconds > 0)
+            batch->wave_seconds = gf_mean_wave_seconds(batch->wave_seconds, away_seconds);
         batch->short_of_memory = false;
         if (++batch->ended == batch->submitted) {
             batch->ended = batch->submitted = 0;
@@ -213,11 +208,12 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static size_t count_most_away(const gpufilter_config *config) {
+static size_t count_most_away(const gpufilter_context *context) {
+    const gpufilter_config *config = &context->config;
     struct rlimit descriptors = {RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &descriptors);
     size_t most = GF_MIN(descriptors.rlim_cur / DESCRIPTORS_EACH, config->max_memory / BYTES_EACH);
-    return GF_MIN(most, MOST_AWAY);
+    return GF_MIN(most, (size_t)context->gpu_count * MOST_AWAY);
 }
 
 gpufilter_status gpufilter_batch_new(gpufilter_context *context,
@@ -235,7 +231,8 @@ gpufilter_status gpufilter_batch_new(gpufilter_context *context,
     *batch = (gpufilter_batch){context,
                                on_end,
                                GF_MAX(QUEUED_PER_THREAD * threads, LEAST_QUEUED),
-                               count_most_away(&context->config),
+                               count_most_away(context),
+                               (size_t)context->gpu_count * GF_MOST_AWAY_BYTES,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .has_work = PTHREAD_COND_INITIALIZER};
     gf_condition_init(&batch->changed);

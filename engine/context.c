@@ -52,6 +52,11 @@ bool gf_context_new(const gpufilter_config *callers, const gf_device_api *api, g
     gpufilter_context *context = calloc(1, sizeof *context);
     if (!context)
         return gf_fail_memory(error);
+    if (!gf_fleet_new(api, &config, &context->gpus, &context->gpu_count, error)) {
+        free(context);
+        return false;
+    }
+    config.gpus = NULL; // which was the caller's
     context->config = config;
     context->process = getpid();
     context->report_seconds = 0.02;
@@ -60,10 +65,11 @@ bool gf_context_new(const gpufilter_config *callers, const gf_device_api *api, g
     gf_pool_init(&context->heap, gf_heap, GF_MIN(config.max_memory / 8, (size_t)512 << 20));
     gf_budget_init(&context->budget, config.max_memory);
     gf_budget_govern_heap(&context->budget, &context->heap, config.threads);
-    gf_gpu_init(&context->gpu, api, &config);
     pthread_mutex_init(&context->axes.lock, NULL);
+    pthread_mutex_init(&context->shards_lock, NULL);
     gf_outputs_init(&context->outputs);
-    if (config.backend == GPUFILTER_BACKEND_GPU && !gf_gpu_start(&context->gpu, error)) {
+    if (config.backend == GPUFILTER_BACKEND_GPU &&
+        !gf_fleet_start(context->gpus, context->gpu_count, error)) {
         gpufilter_context_free(context);
         return false;
     }
@@ -80,9 +86,12 @@ gpufilter_status gpufilter_context_new(const gpufilter_config *config, gpufilter
 void gpufilter_context_free(gpufilter_context *context) {
     if (!context || is_inherited(context))
         return;
+    gpufilter_batch_free(context->shards);
     gf_budget_wait_until_unused(&context->budget); // by errands that cancelled runs left behind
     gf_workers_destroy(&context->workers);
-    gf_gpu_destroy(&context->gpu);
+    for (int i = 0; i < context->gpu_count; i++)
+        gf_gpu_destroy(&context->gpus[i]);
+    free(context->gpus);
     gf_pool_destroy(&context->heap, true);
     gf_axis_cache_free(&context->axes);
     free(context);
@@ -102,7 +111,7 @@ void gpufilter_context_cancel(gpufilter_context *context) {
 gpufilter_status gpufilter_pinned_new(gpufilter_context *context, size_t bytes, void **memory,
                                       gpufilter_error *error) {
     gf_error failure;
-    gf_gpu *gpu = &context->gpu;
+    gf_gpu *gpu = context->gpus;
     bool started = gf_context_check(context, &failure) && gf_gpu_start(gpu, &failure);
     *memory = started ? gpu->api->pin(gpu->device, GF_MAX(bytes, 1), &failure) : NULL;
     return gf_conclude(*memory != NULL, &failure, error);
@@ -111,7 +120,7 @@ gpufilter_status gpufilter_pinned_new(gpufilter_context *context, size_t bytes, 
 void gpufilter_pinned_free(gpufilter_context *context, void *memory) {
     if (is_inherited(context))
         return;
-    gf_gpu *gpu = &context->gpu;
+    gf_gpu *gpu = context->gpus;
     pthread_mutex_lock(&gpu->lock);
     bool hung = gpu->hung;
     pthread_mutex_unlock(&gpu->lock);

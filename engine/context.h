@@ -3,7 +3,7 @@
 #include "core/machine.h"
 #include "core/watch.h"
 #include "core/workers.h"
-#include "engine/gpu/gpu.h"
+#include "engine/gpu/fleet.h"
 #include "filters/resample_weights.h"
 #include "io/output.h"
 #include <stdatomic.h>
@@ -18,10 +18,14 @@ struct gpufilter_context {
     gf_workers workers;
     gf_pool heap;
     gf_budget budget;
-    gf_gpu gpu;
+    gf_gpu *gpus;
+    int gpu_count;
     gf_outputs outputs;
     gf_axis_cache axes;
-    atomic_bool cancelled, warned_of_gpu;
+    pthread_mutex_t shards_lock;
+    gpufilter_batch *shards; // made for the first
+    atomic_int running_shards;
+    atomic_bool cancelled;
 };
 
 // gpufilter_context_new with another device behind it.

@@ -40,6 +40,7 @@ bool gf_job_init(gf_job *job, gpufilter_context *context, const gpufilter_chain 
     if (!gf_job_describe(job, chain, options, error) || !gf_context_check(context, error))
         return false;
     job->context = context;
+    job->gpu = context->gpus;
     job->reading = (gf_reading){.max_pixels = context->config.max_pixels,
                                 .page = GF_MAX(job->options.first_page - 1, 0),
                                 .picks_page = job->options.first_page > 0,
@@ -89,7 +90,7 @@ void gf_job_span(const gf_job *job, const char *stage, int stream, double start,
 
 bool gf_job_wait(const gf_job *job, gf_stream *stream, gf_error *error) {
     double begun = gf_now();
-    bool ok = gf_gpu_wait(&job->context->gpu, stream, error);
+    bool ok = gf_gpu_wait(job->gpu, stream, error);
     gf_job_span(job, "wait for GPU", -1, begun, gf_now());
     return ok;
 }

@@ -5,6 +5,7 @@
 
 typedef struct {
     gpufilter_context *context;
+    gf_gpu *gpu;                  // its route's; until then, the first
     const gpufilter_chain *chain; // never NULL
     gpufilter_options options;
     gpufilter_result result;

@@ -33,7 +33,7 @@ static void hand_over(gf_branch *branch, gpufilter_outcome *outcome) {
 
 static void return_kept_memory(gf_request *request) {
     if (request->kept_device_bytes)
-        gf_budget_return(&request->context->gpu.budget, request->kept_device_bytes);
+        gf_budget_return(&request->kept_gpu->budget, request->kept_device_bytes);
     if (request->kept_host_bytes)
         gf_budget_return(&request->context->budget, request->kept_host_bytes);
     request->kept_host_bytes = request->kept_device_bytes = 0;
@@ -47,6 +47,7 @@ static void end_branch(gf_request *request, gf_branch *branch, const gf_error *f
     gf_error error;
     if (route->backend && !branch->transcodes) {
         result->backend = route->backend;
+        result->gpu = route->backend == GPUFILTER_BACKEND_GPU && route->gpu ? route->gpu->index : 0;
         result->gpu_failure = route->gpu_failure;
         memcpy(result->reason, route->reason, sizeof result->reason);
     }
@@ -63,6 +64,7 @@ static void end_branch(gf_request *request, gf_branch *branch, const gf_error *f
     if (++request->ended == request->count) {
         gf_input_close(&request->input);
         return_kept_memory(request);
+        gf_route_end(&request->route);
     }
     request->on_end(request, branch, &outcome);
 }
@@ -140,9 +142,10 @@ static void end_attempt(gf_request *request) {
     if (attempt->reserved && request->input.lingers) {
         request->kept_host_bytes = attempt->host_bytes;
         request->kept_device_bytes = attempt->device_bytes;
+        request->kept_gpu = attempt->gpu;
         gf_budget_overdraw(&request->context->budget, attempt->host_bytes);
         if (attempt->device_bytes)
-            gf_budget_overdraw(&request->context->gpu.budget, attempt->device_bytes);
+            gf_budget_overdraw(&attempt->gpu->budget, attempt->device_bytes);
     }
     gf_attempt_end(&request->attempt, request->context, request->stranded);
     request->stranded = false;
@@ -267,7 +270,7 @@ static bool plan(gf_request *request, gf_error *error) {
 static bool reserve(gf_request *request, gf_patience patience, bool gpu_is_full, gf_error *error) {
     gf_attempt *attempt = &request->attempt;
     bool covered = request->kept_host_bytes && attempt->host_bytes <= request->kept_host_bytes &&
-                   attempt->device_bytes <= request->kept_device_bytes;
+                   attempt->device_bytes <= request->kept_device_bytes && attempt->gpu == request->kept_gpu;
     if (!covered)
         return_kept_memory(request);
     bool ok = gf_attempt_reserve(attempt, covered ? GF_OVERDRAW : patience, gpu_is_full && !covered, error);

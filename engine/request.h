@@ -22,6 +22,7 @@ typedef struct gf_request {
     bool stranded;
     // Of the budgets, from one page to the next, since the decoder and the books hold memory meanwhile.
     size_t kept_host_bytes, kept_device_bytes;
+    gf_gpu *kept_gpu;
 } gf_request;
 
 typedef enum {

@@ -13,7 +13,7 @@ static double bus_seconds(gf_shape shape) {
 // A serial decoder is no faster than a core, so it pays only with more files at once than there are cores.
 static bool pays_to_decode(const gf_decode_plan *plan, gf_shape shape, const gf_job *job) {
     size_t fit = GF_MIN(GF_MOST_AWAY_BYTES / plan->upload_bytes,
-                        job->context->gpu.most_bytes / (plan->scratch_bytes + 2 * gf_frame_bytes(shape)));
+                        job->gpu->most_bytes / (plan->scratch_bytes + 2 * gf_frame_bytes(shape)));
     size_t at_once = gf_is_in_batch(job) ? job->options.batch_size : 1; // otherwise each has a thread
     bool outnumber = GF_MIN(at_once, fit) > (size_t)job->context->config.threads;
     return plan->cpu_seconds > (outnumber ? GF_COST_SHARED_GPU_DECODING : GF_COST_GPU_DECODING) &&
@@ -24,8 +24,7 @@ static bool pays_to_decode(const gf_decode_plan *plan, gf_shape shape, const gf_
 static double weigh_decoding(gf_route *route, gf_input *input, const gf_job *job) {
     gf_gpu_decoder decoder;
     gpufilter_decode asked = job->context->config.decode;
-    bool on_gpu = asked != GPUFILTER_DECODE_CPU &&
-                  gf_gpu_decoder_init(&decoder, &job->context->gpu, &input->decoder) &&
+    bool on_gpu = asked != GPUFILTER_DECODE_CPU && gf_gpu_decoder_init(&decoder, job->gpu, &input->decoder) &&
                   (asked == GPUFILTER_DECODE_GPU || pays_to_decode(&decoder.plan, input->shape, job));
     route->decoding = on_gpu ? GF_DECODE_ON_GPU : GF_DECODE_ON_CPU;
     return on_gpu ? decoder.plan.cpu_seconds : -bus_seconds(input->shape);
@@ -36,14 +35,14 @@ static double weigh_branch(gf_branch *branch) {
     double encoding = gf_branch_plan_gpu_encoder(branch) ? branch->gpu_encoder.plan.cpu_seconds
                                                          : -bus_seconds(branch->program.shape);
     return gf_program_cpu_seconds(&branch->program, context->isa) + encoding -
-           context->gpu.api->image_seconds;
+           branch->job.gpu->api->image_seconds;
 }
 
 // Both backends write the same bytes, so the CPU may get on with a batch while the GPU starts. That slows the
 // start, so it pays only where the CPU has to decode anyway.
 static bool gpu_should_win(gf_route *route, const gf_job *job) {
     const double saving = route->saving;
-    gf_gpu *gpu = &job->context->gpu;
+    gf_gpu *gpu = job->gpu;
     int threads = job->context->config.threads;
     double overall = saving * (double)GF_MAX(job->options.batch_size, 1) / threads;
     double start = gpu->tried ? 0 : gpu->api->start_seconds;
@@ -62,8 +61,7 @@ static bool gpu_should_win(gf_route *route, const gf_job *job) {
     return false;
 }
 
-static bool start_gpu(const gf_job *job, gf_error *error) {
-    gf_gpu *gpu = &job->context->gpu;
+static bool start_gpu(gf_gpu *gpu, const gf_job *job, gf_error *error) {
     if (gpu->tried)
         return gf_gpu_start(gpu, error);
     double begun = gf_now();
@@ -78,19 +76,55 @@ static bool is_hidden_on_purpose(void) {
 }
 
 // Having no GPU is no news, but having one that cannot be used is.
+static void warn_of(gf_gpu *gpu, const gf_job *job, const gf_error *failure, const char *instead) {
+    if (gpu->warned || atomic_exchange(&gpu->warned, true) ||
+        (failure->status == GPUFILTER_NO_GPU && (is_hidden_on_purpose() || !gpu->api->is_out_of_reach())))
+        return;
+    if (job->context->gpu_count > 1)
+        gf_job_warn(job, "GPU %d: %s; using %s instead", gpu->index, failure->message, instead);
+    else
+        gf_job_warn(job, "%s; using %s instead", failure->message, instead);
+}
+
+void gf_route_end(gf_route *route) {
+    if (route->gpu)
+        route->gpu->requests--;
+    route->gpu = NULL;
+}
+
 static void leave_gpu(gf_route *route, const gf_job *job, const gf_error *failure) {
-    gpufilter_context *context = job->context;
     route->backend = GPUFILTER_BACKEND_CPU;
     route->gpu_failure = failure->status;
     explain(route, "%.250s", failure->message);
-    if (!atomic_exchange(&context->warned_of_gpu, true) &&
-        (failure->status != GPUFILTER_NO_GPU ||
-         (!is_hidden_on_purpose() && context->gpu.api->is_out_of_reach())))
-        gf_job_warn(job, "%s; using the CPU instead", failure->message);
+    warn_of(route->gpu ? route->gpu : job->gpu, job, failure, "the CPU");
+    gf_route_end(route);
+}
+
+// Moves the route to the best GPU that it has not been to and that starts. The others start meanwhile.
+static bool take_next_gpu(gf_route *route, const gf_job *job) {
+    gf_gpu *gpus = job->context->gpus, *next;
+    int count = job->context->gpu_count;
+    for (int i = 1; i < count && !route->gpus_left; i++)
+        gf_gpu_prompt(&gpus[i]);
+    gf_error failure;
+    while ((next = gf_fleet_pick(gpus, count, route->gpus_left))) {
+        route->gpus_left |= (uint64_t)1 << (next - gpus);
+        if (start_gpu(next, job, &failure))
+            break;
+    }
+    if (!next)
+        return false;
+    gf_route_end(route);
+    route->gpu = next;
+    next->requests++;
+    for (gf_gpu *other = gpus; other < gpus + count; other++)
+        if (other->failed && !other->warned && !gf_gpu_start(other, &failure))
+            warn_of(other, job, &failure, "the others");
+    return true;
 }
 
 bool gf_locate_picture(gf_picture *picture, const gf_job *job, const char *role, gf_error *error) {
-    const gf_gpu *gpu = &job->context->gpu;
+    const gf_gpu *gpu = job->gpu;
     if (!picture->borrowed)
         return true;
     picture->place = gpu->api->locate(gpu->device, picture->frame.pixels.data);
@@ -117,7 +151,8 @@ static gpufilter_backend backend_asked(const gf_branch *branch) {
 bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_error *error) {
     const gf_job *job = &branches->job;
     gpufilter_backend asked = backend_asked(branches);
-    *route = (gf_route){asked, asked == GPUFILTER_BACKEND_AUTO, .whole_frames = true, .decodes_once = true};
+    *route = (gf_route){asked, .may_leave_gpu = asked == GPUFILTER_BACKEND_AUTO, .whole_frames = true,
+                        .decodes_once = true};
     explain(route, job->stream ? "the images are there" : "as asked");
     if (asked == GPUFILTER_BACKEND_CPU || asked == GPUFILTER_BACKEND_REFERENCE)
         return true;
@@ -129,9 +164,14 @@ bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_e
     }
     if (route->backend == GPUFILTER_BACKEND_CPU)
         return true;
-    if (start_gpu(job, error))
+    // What is on a device is on the first.
+    route->gpus_left = job->stream || branches->slot ? ~(uint64_t)1 : 0;
+    if (take_next_gpu(route, job)) {
+        branches->job.gpu = route->gpu;
         return gf_locate_picture(&input->picture, job, "input", error) &&
                gf_locate_picture(&branches->picture, job, "output", error);
+    }
+    gf_gpu_start(job->gpu, error); // for the cause
     if (route->may_leave_gpu)
         leave_gpu(route, job, error);
     return route->may_leave_gpu;
@@ -163,6 +203,8 @@ bool gf_route_fall_back(gf_route *route, const gf_job *job, gf_obstacle obstacle
         route->decoding = GF_DECODE_ON_CPU;
     else if (on_gpu && obstacle.lacks_room && route->whole_frames)
         route->whole_frames = false;
+    else if (on_gpu && gf_is_gpu_failure(error->status) && take_next_gpu(route, job))
+        explain(route, "another GPU failed");
     else if (on_gpu && route->may_leave_gpu && gf_is_gpu_failure(error->status))
         leave_gpu(route, job, error);
     else if (obstacle.in_common)

@@ -7,6 +7,8 @@ enum { GF_MOST_AWAY_BYTES = 96 << 20 };
 
 typedef struct {
     gpufilter_backend backend; // not AUTO
+    gf_gpu *gpu;               // that counts it among its requests, or NULL
+    uint64_t gpus_left;        // behind; a bit for each of the context's
     bool may_leave_gpu;
     bool overflowed; // it took the CPU only so as not to wait
     double saving;   // if so: the seconds of a core that the GPU should save
@@ -28,6 +30,7 @@ typedef struct {
 
 // For a list of branches that are prepared. Starts the GPU if the route goes there.
 bool gf_route_choose(gf_route *route, gf_input *input, gf_branch *branches, gf_error *error);
+void gf_route_end(gf_route *route);
 // Finds which memory a caller's picture is in, once the GPU has started.
 bool gf_locate_picture(gf_picture *picture, const gf_job *job, const char *role, gf_error *error);
 // For a request that the GPU has no room for, while a core has nothing to do. True if it moves to the CPU,
@@ -38,6 +41,6 @@ bool gf_route_fall_back(gf_route *route, const gf_job *job, gf_obstacle obstacle
 
 // `verify` needs the pixels on the host, so it encodes them there.
 static inline bool gf_branch_plan_gpu_encoder(gf_branch *branch) {
-    return !branch->job.options.verify && gf_gpu_encoder_init(&branch->gpu_encoder, &branch->job.context->gpu,
-                                                              &branch->encoder, branch->target.path);
+    return !branch->job.options.verify &&
+           gf_gpu_encoder_init(&branch->gpu_encoder, branch->job.gpu, &branch->encoder, branch->target.path);
 }

@@ -22,7 +22,7 @@ static bool show_page(const gf_job *job, gf_input *input, const gf_program *prog
                       gf_error *error) {
     gpufilter_backend backend = job->stream ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU;
     if (job->stream &&
-        !(gf_gpu_start(&job->context->gpu, error) && gf_locate_picture(&input->picture, job, "input", error)))
+        !(gf_gpu_start(job->gpu, error) && gf_locate_picture(&input->picture, job, "input", error)))
         return false;
     if (!gf_input_rewind(input, job, error))
         return false;

@@ -126,6 +126,12 @@ typedef struct gpufilter_config {
     double gpu_timeout;  /* seconds; default 60 */
     /* Device bytes that runs share, besides CUDA's own and tensors; default 3 GB. A larger run goes alone. */
     uint64_t max_gpu_memory;
+    /* In place of `gpu_index`: spread runs over all GPUs, or over up to 64 listed ones, each with that share.
+     * A card that fails or is slow leaves its work to the others. Tensors, images on the device and pinned
+     * memory are the first one's. */
+    bool all_gpus;
+    const int *gpus;
+    int gpu_count;
 } gpufilter_config;
 
 /* Owns the threads, the GPU and their memory. CUDA starts when first needed: at once for BACKEND_GPU. Calls
@@ -279,6 +285,7 @@ typedef struct gpufilter_result {
     bool unchanged;  /* in place, nothing would have changed, so the file was not touched */
     int pages;       /* of the output; the size and type are those of the first */
     bool transcoded; /* a JPEG kept its coefficients, so there was nothing to filter or verify */
+    int gpu;         /* its index, if the backend is GPU */
 } gpufilter_result;
 
 /* Filters one file. "-" is standard input or output. The output appears whole or not at all.
@@ -437,6 +444,43 @@ bool gpufilter_batch_wait(gpufilter_batch *batch, gpufilter_until until, double 
 void gpufilter_batch_cancel(gpufilter_batch *batch);
 /* Cancels it, and waits until it is done. */
 void gpufilter_batch_free(gpufilter_batch *batch);
+
+/* ---- Shards ---- */
+
+/* What there is to say of one member. It lasts until the callback returns. */
+typedef struct gpufilter_notice {
+    size_t size;
+    const char *member;      /* its name in the input, which may hold any bytes */
+    gpufilter_status status; /* why its sample is left out; GPUFILTER_OK for a warning */
+    const char *message;
+    const char *lost_part; /* as `on_loss` has it, or NULL */
+} gpufilter_notice;
+
+/* A tar file of WebDataset's samples: runs of members whose names agree up to the first dot of the last part.
+ */
+typedef struct gpufilter_shard {
+    size_t size;
+    const char *input, *output; /* "-" is standard input or output */
+    bool keep_extension;        /* for another format, a.png becomes a.png.jpg and not a.jpg */
+    /* From any thread, and from several at once. It stands for the options' `on_warning` and `on_loss`. */
+    void (*on_notice)(void *user, const gpufilter_notice *notice);
+    void *user;
+} gpufilter_shard;
+
+typedef struct gpufilter_shard_result {
+    size_t size;
+    uint64_t members, images, bytes; /* of the output */
+    uint64_t failed_samples;         /* that it lacks */
+    uint64_t decoded_on_gpu, filtered_on_gpu, encoded_on_gpu;
+} gpufilter_shard_result;
+
+/* Filters the members that are named as images, copies the others, and keeps their order. A bad image takes
+ * its sample out, and the call still succeeds. A damaged shard, or a lack of memory or of a GPU, fails it.
+ * The output appears whole or not at all, and is never the input. Several threads may run a shard each, and
+ * their images then share launches. `batch_size` counts the shards. */
+gpufilter_status gpufilter_run_shard(gpufilter_context *context, const gpufilter_chain *chain,
+                                     const gpufilter_shard *shard, const gpufilter_options *options,
+                                     gpufilter_shard_result *result, gpufilter_error *error);
 
 /* ---- Tensors ---- */
 

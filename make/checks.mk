@@ -70,7 +70,7 @@ arm-test:
 
 # The tests in which threads meet.
 thread-test: $(UNIT_TESTS) all
-	for suite in core scheduler faults library waves batch diff; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
+	for suite in core scheduler faults library waves batch diff fleet; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
 	TSAN_OPTIONS=atexit_sleep_ms=0 $(PYTEST) tests/cli/test_batches.py
 
 gpu-test: $(UNIT_TESTS) all libraries

@@ -35,7 +35,9 @@ $(eval $(call module,gif,libgif,GIF,io/gif/*.c))
 $(eval $(call module,heic,libheif '>=' 1.13,HEIC,io/heif/read_heic.c io/heif/tone_maps.c))
 $(eval $(call module,avif,libavif '>=' 0.11,AVIF,io/avif/*.c))
 $(eval $(call module,jxl,libjxl '>=' 0.7,JXL,io/jxl/*.c))
+$(eval $(call module,tar,libarchive,TAR,io/tar/*.c engine/shard/*.c))
 
+NOTE_tar := Built without libarchive: no tar shards.
 NOTE_gif := Built without giflib: no GIF files.
 NOTE_heic := Built without libheif 1.13 or later: no HEIC files.
 NOTE_avif := Built without libavif 0.11 or later: no AVIF files.

@@ -110,18 +110,18 @@ void expect_orders_right(gpufilter_batch *batch, const order *orders, size_t cou
 }
 
 void set_busy_lanes(gpufilter_context *context, int change) {
-    pthread_mutex_lock(&context->gpu.waves.lock);
-    context->gpu.waves.busy_lanes += change;
-    pthread_mutex_unlock(&context->gpu.waves.lock);
+    pthread_mutex_lock(&context->gpus->waves.lock);
+    context->gpus->waves.busy_lanes += change;
+    pthread_mutex_unlock(&context->gpus->waves.lock);
 }
 
 size_t count_waiting_or_ended(gpufilter_context *context, const order *orders, size_t count) {
     size_t found = 0;
-    pthread_mutex_lock(&context->gpu.waves.lock);
+    pthread_mutex_lock(&context->gpus->waves.lock);
     for (int line = 0; line < 2; line++)
-        for (const gf_member *member = context->gpu.waves.lines[line].first; member; member = member->next)
+        for (const gf_member *member = context->gpus->waves.lines[line].first; member; member = member->next)
             found++;
-    pthread_mutex_unlock(&context->gpu.waves.lock);
+    pthread_mutex_unlock(&context->gpus->waves.lock);
     for (size_t i = 0; i < count; i++)
         found += (size_t)orders[i].ends;
     return found;
@@ -136,11 +136,11 @@ void gather(gpufilter_context *context, gpufilter_batch *batch, order *orders, s
 
 void release(gpufilter_context *context) {
     set_busy_lanes(context, -GF_LANE_COUNT);
-    gf_wave_ride(&context->gpu, &(gf_member){0});
+    gf_wave_ride(context->gpus, &(gf_member){0});
 }
 
 void run_gathered(gpufilter_context *context, const order *orders, size_t count) {
-    gf_waves *waves = &context->gpu.waves;
+    gf_waves *waves = &context->gpus->waves;
     gf_member *members[GF_COUNT(waves->lines)];
     for (size_t line = 0; line < GF_COUNT(members); line++) {
         members[line] = waves->lines[line].first;
@@ -149,7 +149,7 @@ void run_gathered(gpufilter_context *context, const order *orders, size_t count)
     }
     for (size_t line = 0; line < GF_COUNT(members); line++) {
         if (members[line])
-            gf_wave_run(&context->gpu, members[line]);
+            gf_wave_run(context->gpus, members[line]);
         for (gf_member *member = members[line], *next; member; member = next) {
             next = member->next;
             member->on_return(member->owner);
@@ -161,7 +161,7 @@ void run_gathered(gpufilter_context *context, const order *orders, size_t count)
 
 void run_in_step(gpufilter_context *context, gpufilter_batch *batch, order *orders, size_t count) {
     gather(context, batch, orders, count);
-    while (context->gpu.waves.lines[0].first || context->gpu.waves.lines[1].first)
+    while (context->gpus->waves.lines[0].first || context->gpus->waves.lines[1].first)
         run_gathered(context, orders, count);
     set_busy_lanes(context, -GF_LANE_COUNT);
     expect_orders_right(batch, orders, count);

@@ -24,6 +24,7 @@
     X(gpu_png)     \
     X(pages)       \
     X(diff)        \
+    X(fleet)       \
     X(tensors)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(Suite *suite);

@@ -97,9 +97,9 @@ gpufilter_context *make_context(gpufilter_config config, const gf_device_api *de
     gf_error error;
     config.size = sizeof config;
     ck_assert_msg(gf_context_new(&config, device, &context, &error), "%s", error.message);
-    context->heap.exact = context->gpu.memory.exact = true;
+    context->heap.exact = context->gpus->memory.exact = true;
     // Pinning is too slow on a real GPU to do it for every case, and no kernel sees that memory.
-    context->gpu.pinned.exact = device == &sim_device;
+    context->gpus->pinned.exact = device == &sim_device;
     return context;
 }
 

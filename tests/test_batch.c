@@ -159,7 +159,7 @@ START_TEST(branches_outlive_each_fault_or_end_with_it) {
         sim_reset((sim_settings){.fail_call = _i ? 0 : nth + 1, .memory = {SIM_SMALL_MEMORY}});
         gpufilter_context *context =
             make_context((gpufilter_config){.decode = GPUFILTER_DECODE_GPU, .threads = 2}, &sim_device);
-        context->gpu.memory.exact = context->gpu.pinned.exact = false;
+        context->gpus->memory.exact = context->gpus->pinned.exact = false;
         gpufilter_batch *batch = open_batch(context);
         arm_fault(_i == 1 ? ALLOCATIONS : THREADS, _i ? nth + 1 : 0);
         gpufilter_status status = submit_as_branches(batch, orders, BRANCHES);

@@ -93,8 +93,8 @@ END_TEST
 START_TEST(a_filter_that_does_not_fit_costs_that_image_alone) {
     gpufilter_context *context = open_card(0, (gpufilter_backend)_i);
     gf_error error;
-    ck_assert(gf_gpu_start(&context->gpu, &error));
-    context->gpu.shared_bytes = 24 << 10;
+    ck_assert(gf_gpu_start(context->gpus, &error));
+    context->gpus->shared_bytes = 24 << 10;
     gf_frame input = make_frame((gf_shape){40, 30, 3, 8}, NOISE, 1),
              output = make_frame(input.shape, NOISE, 2);
     gpufilter_image in = gf_image_of(&input), out = gf_image_of(&output);

@@ -99,7 +99,7 @@ START_TEST(images_on_the_device) {
     sim_reset((sim_settings){0});
     gpufilter_context *context =
         make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU}, device_under_test);
-    gf_gpu *gpu = &context->gpu;
+    gf_gpu *gpu = context->gpus;
     gpufilter_chain *chain = make_chain(chains[_i / 2], GPUFILTER_BORDER_CLAMP);
     gf_frame input = make_frame((gf_shape){_i % 2 ? 61 : 64, 32, 3, 8}, NOISE, 1),
              expected = run_reference(chains[_i / 2], GPUFILTER_BORDER_CLAMP, &input);

@@ -120,7 +120,7 @@ START_TEST(a_cancel_ends_the_wait_for_a_budget) {
     bool gpu = _i / 2;
     gpufilter_context *context = open_context(
         (gpufilter_config){.backend = gpu ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_REFERENCE});
-    gf_budget *budget = gpu ? &context->gpu.budget : &context->budget;
+    gf_budget *budget = gpu ? &context->gpus->budget : &context->budget;
     gf_budget_overdraw(budget, budget->total);
     canceller how = {pthread_self(), _i % 2 ? context : NULL};
     gpufilter_options options = {.size = sizeof options, .on_progress = cancel, .user = &how};

@@ -69,7 +69,7 @@ START_TEST(buffers_are_reused_and_do_not_grow_with_height) {
     sim_reset((sim_settings){0});
     gpufilter_context *context = make_context(
         (gpufilter_config){.backend = GPUFILTER_BACKEND_GPU, .tile_rows = 16, .streams = 2}, &sim_device);
-    context->gpu.memory.exact = context->gpu.pinned.exact = false;
+    context->gpus->memory.exact = context->gpus->pinned.exact = false;
     run_and_check(context, "blur 1", photo);
     sim_report first = sim_status();
     run_and_check(context, "blur 1", (gf_shape){photo.width, 10 * photo.height, 3, 8});
@@ -128,11 +128,11 @@ START_TEST(auto_starts_the_gpu_only_when_it_pays) {
         gf_error error;
         if (step == 2) {
             sim_unblock_start();
-            ck_assert(gf_gpu_start(&context->gpu, &error));
+            ck_assert(gf_gpu_start(context->gpus, &error));
         }
         ck_assert_ok(gpufilter_run_pixels(context, chain, &in, &out, &options, &result, &error), error);
         ck_assert_int_eq(result.backend, step == 2 ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU);
-        ck_assert_int_eq(context->gpu.prompted, step > 0);
+        ck_assert_int_eq(context->gpus->prompted, step > 0);
     }
     gf_frame_free(&input);
     gf_frame_free(&output);

@@ -243,7 +243,7 @@ START_TEST(freed_memory_waits_for_the_callers_work) {
     gf_error error;
     sim_reset((sim_settings){0});
     maker with = open_maker((gpufilter_config){.backend = GPUFILTER_BACKEND_GPU}, &sim_device);
-    gf_device *device = with.context->gpu.device;
+    gf_device *device = with.context->gpus->device;
     gf_stream *stream = sim_device.stream_new(device, 0, &error);
     char *seen = sim_device.pin(device, 1, &error);
     for (int round = 0; round < 20; round++) {

@@ -60,7 +60,7 @@ static gpufilter_context *open_spied(gpufilter_backend backend, const gf_device_
 
 static void close_all(gpufilter_batch *batch, gpufilter_context *context) {
     gpufilter_batch_free(batch);
-    ck_assert_uint_eq(context->budget.demand + context->gpu.budget.demand, 0);
+    ck_assert_uint_eq(context->budget.demand + context->gpus->budget.demand, 0);
     gpufilter_context_free(context);
     ck_assert_int_eq(sim_status().leaks, 0);
 }
@@ -209,7 +209,7 @@ END_TEST
 static bool try_fault(order *orders, gpufilter_backend backend, sim_settings fault) {
     fault.memory[0] = SIM_SMALL_MEMORY;
     gpufilter_context *context = open_spied(backend, &sim_device, fault);
-    context->gpu.memory.exact = context->gpu.pinned.exact = false;
+    context->gpus->memory.exact = context->gpus->pinned.exact = false;
     gpufilter_batch *batch = open_batch(context);
     gather(context, batch, orders, MIXED);
     release(context);
@@ -342,12 +342,12 @@ START_TEST(full_waves_overlap_on_streams) {
     spy.api.wait = wait_for_company;
     pthread_barrier_init(&company, NULL, COUNT + 1);
     gather(context, batch, orders, COUNT);
-    for (gf_member *member = context->gpu.waves.lines->first; member; member = member->next) {
+    for (gf_member *member = context->gpus->waves.lines->first; member; member = member->next) {
         member->weight += 1 << 30;
-        context->gpu.waves.lines->weight += 1 << 30;
+        context->gpus->waves.lines->weight += 1 << 30;
     }
     set_busy_lanes(context, -GF_LANE_COUNT);
-    gf_wave_ride(&context->gpu, &(gf_member){.weight = 1 << 30});
+    gf_wave_ride(context->gpus, &(gf_member){.weight = 1 << 30});
     expect_orders_right(batch, orders, COUNT);
     ck_assert_int_eq(sim_status().most_busy_streams, COUNT);
     close_all(batch, context);
@@ -366,15 +366,15 @@ START_TEST(serial_decoding_travels_apart_and_pins_nothing) {
             "flop", GPUFILTER_FORMAT_JPEG);
     gpufilter_context *context = open_spied(GPUFILTER_BACKEND_GPU, device_under_test, (sim_settings){0});
     gpufilter_batch *batch = open_batch(context);
-    context->gpu.pinned.exact = true;
+    context->gpus->pinned.exact = true;
     gather(context, batch, orders, COUNT);
     run_gathered(context, orders, COUNT);
     for (int i = 0; i < COUNT; i++)
         ck_assert(orders[i].ends == i % 2);
-    for (const gf_member *member = context->gpu.waves.lines[true].first; member; member = member->next)
+    for (const gf_member *member = context->gpus->waves.lines[true].first; member; member = member->next)
         waiting++;
     ck_assert(waiting == 4 && !spy.shared[GF_KERNEL_png_inflate]);
-    ck_assert_uint_eq(context->gpu.pinned.held_bytes, 0);
+    ck_assert_uint_eq(context->gpus->pinned.held_bytes, 0);
     release(context);
     expect_orders_right(batch, orders, COUNT);
     for (int i = 0; i < COUNT; i++)
@@ -425,7 +425,7 @@ START_TEST(free_cores_take_what_the_gpu_has_no_room_for) {
     }
     gpufilter_context *context = open_undemanding(is_auto ? GPUFILTER_BACKEND_AUTO : GPUFILTER_BACKEND_GPU);
     gf_error error;
-    ck_assert(gf_gpu_start(&context->gpu, &error));
+    ck_assert(gf_gpu_start(context->gpus, &error));
     context->config.threads = 1;
     context->config.max_memory = (size_t)ROOM * (2 << 20);
     gpufilter_batch *batch = open_batch(context);

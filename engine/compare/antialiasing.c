@@ -21,14 +21,17 @@
 enum { WINDOW = 3, REACH = WINDOW + 2, SIDE = 2 * REACH + 1 }; // the blur and the gradient take one each
 _Static_assert(2 * REACH <= GF_COMPARE_REACH, "the rows are at hand");
 
-static const float MOST_BLEND = 0.5F;  // of the contrast; a larger change must be explained by a move
-static const float WHOLE_STEP = 0.97F; // of the contrast, as when a sharp edge moves a whole pixel
-static const float MOST_MOVE = 1.1F;   // in pixels; the fit overshoots at sharp edges,
-static const float MOST_SOFT_MOVE = 2; // and more so at corners
-static const float LEAST_MOVE = 0.1F;
-static const float MOST_UNEXPLAINED = 0.5F; // of the difference's energy
-static const float MOST_STRAY = 0.2F;       // of the gradient's energy: a move of 0.45 pixels
-static const float MOST_NEW_INK = 0.85F;    // of the ink that changed
+static const float DITHER = 1.01F;          // levels, by which a gradient or a shadow is rounded another way
+static const float MOST_BLEND = 0.5F;       // of the contrast; a larger change must be explained by a move
+static const float MOST_TINT = 0.15F;       // of the change, that a blend may take from a third colour
+static const float WHOLE_STEP = 0.97F;      // of the contrast, as when a sharp edge moves a whole pixel
+static const float LEAST_MOVE = 0.1F;       // in pixels
+static const float MOST_MOVE = 1.1F;        // since the fit overshoots at sharp edges,
+static const float MOST_SOFT_MOVE = 2;      // and more so at corners
+static const float MOST_UNEXPLAINED = 0.5F; // of the difference's energy,
+static const float MOST_UNEXPLAINED_IF_NEW = 0.2F; // or if there is more ink, of a colour that is no blend
+static const float MOST_STRAY = 0.2F;              // of the gradient's energy: a move of 0.45 pixels
+static const float MOST_NEW_INK = 0.85F;           // of the ink that changed
 
 // Premultiplied RGBA, in levels.
 typedef float colour __attribute__((vector_size(16)));
@@ -100,6 +103,19 @@ static surroundings survey(patch *both) {
     }
     return (surroundings){largest_of(size_of(both[1][REACH][REACH] - both[0][REACH][REACH])),
                           largest_of(contrast), largest_of(overshoot)};
+}
+
+// Whether `wanted` is the middle pixel with some of one neighbour mixed in, to within `slack` levels.
+static bool is_blend(patch pixels, colour wanted, float slack) {
+    colour own = pixels[REACH][REACH], change = wanted - own;
+    for (int y = REACH - 1; y <= REACH + 1; y++)
+        for (int x = REACH - 1; x <= REACH + 1; x++) {
+            colour way = pixels[y][x] - own;
+            float share = total_of(way * change) / (total_of(way * way) + 1e-3F);
+            if (largest_of(size_of(change - way * GF_CLAMP(share, 0, 1))) <= slack)
+                return true;
+        }
+    return false;
 }
 
 // By 1 2 1 both ways. The outermost pixels are then meaningless.
@@ -180,11 +196,17 @@ bool gf_is_antialiasing(const gf_frame *a, const gf_frame *b, int x, int y) {
     surroundings near = survey(both);
     if (near.change > 2 * near.contrast) // no edge is at hand
         return false;
-    if (near.overshoot <= 0.5F && near.change <= MOST_BLEND * near.contrast)
+    if (near.change <= DITHER)
+        return true;
+    float slack = 2 * DITHER + MOST_TINT * near.change;
+    bool blends = near.overshoot <= slack && is_blend(both[0], both[1][REACH][REACH], slack) &&
+                  is_blend(both[1], both[0][REACH][REACH], slack);
+    if (blends && near.overshoot < DITHER / 2 && near.change <= MOST_BLEND * near.contrast)
         return true;
     float most = near.change <= WHOLE_STEP * near.contrast ? MOST_SOFT_MOVE : MOST_MOVE;
     move best = find_move(a, b, shared, x, y);
-    if (best.distance <= most && (best.misfit <= MOST_UNEXPLAINED * best.difference ||
+    float unexplained = blends || best.conserves_ink ? MOST_UNEXPLAINED : MOST_UNEXPLAINED_IF_NEW;
+    if (best.distance <= most && (best.misfit <= unexplained * best.difference ||
                                   (best.conserves_ink && best.misfit <= MOST_STRAY * best.gradient)))
         return true;
     // Ink crosses the image's border unseen, so a pixel there goes by what lies further in.

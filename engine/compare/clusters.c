@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 // Joins the letters of a word and the words of a line, but not the lines of most pages.
-enum { FIRST_GAP = 8 };
+enum { FIRST_GAP = 8, MOST_CLUSTERS = GPUFILTER_MAX_BOXES - 2 };
 
 static bool are_near(gpufilter_box a, gpufilter_box b, int gap) {
     return a.y - (b.y + b.height) <= gap && b.y - (a.y + a.height) <= gap && a.x - (b.x + b.width) <= gap &&
@@ -36,13 +36,18 @@ void gf_clusters_add(gf_clusters *clusters, gpufilter_box run) {
     if (!clusters->boxes)
         return;
     clusters->gap = GF_MAX(clusters->gap, FIRST_GAP);
-    while (clusters->count == GPUFILTER_MAX_BOXES) {
+    while (clusters->count == MOST_CLUSTERS) {
         clusters->gap *= 2;
         clusters->count = 0;
-        for (int i = 0; i < GPUFILTER_MAX_BOXES; i++)
+        for (int i = 0; i < MOST_CLUSTERS; i++)
             absorb(clusters, clusters->boxes[i]);
     }
     absorb(clusters, run);
+}
+
+void gf_clusters_add_to_strip(gf_clusters *clusters, bool below, gpufilter_box run) {
+    gpufilter_box *strip = &clusters->strips[below];
+    *strip = strip->width ? around(*strip, run) : run;
 }
 
 static int in_reading_order(const void *a, const void *b) {
@@ -50,6 +55,9 @@ static int in_reading_order(const void *a, const void *b) {
     return first->y != second->y ? first->y - second->y : first->x - second->x;
 }
 
-void gf_clusters_sort(gf_clusters *clusters) {
+void gf_clusters_finish(gf_clusters *clusters) {
+    for (size_t i = 0; i < GF_COUNT(clusters->strips); i++)
+        if (clusters->strips[i].width)
+            clusters->boxes[clusters->count++] = clusters->strips[i];
     qsort(clusters->boxes, (size_t)clusters->count, sizeof *clusters->boxes, in_reading_order);
 }

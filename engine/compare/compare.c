@@ -81,18 +81,24 @@ bool gf_grade_run(const gf_frame *a, const gf_frame *b, const gf_comparison *how
     return true;
 }
 
-static void count_run(const uint32_t *grades, int left, int y, int count, gf_difference *found) {
-    for (int from = 0, to = 0; from < count; from = ++to) {
-        while (to < count && grades[to] > GF_EXCUSED)
-            to++;
-        if (to == from)
+static void count_run(const uint32_t *grades, int left, int y, int count, bool below, gf_difference *found) {
+    for (int from = 0, to; from < count; from = to) {
+        to = from + 1;
+        if (grades[from] <= GF_EXCUSED)
             continue;
+        bool one_sided = grades[from] == GF_ONE_SIDED;
+        while (to < count && grades[to] > GF_EXCUSED && (grades[to] == GF_ONE_SIDED) == one_sided)
+            to++;
         if (!found->pixels) {
             found->first_x = left + from;
             found->first_y = y;
         }
         found->pixels += (uint64_t)(to - from);
-        gf_clusters_add(&found->clusters, (gpufilter_box){left + from, y, to - from, 1});
+        gpufilter_box run = {left + from, y, to - from, 1};
+        if (one_sided)
+            gf_clusters_add_to_strip(&found->clusters, below, run);
+        else
+            gf_clusters_add(&found->clusters, run);
     }
 }
 
@@ -106,7 +112,7 @@ void gf_compare_rows(const gf_frame *a, const gf_frame *b, const gf_comparison *
             uint32_t grades[GF_GRADED_RUN];
             int count = GF_MIN(GF_GRADED_RUN, width - left);
             if (gf_grade_run(a, b, how, left, y, count, grades, found))
-                count_run(grades, left, y, count, found);
+                count_run(grades, left, y, count, y >= GF_MIN(a->shape.height, b->shape.height), found);
         }
     }
 }

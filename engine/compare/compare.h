@@ -18,6 +18,8 @@ typedef struct {
 typedef struct {
     gpufilter_box *boxes; // room for GPUFILTER_MAX_BOXES, or NULL if they are not wanted
     int count, gap;
+    // What one image alone has, beside the other and below it. Together they would enclose every other box.
+    gpufilter_box strips[2];
 } gf_clusters;
 
 typedef struct {
@@ -43,8 +45,9 @@ double gf_psnr(double mean_square);
 
 // Adds a run of pixels in one row.
 void gf_clusters_add(gf_clusters *clusters, gpufilter_box run);
-// From the top down.
-void gf_clusters_sort(gf_clusters *clusters);
+void gf_clusters_add_to_strip(gf_clusters *clusters, bool below, gpufilter_box run);
+// Lists the boxes and the strips, from the top down.
+void gf_clusters_finish(gf_clusters *clusters);
 
 // As gpufilter_heatmap.
 bool gf_draw_heatmap(const gf_frame *a, const gf_frame *b, gf_comparison how, int shrink, gf_frame *map,

@@ -146,7 +146,7 @@ static void record_page(diff *self, int page, gf_difference *found) {
         result->page = page + 1;
         memcpy(result->widths, (int32_t[]){a.width, b.width}, sizeof result->widths);
         memcpy(result->heights, (int32_t[]){a.height, b.height}, sizeof result->heights);
-        gf_clusters_sort(&found->clusters);
+        gf_clusters_finish(&found->clusters);
         result->box_count = found->clusters.count;
         memcpy(result->boxes, self->boxes, (size_t)result->box_count * sizeof *self->boxes);
     }

@@ -4,10 +4,14 @@
 #include "engine/lowering.h"
 #include "filters/lower.h"
 #include <stdlib.h>
+#include <string.h>
 
 static bool name_failure(const gf_side *side, bool ok, gf_error *error) {
     if (ok)
         return true;
+    char *advice = strstr(error->message, "; --salvage"); // which would compare what is not there
+    if (advice)
+        *advice = 0;
     if (side->pages > 1 && error->status == GPUFILTER_BAD_FILE)
         gf_set_error(error, error->status, "page %d: %s", side->job.reading.page + 1, error->message);
     error->path = side->from.path;

@@ -142,6 +142,7 @@ bool gf_gpu_start(gf_gpu *gpu, gf_error *error) {
     if (!gpu->device && !gpu->failure.status && !start(gpu, error))
         gpu->failure = *error;
     *error = gpu->failure;
+    gpu->failed = error->status != GPUFILTER_OK;
     gpu->tried = true;
     pthread_mutex_unlock(&gpu->lock);
     return error->status == GPUFILTER_OK;
@@ -172,6 +173,7 @@ void gf_gpu_report(gf_gpu *gpu, const gf_error *error) {
     pthread_mutex_lock(&gpu->lock);
     if (!gpu->failure.status && (error->status == GPUFILTER_GPU_FAILED || error->status == GPUFILTER_TIMEOUT))
         gpu->failure = *error;
+    gpu->failed = gpu->failure.status != GPUFILTER_OK;
     gpu->hung |= error->status == GPUFILTER_TIMEOUT;
     pthread_mutex_unlock(&gpu->lock);
 }

@@ -19,6 +19,8 @@ typedef struct gf_gpu {
     gf_error failure;  // why it cannot be used, if it cannot
     bool hung;
     atomic_bool tried, prompted; // starting has ended, either way; `prompter` was asked for
+    atomic_bool failed, warned;  // as `failure` says; and the caller has been told
+    atomic_int requests;         // whose route leads here
     pthread_t prompter;
     bool has_prompter;
 

@@ -1,4 +1,5 @@
 // Gathers members into waves, and gives each wave a lane.
+#include "core/machine.h"
 #include "engine/gpu/gpu.h"
 
 enum {
@@ -61,8 +62,10 @@ static void carry(gf_task *task) {
     gf_lane *lane = (gf_lane *)task;
     gf_gpu *gpu = lane->gpu;
     gf_member *members = lane->members;
+    double begun = gf_now();
     gf_wave_run(gpu, members);
     pthread_mutex_lock(&gpu->waves.lock);
+    gpu->waves.mean_seconds = gf_mean_wave_seconds(gpu->waves.mean_seconds, gf_now() - begun);
     lane->members = NULL;
     lane->line->waves_away--;
     gpu->waves.busy_lanes--;

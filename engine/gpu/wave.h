@@ -45,6 +45,7 @@ typedef struct {
     pthread_mutex_t lock;
     gf_line lines[2]; // by `serial`
     int busy_lanes;
+    _Atomic double mean_seconds; // of the last few
     gf_lane lanes[GF_LANE_COUNT];
     gf_workers threads;
 } gf_waves;
@@ -53,6 +54,11 @@ void gf_waves_init(gf_waves *waves);
 void gf_wave_join(struct gf_gpu *gpu, gf_member *member);
 // Joins, and sleeps until the wave returns.
 void gf_wave_ride(struct gf_gpu *gpu, gf_member *member);
+
+// A running mean, which the slow first waves hardly move.
+static inline double gf_mean_wave_seconds(double mean, double seconds) {
+    return mean + (GF_MIN(seconds, 2 * mean + 1e-3) - mean) / 16;
+}
 
 // Runs a list of members to their end, and fills in what became of each.
 void gf_wave_run(struct gf_gpu *gpu, gf_member *members);

@@ -219,7 +219,7 @@ gpufilter_status gpufilter_loader_new(gpufilter_context *context, bool on_device
                                       gpufilter_error *error) {
     gf_error failure;
     *made = NULL;
-    if (!gf_context_check(context, &failure) || (on_device && !gf_gpu_start(&context->gpu, &failure)))
+    if (!gf_context_check(context, &failure) || (on_device && !gf_gpu_start(context->gpus, &failure)))
         return gf_conclude(false, &failure, error);
     gpufilter_loader *loader = calloc(1, sizeof *loader);
     if (!loader)
@@ -231,7 +231,7 @@ gpufilter_status gpufilter_loader_new(gpufilter_context *context, bool on_device
     }
     loader->context = context;
     gf_workers_init(&loader->feeder, 1);
-    gf_store_init(&loader->store, on_device ? &context->gpu : NULL);
+    gf_store_init(&loader->store, on_device ? context->gpus : NULL);
     pthread_mutex_init(&loader->lock, NULL);
     gf_condition_init(&loader->changed);
     *made = loader;

@@ -76,7 +76,7 @@ static bool report_times(const gf_slot *slot, gf_error *error) {
     const gf_job *job = ring->job;
     double times[GF_MARK_COUNT];
     for (int i = 0; i < GF_MARK_COUNT; i++)
-        if (!job->context->gpu.api->mark_time(slot->queue.stream, (gf_mark)i, &times[i], error))
+        if (!job->gpu->api->mark_time(slot->queue.stream, (gf_mark)i, &times[i], error))
             return false;
     int stream = (int)(slot - ring->slots);
     if (!ring->source.on_device)

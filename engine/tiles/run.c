@@ -10,9 +10,9 @@ void gf_run_init(gf_run *run, const gf_schedule *schedule, const gf_job *job) {
     gpufilter_context *context = job->context;
     bool gpu = schedule->backend == GPUFILTER_BACKEND_GPU;
     *run = (gf_run){.schedule = schedule,
-                    .host = {gpu ? &context->gpu.pinned : &context->heap},
-                    .working = {gpu ? &context->gpu.memory : &context->heap},
-                    .streams = {&context->gpu.streams},
+                    .host = {gpu ? &job->gpu->pinned : &context->heap},
+                    .working = {gpu ? &job->gpu->memory : &context->heap},
+                    .streams = {&job->gpu->streams},
                     .ring = {.job = job,
                              .watch = &run->watch,
                              .executor = gpu ? &gf_gpu_executor : &gf_cpu_executor,
@@ -42,7 +42,7 @@ static bool equip_slot(gf_run *run, gf_slot *slot, gf_error *error) {
     if (slot->host_in)
         slot->host_in = (uint8_t *)slot->host_in + schedule->host_in_skew;
     slot->ring = &run->ring;
-    slot->queue = (gf_queue){run->ring.job->context->gpu.api, stream};
+    slot->queue = (gf_queue){run->ring.job->gpu->api, stream};
     for (int i = 0; ok && i < GF_STEP_BUFFERS; i++)
         ok = gf_lease_take(&run->working, sizes->steps[i], &slot->buffers.steps[i], error);
     return ok;
@@ -61,7 +61,7 @@ static bool equip(gf_run *run, gf_error *error) {
     for (int i = 0; ok && i < ring->slot_count; i++)
         ok = equip_slot(run, &ring->slots[i], error);
     if (ok && job->stream)
-        job->context->gpu.api->redirect(ring->slots->queue.stream, job->stream);
+        job->gpu->api->redirect(ring->slots->queue.stream, job->stream);
     gf_job_span(job, "allocate", -1, begun, gf_now());
     return ok;
 }
@@ -83,7 +83,7 @@ static bool begin_codec(gf_run *run, gf_gpu_codec *codec, gf_codec_site *site, g
 static bool begin_decoding(gf_run *run, gf_error *error) {
     const gf_schedule *schedule = run->schedule;
     gf_gpu_codec *codec = schedule->source.codec;
-    if (schedule->backend == GPUFILTER_BACKEND_GPU && !gf_gpu_start(&run->ring.job->context->gpu, error))
+    if (schedule->backend == GPUFILTER_BACKEND_GPU && !gf_gpu_start(run->ring.job->gpu, error))
         return false;
     bool ok = gf_lease_take(&run->working, schedule->frames[0], &run->frames[0], error) &&
               gf_lease_take(&run->working, schedule->codec_scratch, &run->codec_scratch, error);
@@ -182,7 +182,7 @@ static bool collect(gf_run *run, gf_error *error) {
 
 static bool let_go(gf_run *run, bool ok, gf_error *error) {
     gf_ring *ring = &run->ring;
-    gf_gpu *gpu = &ring->job->context->gpu;
+    gf_gpu *gpu = ring->job->gpu;
     gf_stream *stream = ring->slots ? ring->slots->queue.stream : NULL;
     gf_error later;
     if (ring->left_queued && !gf_job_wait(ring->job, stream, ok ? error : &later)) {
@@ -223,6 +223,6 @@ gf_progress gf_run_resume(gf_run *run, gf_error *error) {
 void gf_run_ride(gf_run *run) {
     const gf_job *job = run->ring.job;
     double begun = gf_now();
-    gf_wave_ride(&job->context->gpu, &run->member);
+    gf_wave_ride(job->gpu, &run->member);
     gf_job_span(job, "wait for GPU", -1, begun, gf_now());
 }

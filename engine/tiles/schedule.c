@@ -44,7 +44,7 @@ static bool split(gf_schedule *schedule, const gf_job *job, gf_error *error) {
         return gf_fail_memory(error);
     const gf_stage *stages = gpu ? schedule->fused : program->stages;
     int count = gpu ? gf_fuse(program, schedule->fused) : program->count;
-    if (gpu && !fit_to_card(schedule->fused, count, job->context->gpu.shared_bytes, error))
+    if (gpu && !fit_to_card(schedule->fused, count, job->gpu->shared_bytes, error))
         return false;
     bool source_is_frame = !schedule->source.transfer && schedule->source.on_device == gpu;
     if (gf_stage_needs_frame(stages) && !source_is_frame) {
@@ -123,7 +123,7 @@ static void count_slots(gf_schedule *schedule, const gf_job *job, size_t host_li
         slots = streams ? streams : !host_slot ? 8 : threads > 1 ? 4 : 2;
         if (job->stream || (schedule->source.on_device && schedule->sink.on_device))
             slots = 1;
-        slots = slots_within(slots, working, job->context->gpu.budget.total, frames);
+        slots = slots_within(slots, working, job->gpu->budget.total, frames);
     } else {
         // One is being decoded and one encoded while the rest are filtered. Only a long halo makes slots
         // this large, and then filtering is the slow part and worth the memory.

@@ -63,6 +63,14 @@ def test_a_taller_image_differs_whatever_is_allowed():
     assert (pillow_samples("m.png")[60:] == (255, 0, 255)).all()
 
 
+def test_a_change_of_size_hides_no_other_box():
+    a = np.zeros((80, 60, 1), np.uint8)
+    b = np.zeros((90, 50, 1), np.uint8)
+    b[30, 45] = 9
+    (pair,) = compared(write_pam("a.pam", a), write_pam("b.pam", b), status=1)
+    assert pair["boxes"] == [[50, 0, 10, 80], [45, 30, 1, 1], [0, 80, 50, 10]]
+
+
 def test_alpha_counts_but_hidden_colour_does_not():
     a = noise(channels=4)
     a[:8, :, 3] = 0
@@ -113,6 +121,8 @@ def test_added_files_may_pass_and_an_old_heat_map_goes():
     run("diff", "--allow-added", "--heatmap", "maps", "a", "b")
     assert os.listdir("maps") == ["other.png.diff.png"]
     run("diff", "--allow-added", "b", "a", status=1)
+    Path("b/new.png").write_bytes(Path("b/new.png").read_bytes()[:-99])
+    assert "b/new.png: the file is truncated\n" in run("diff", "--allow-added", "a", "b", status=2).message
 
 
 def test_junit_has_a_case_for_each_pair_and_names_stay_text():
@@ -143,6 +153,7 @@ def test_trouble_is_status_2_and_costs_no_file():
         ("--heatmap m.png a b", "needs a folder"),
         ("--report a/x.png a b", "image's name"),
         ("--report nowhere/r.html a b", "cannot create"),
+        ("--heatmap a/x.png/maps a b", "cannot create the folder"),
         ("--junit nowhere/r.xml a b", "cannot create"),
         ("--junit a/x.png a b", "image's name"),
         ("--junit r --report r a b", "that is the report"),

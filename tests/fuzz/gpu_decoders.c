@@ -12,7 +12,7 @@ static gpufilter_context *open_context(gpufilter_backend backend) {
     gpufilter_context *context;
     gf_error error;
     expect(gf_context_new(&config, &sim_device, &context, &error));
-    context->gpu.memory.exact = context->gpu.pinned.exact = true;
+    context->gpus->memory.exact = context->gpus->pinned.exact = true;
     return context;
 }
 

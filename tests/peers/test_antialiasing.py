@@ -38,6 +38,11 @@ def moves():
         yield from ((shape(body), shape(body, x, y)) for body in SHAPES)
     for font, size, (x, y) in itertools.product(FONTS, [11, 14, 20], [(0.33, 0), (-0.25, 0.4)]):
         yield text("Quick $19.50", font, size), text("Quick $19.50", font, size, x, y)
+    slope = '<linearGradient id="g"><stop stop-color="#245"/><stop offset="1" stop-color="#79c"/></linearGradient>'
+    yield (
+        shape(slope + SHAPES[2].replace("currentColor", "url(#g)")),
+        shape(slope + SHAPES[2].replace("currentColor", "url(#g)"), 0.33),
+    )
     yield shape(SHAPES[0]), shape(SHAPES[0].replace("14", "14.4"))
     yield shape(SHAPES[3]), shape(SHAPES[3].replace("60", "60.4"))
 
@@ -53,6 +58,9 @@ def changes():
         yield shape(body), shape(f'<g opacity=".95">{body}</g>')
         yield shape(body), shape(body, 2, 0)
     yield shape(SHAPES[2]), shape(SHAPES[2], 0, 1)
+    box = '<div style="margin: 8px; width: 90px; height: 24px; background: #555; border: 1px solid {}"></div>'
+    yield box.format("#999"), box.format("#c00")
+    yield box.format("#555"), box.format("#f80")
     yield shape(SHAPES[3]), shape(SHAPES[3].replace("#2563eb", "#2563ea"))
 
 

@@ -33,6 +33,17 @@ def test_every_kind_of_source_gives_the_commands_figures():
         bool(found)
 
 
+def test_pillow_images_lose_nothing():
+    for mode in ["I", "I;16", "I;16B"]:
+        assert not gpufilter.diff(Image.new(mode, (9, 9), 1000), Image.new(mode, (9, 9), 50000)).same
+    keyed = save("keyed.png", Image.new("RGB", (4, 4), "red"), transparency=(255, 0, 0))
+    assert gpufilter.diff(keyed, Image.open(keyed)).same
+    frames = Image.open(save("frames.gif", save_all=True, append_images=[picture(seed=1)]))
+    for image in [Image.new("F", (9, 9), 0.1), Image.new("I", (9, 9), -1), frames]:
+        with pytest.raises(ValueError, match="pass its file"):
+            gpufilter.diff(image, image)
+
+
 def test_rules():
     a, b = np.array(picture()), changed()
     passing = {"tolerance": 64, "allow_pixels": 10, "ignore": [(20, 10, 5, 1), "5x1+20+11"]}

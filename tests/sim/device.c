@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef enum { DEVICE_MEMORY, PINNED_MEMORY, STREAM } block_kind;
 
 typedef struct block {
     struct block *next;
     block_kind kind;
+    gf_device *device;
     uint8_t *memory;
     size_t bytes;
 } block;
@@ -25,12 +27,15 @@ typedef struct operation {
 
 struct gf_stream {
     operation *first, *last;
+    gf_device *device;
     bool hung;
     double marks[GF_MARK_COUNT];
 };
 
 struct gf_device {
-    int index;
+    int index, waits;
+    size_t memory_used;
+    bool lost;
 };
 
 // From the table of compute capabilities in NVIDIA's CUDA programming guide.
@@ -54,9 +59,9 @@ static struct {
     sim_settings settings;
     sim_report report;
     block *blocks;
-    size_t memory_used;
-    gf_device device;
-    bool lost, start_blocked, start_released;
+    gf_device devices[SIM_MOST_DEVICES];
+    const gf_device *current; // of the call or the work in hand; NULL for any
+    bool start_blocked, start_released;
 } sim;
 
 void sim_reset(sim_settings settings) {
@@ -97,14 +102,20 @@ static bool unlock_with(bool ok) {
 }
 
 // Takes the lock and counts a call. False if it is the one to fail.
-static bool enter(gf_stream *stream, gpufilter_status status, gf_error *error) {
+static bool enter_on(const gf_device *device, gf_stream *stream, gpufilter_status status, gf_error *error) {
     pthread_mutex_lock(&lock);
+    sim.current = device;
     if (++sim.report.calls == sim.settings.hang_call && stream)
         stream->hung = sim.report.fault_injected = true;
-    if (sim.report.calls != sim.settings.fail_call && !sim.lost)
+    bool lost = device && device->lost;
+    if (sim.report.calls != sim.settings.fail_call && !lost)
         return true;
     sim.report.fault_injected = true;
-    return gf_fail(error, sim.lost ? GPUFILTER_GPU_FAILED : status, "the GPU failed, as the test asked");
+    return gf_fail(error, lost ? GPUFILTER_GPU_FAILED : status, "the GPU failed, as the test asked");
+}
+
+static bool enter(gf_stream *stream, gpufilter_status status, gf_error *error) {
+    return enter_on(stream ? stream->device : NULL, stream, status, error);
 }
 
 static size_t capacity(int index) {
@@ -135,13 +146,15 @@ static bool describe(int index, gpufilter_device *device, gf_error *error) {
 static bool open_device(int index, gf_device **device, gf_device_limits *limits, gf_error *error) {
     if (!enter(NULL, GPUFILTER_GPU_FAILED, error))
         return unlock_with(false);
+    if (sim.settings.cards[index].fails_to_start)
+        return unlock_with(gf_fail(error, GPUFILTER_GPU_FAILED, "the GPU did not start, as the test asked"));
     sim.start_blocked = sim.report.calls == sim.settings.hang_call;
     sim.report.fault_injected |= sim.start_blocked;
     while (sim.start_blocked && !sim.start_released)
         pthread_cond_wait(&changed, &lock);
-    sim.report.opened_index = sim.device.index = index;
+    sim.report.opened_index = sim.devices[index].index = index;
     sim.report.leaks++;
-    *device = &sim.device;
+    *device = &sim.devices[index];
     *limits = (gf_device_limits){capacity(index), sim_shared_bytes(sim.settings.card)};
     return unlock_with(true);
 }
@@ -159,37 +172,41 @@ static void remove_block(block **link) {
     *link = gone->next;
     if (gone->kind == STREAM)
         drop_operations((gf_stream *)gone->memory);
-    sim.memory_used -= gone->kind == DEVICE_MEMORY ? gone->bytes : 0;
+    gone->device->memory_used -= gone->kind == DEVICE_MEMORY ? gone->bytes : 0;
     sim.report.leaks--;
     free(gone->memory);
     free(gone);
 }
 
 static void close_device(gf_device *device, bool hung) {
-    (void)device;
     pthread_mutex_lock(&lock);
     // As the driver does when the process ends.
-    while (hung && sim.blocks)
-        remove_block(&sim.blocks);
+    for (block **link = &sim.blocks; hung && *link;)
+        if ((*link)->device == device)
+            remove_block(link);
+        else
+            link = &(*link)->next;
     sim.report.leaks--;
     sim.start_blocked = false;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
 }
 
-static void *add_block(block_kind kind, size_t bytes, gf_error *error) {
-    bool ok = enter(NULL, kind == STREAM ? GPUFILTER_GPU_FAILED : GPUFILTER_NO_GPU_MEMORY, error);
-    if (ok && kind == DEVICE_MEMORY && sim.memory_used + bytes > capacity(sim.device.index))
+static void *add_block(gf_device *device, block_kind kind, size_t bytes, gf_error *error) {
+    bool ok = enter_on(device, NULL, kind == STREAM ? GPUFILTER_GPU_FAILED : GPUFILTER_NO_GPU_MEMORY, error);
+    if (ok && kind == DEVICE_MEMORY && device->memory_used + bytes > capacity(device->index))
         ok = gf_fail(error, GPUFILTER_NO_GPU_MEMORY, "the GPU is out of memory");
     uint8_t *memory = NULL;
     if (ok) {
         memory = __real_calloc(1, bytes);
         memset(memory, kind == STREAM ? 0 : 0xD9, bytes);
         block *added = __real_calloc(1, sizeof *added);
-        *added = (block){sim.blocks, kind, memory, bytes};
+        *added = (block){sim.blocks, kind, device, memory, bytes};
+        if (kind == STREAM)
+            ((gf_stream *)memory)->device = device;
         sim.blocks = added;
-        sim.memory_used += kind == DEVICE_MEMORY ? bytes : 0;
-        sim.report.peak_memory = GF_MAX(sim.report.peak_memory, sim.memory_used);
+        device->memory_used += kind == DEVICE_MEMORY ? bytes : 0;
+        sim.report.peak_memory = GF_MAX(sim.report.peak_memory, device->memory_used);
         sim.report.leaks++;
         sim.report.allocations++;
     }
@@ -205,7 +222,7 @@ static bool within(const block *area, const void *start, size_t bytes) {
 static bool is_inside(block_kind kind, const void *start, size_t bytes) {
     for (const block *area = sim.blocks; area; area = area->next)
         if (area->kind == kind && within(area, start, bytes))
-            return true;
+            return kind != DEVICE_MEMORY || !sim.current || area->device == sim.current;
     return false;
 }
 
@@ -232,7 +249,7 @@ static void give_back(block_kind kind, const void *memory) {
         sim_abort("freed something that is not held");
     for (const block *other = sim.blocks; other; other = other->next) {
         const gf_stream *stream = other->kind == STREAM ? (const gf_stream *)other->memory : NULL;
-        if (stream && stream->hung)
+        if (stream && stream->hung && stream->device == (*link)->device)
             sim_abort("freeing would block on a hung device");
         for (const operation *queued = stream ? stream->first : NULL; queued; queued = queued->next)
             if (uses(queued, *link))
@@ -243,8 +260,7 @@ static void give_back(block_kind kind, const void *memory) {
 }
 
 static void *allocate(void *device, size_t bytes, gf_error *error) {
-    (void)device;
-    return add_block(DEVICE_MEMORY, bytes, error);
+    return add_block(device, DEVICE_MEMORY, bytes, error);
 }
 
 static void release(void *device, void *memory) {
@@ -253,8 +269,7 @@ static void release(void *device, void *memory) {
 }
 
 static void *pin(void *device, size_t bytes, gf_error *error) {
-    (void)device;
-    return add_block(PINNED_MEMORY, bytes, error);
+    return add_block(device, PINNED_MEMORY, bytes, error);
 }
 
 static void unpin(void *device, void *memory) {
@@ -263,8 +278,8 @@ static void unpin(void *device, void *memory) {
 }
 
 static void *stream_new(void *device, size_t bytes, gf_error *error) {
-    (void)device, (void)bytes;
-    return add_block(STREAM, sizeof(gf_stream), error);
+    (void)bytes;
+    return add_block(device, STREAM, sizeof(gf_stream), error);
 }
 
 static void stream_free(void *device, void *stream) {
@@ -273,8 +288,8 @@ static void stream_free(void *device, void *stream) {
 }
 
 static gf_place locate(gf_device *device, const void *memory) {
-    (void)device;
     pthread_mutex_lock(&lock);
+    sim.current = device;
     gf_place place = is_inside(PINNED_MEMORY, memory, 1)   ? GF_PINNED
                      : is_inside(DEVICE_MEMORY, memory, 1) ? GF_ON_DEVICE
                                                            : GF_PAGEABLE;
@@ -389,6 +404,7 @@ static bool mark(gf_stream *stream, gf_mark which, gf_error *error) {
 static void run_first(gf_stream *stream) {
     operation *next = stream->first;
     stream->first = next->next;
+    sim.current = stream->device;
     for (size_t row = 0; next->kind == COPY && row < next->copy.rows; row++)
         memcpy((uint8_t *)next->copy.to + row * next->copy.to_pitch,
                (const uint8_t *)next->copy.from + row * next->copy.from_pitch, next->copy.row_bytes);
@@ -415,8 +431,16 @@ static bool follow(gf_stream *stream, bool other_streams, gf_error *error) {
 }
 
 static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
-    if (!enter(stream, GPUFILTER_GPU_FAILED, error)) {
-        sim.lost = true; // a fault while running is final on a real device too
+    gf_device *device = stream->device;
+    sim_quirks quirks = sim.settings.cards[device->index];
+    if (quirks.delay_microseconds)
+        usleep(quirks.delay_microseconds);
+    bool ok = enter(stream, GPUFILTER_GPU_FAILED, error), is_due = ++device->waits == quirks.last_wait;
+    stream->hung |= is_due && quirks.hangs;
+    if (ok && is_due && !quirks.hangs)
+        ok = gf_fail(error, GPUFILTER_GPU_FAILED, "the GPU failed, as the test asked");
+    if (!ok) {
+        device->lost = true; // a fault while running is final on a real device too
         return unlock_with(false);
     }
     if (stream->hung)
@@ -434,7 +458,7 @@ static bool wait_idle(gf_stream *stream, double timeout, gf_error *error) {
 }
 
 static bool mark_time(gf_stream *stream, gf_mark which, double *seconds, gf_error *error) {
-    bool ok = enter(NULL, GPUFILTER_GPU_FAILED, error);
+    bool ok = enter_on(stream->device, NULL, GPUFILTER_GPU_FAILED, error);
     if (stream->first)
         sim_abort("a time was read before its stream finished");
     *seconds = stream->marks[which];

@@ -16,6 +16,15 @@ extern const sim_card sim_cards[SIM_CARD_COUNT];
 extern int sim_default_card;
 int sim_shared_bytes(int capability); // 0 for the default
 
+// Of one device among several.
+typedef struct {
+    bool fails_to_start;
+    int last_wait;               // this wait for one of its streams, counted from 1, fails
+    bool hangs;                  // instead
+    unsigned delay_microseconds; // of each wait
+} sim_quirks;
+enum { SIM_MOST_DEVICES = 4 };
+
 typedef struct {
     unsigned seed;
     int fail_call;    // this call, counted from 1, fails
@@ -23,7 +32,8 @@ typedef struct {
     int device_count; // -1 for none; default 1
     bool old_driver;  // is why there is none
     int card;         // a compute capability; default sim_default_card
-    size_t memory[4]; // of each device; default 1 GiB
+    size_t memory[SIM_MOST_DEVICES]; // of each device; default 1 GiB
+    sim_quirks cards[SIM_MOST_DEVICES];
 } sim_settings;
 
 // A card this small has small slabs, which are quick to poison in tests that open it many times.

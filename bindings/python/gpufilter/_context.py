@@ -3,6 +3,7 @@
 import ctypes
 import os
 import weakref
+from collections.abc import Sequence
 from ctypes import byref, c_void_p
 from typing import Literal, TypeVar, cast, get_args
 
@@ -24,11 +25,13 @@ def new_handle(
     max_memory: int | None = None,
     *,
     gpu: int | None = None,
+    gpus: Sequence[int] | Literal["all"] | None = None,
     threads: int | None = None,
     max_gpu_memory: int = 0,
 ) -> Handle:
     if backend not in get_args(Backend):
         raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
+    indices = [] if gpus is None or isinstance(gpus, str) and gpus == "all" else list(gpus)
     config = _native.Config(
         ctypes.sizeof(_native.Config),
         get_args(Backend).index(backend),
@@ -38,6 +41,9 @@ def new_handle(
         max_pixels=_native.count(max_pixels, "max_pixels", 64),
         max_memory=_native.count(max_memory, "max_memory", 64),
         max_gpu_memory=max_gpu_memory,
+        all_gpus=isinstance(gpus, str),
+        gpus=(ctypes.c_int * len(indices))(*indices),
+        gpu_count=len(indices),
     )
     handle = Handle()
     _native.call("context_new", byref(config), byref(handle))

@@ -45,10 +45,23 @@ class Difference:
         raise TypeError("a Difference could be taken either way; test its `same`")
 
 
+def _pixels_of_pillow(image: Any) -> _arrays.Pixels:
+    """Converting would clip deep samples, and not converting would take indices or inks for colours."""
+    if getattr(image, "n_frames", 1) > 1:
+        raise ValueError("this Pillow image has several frames; pass its file, or a copy() of one frame")
+    if image.mode[0] in "IF":
+        samples = np.asarray(image)
+        if image.mode == "F" or samples.min() < 0 or samples.max() > 65535:
+            raise ValueError(f"this Pillow image of mode {image.mode} has no 16-bit form; pass its file")
+        return samples.astype(np.uint16)
+    is_plain = image.mode in ("L", "LA", "RGB") and "transparency" not in image.info
+    return np.asarray(image if is_plain else image.convert("RGBA"))
+
+
 def pixels_of(picture: Any) -> _arrays.Pixels | None:
-    """None for a file. Pillow's other modes would give indices or inks as if they were colours."""
+    """None for a file."""
     if hasattr(picture, "getbands"):
-        picture = np.asarray(picture if picture.mode in ("L", "LA", "RGB", "I;16") else picture.convert("RGBA"))
+        picture = _pixels_of_pillow(picture)
     return np.ascontiguousarray(picture) if getattr(picture, "ndim", 1) > 1 else None
 
 
@@ -109,7 +122,7 @@ def diff(
 ) -> Difference:
     """Compares every page of two images. Each is a path, a file's bytes, an array of pixels or a Pillow image.
 
-    A file that cannot be read raises Error, even beside its own copy.
+    Only files are turned upright. One that cannot be read raises Error, even beside its own copy.
 
     tolerance: a pixel differs when a sample is off by more than so many levels, of 255.
     ignore_antialiasing: pass edges that are drawn under a pixel apart.

@@ -98,14 +98,16 @@ def _run(
     chain: str,
     allow_files: bool,
     timeout: float | None,
+    depth: int = 3,
 ) -> None:
+    """Warnings point at the caller who is `depth` frames up."""
     messages = list[bytes]()
     options.size = ctypes.sizeof(options)
     options.on_warning, options.user = _native.APPEND_WARNING, messages
     with time_limit(timeout) as options.deadline, _native.parsed(chain, allow_files) as steps:
         _native.call(name, handle, steps, *arguments, byref(options), None)
     for message in messages:
-        warnings.warn(message.decode(errors="replace"), ImageWarning, stacklevel=3)
+        warnings.warn(message.decode(errors="replace"), ImageWarning, stacklevel=depth)
 
 
 def probe(source: Source) -> Info:
@@ -202,6 +204,65 @@ def _kept(names: Iterable[str], strip: bool) -> int:
     return sum(1 << kinds.index(name) for name in given)
 
 
+def output_options(
+    *,
+    format: str | None = None,
+    pages: Pages | None = None,
+    range: tuple[float, float] | None = None,
+    quality: int | None = None,
+    effort: int | None = None,
+    subsampling: int | None = None,
+    lossless: bool = False,
+    best_compression: bool = False,
+    progressive: bool = False,
+    max_bytes: int | None = None,
+    colors: int | None = None,
+    strip_gps: bool = False,
+    keep: Iterable[str] = (),
+    dpi: float | None = None,
+    channels: int | None = None,
+    depth: int | None = None,
+    orient: bool = True,
+    strip: bool = False,
+    salvage: bool = False,
+) -> _native.Options:
+    first_page, last_page = _pages_of(pages)
+    return _native.Options(
+        ctypes.sizeof(_native.Options),
+        format=format_named(format),
+        first_page=first_page,
+        last_page=last_page,
+        range=range_of(range),
+        effort=_native.count(effort, "effort"),
+        quality=_native.count(quality, "quality"),
+        subsampling=_native.count(subsampling, "subsampling"),
+        lossless=lossless,
+        best_compression=best_compression,
+        progressive=progressive,
+        max_bytes=_native.count(max_bytes, "max_bytes"),
+        colors=_native.count(colors, "colors"),
+        strip_gps=strip_gps,
+        keep=_kept(keep, strip),
+        dpi=dpi or 0,
+        channels=_native.count(channels, "channels"),
+        depth=_native.count(depth, "depth"),
+        no_orient=not orient,
+        strip=strip,
+        salvage=salvage,
+    )
+
+
+def run_bytes(
+    source: Source, options: _native.Options, handle: Handle, chain: str, allow_files: bool, timeout: float | None
+) -> bytes:
+    data, made = bytes_of(source), _native.Bytes()
+    try:
+        _run("run_bytes", (*_span_of(data), byref(made)), options, handle, chain, allow_files, timeout, depth=4)
+        return made.copy()
+    finally:
+        _native.library.gpufilter_free(c_void_p(made.data))
+
+
 def convert(
     source: Source,
     chain: str = "",
@@ -250,37 +311,30 @@ def convert(
 
     The other arguments are those of `load`.
     """
-    first_page, last_page = _pages_of(pages)
-    options = _native.Options(
-        format=format_named(format),
-        first_page=first_page,
-        last_page=last_page,
-        range=range_of(range),
-        effort=_native.count(effort, "effort"),
-        quality=_native.count(quality, "quality"),
-        subsampling=_native.count(subsampling, "subsampling"),
+    options = output_options(
+        format=format,
+        pages=pages,
+        range=range,
+        quality=quality,
+        effort=effort,
+        subsampling=subsampling,
         lossless=lossless,
         best_compression=best_compression,
         progressive=progressive,
-        max_bytes=_native.count(max_bytes, "max_bytes"),
-        colors=_native.count(colors, "colors"),
+        max_bytes=max_bytes,
+        colors=colors,
         strip_gps=strip_gps,
-        keep=_kept(keep, strip),
-        dpi=dpi or 0,
-        channels=_native.count(channels, "channels"),
-        depth=_native.count(depth, "depth"),
-        no_orient=not orient,
+        keep=keep,
+        dpi=dpi,
+        channels=channels,
+        depth=depth,
+        orient=orient,
         strip=strip,
         salvage=salvage,
     )
     handle = shared_handle(os.getpid(), _devices.of_torch(), backend, max_pixels, max_memory)
-    made = _native.Bytes()
-    data = bytes_of(read(source) if isinstance(source, str | os.PathLike) else source)
-    try:
-        _run("run_bytes", (*_span_of(data), byref(made)), options, handle, chain, allow_files, timeout)
-        return made.copy()
-    finally:
-        _native.library.gpufilter_free(c_void_p(made.data))
+    data = read(source) if isinstance(source, str | os.PathLike) else source
+    return run_bytes(data, options, handle, chain, allow_files, timeout)
 
 
 def png_of(pixels: _arrays.Pixels) -> bytes:

@@ -62,6 +62,9 @@ class Config(ctypes.Structure):
         ("max_memory", c_uint64),
         ("gpu_timeout", c_double),
         ("max_gpu_memory", c_uint64),
+        ("all_gpus", c_bool),
+        ("gpus", POINTER(c_int)),
+        ("gpu_count", c_int),
     ]
 
 
@@ -124,6 +127,38 @@ class Source(ctypes.Structure):
         ("offset", c_uint64),
         ("length", c_uint64),
         ("image", POINTER(Image)),
+    ]
+
+
+class Notice(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("member", c_char_p),
+        ("status", c_int),
+        ("message", c_char_p),
+        ("lost_part", c_char_p),
+    ]
+
+
+OnNotice = ctypes.CFUNCTYPE(None, c_void_p, POINTER(Notice))
+
+
+class Shard(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        *[(name, c_char_p) for name in ["input", "output"]],
+        ("keep_extension", c_bool),
+        ("on_notice", OnNotice),
+    ]
+
+
+class ShardResult(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        *[
+            (name, c_uint64)
+            for name in ["members", "images", "bytes", "failed_samples", "decoded_on_gpu", "filtered_on_gpu"]
+        ],
     ]
 
 

@@ -51,14 +51,15 @@ def _write_report(report: Path, pair: tuple[Path, Path], rules: dict[str, Any]) 
     if not command:
         return "No report: the gpufilter command was not found"
     flags = [f"--ignore={width}x{height}+{x}+{y}" for x, y, width, height in rules["ignore"]]
-    flags += [f"--tolerance={float(rules['tolerance'])}", f"--allow-pixels={rules['allow_pixels']}"]
+    allowed = str(rules["allow_pixels"]).replace(" ", "")
+    flags += [f"--tolerance={min(float(rules['tolerance']), 255)}", f"--allow-pixels={allowed}"]
     flags += [f"--{name.replace('_', '-')}" for name in ["ignore_antialiasing", "srgb"] if rules[name]]
     done = subprocess.run([command, "diff", "-q", *flags, "--report", report, "--", *pair], capture_output=True)
     return f"Report: {report}" if done.returncode == 1 else f"No report: {done.stderr.decode(errors='replace').strip()}"
 
 
 def _summary_of(found: Difference) -> str:
-    parts = [f"{found.pixels} differing pixels, by up to {found.largest:g} levels"]
+    parts = [f"{found.pixels} differing pixels" + (f", by up to {found.largest:g} levels" if found.largest else "")]
     if found.boxes:
         places = [f"{width}x{height}+{x}+{y}" for x, y, width, height in found.boxes[:5]]
         parts.append("at " + " ".join(places) + (f" and {len(found.boxes) - 5} more" if found.boxes[5:] else ""))
