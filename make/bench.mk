@@ -1,6 +1,6 @@
 # Benchmarks. docs/performance.md has their figures.
 
-.PHONY: bench bench-programs bench-batch bench-diff bench-everyday bench-finishing bench-formats bench-jobs bench-limits bench-tensors
+.PHONY: bench bench-programs bench-batch bench-diff bench-everyday bench-finishing bench-formats bench-jobs bench-limits bench-shards bench-tensors
 BENCH_PROGRAMS := $(BUILD)/bench/kernels $(BUILD)/bench/streaming $(BUILD)/bench/codecs $(BUILD)/bench/calls \
     $(BUILD)/bench/png_sizes $(BUILD)/bench/in_memory
 HAS_NPP := $(and $(KERNEL_OBJECTS),$(wildcard $(CUDA_ROOT)/include/npp.h))
@@ -35,6 +35,9 @@ bench-jobs: bench-programs
 
 bench-everyday: all
 	$(PYTHON) -B bench/everyday.py $(PROGRAM) $(or $(PHOTOS),samples/harbour.jpg)
+
+bench-shards: all
+	$(PYTHON) -B bench/shards.py $(PROGRAM) $(or $(PHOTOS),samples/harbour.jpg)
 
 bench-finishing: all
 	$(PYTHON) -B bench/finishing.py $(PROGRAM) $(or $(PHOTOS),samples/harbour.jpg)
