@@ -70,8 +70,8 @@ arm-test:
 
 # The tests in which threads meet.
 thread-test: $(UNIT_TESTS) all
-	for suite in core scheduler faults library waves batch diff fleet; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
-	TSAN_OPTIONS=atexit_sleep_ms=0 $(PYTEST) tests/cli/test_batches.py
+	for suite in core scheduler faults library waves batch diff fleet shard; do CK_RUN_SUITE=$$suite $(UNIT_TESTS) || exit 1; done
+	TSAN_OPTIONS=atexit_sleep_ms=0 $(PYTEST) tests/cli/test_batches.py tests/cli/test_shards.py
 
 gpu-test: $(UNIT_TESTS) all libraries
 	$(UNIT_TESTS) --gpu

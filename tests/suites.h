@@ -25,6 +25,7 @@
     X(pages)       \
     X(diff)        \
     X(fleet)       \
+    X(shard)       \
     X(tensors)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(Suite *suite);

@@ -55,6 +55,11 @@ public final class BindingTest {
         assert made(PLAIN.subsampling(444)).length > made(PLAIN).length;
         assert made(PLAIN.format("png").bestCompression(true)).length < made(PLAIN.format("png")).length;
         assert GpuFilter.probe(made(PLAIN.format("avif").effort(1).pages(1, 9))).format().equals("avif");
+        assert new String(made(PLAIN.progressive(true)), ISO_8859_1).contains("\377\302");
+        assert new String(made(PLAIN.dpi(300)), ISO_8859_1).contains("\1\1,\1,");
+        assert new String(made(PLAIN.format("png").colors(7)), ISO_8859_1).contains("\0\0\0\25PLTE");
+        int limit = made(PLAIN).length - 100;
+        assert made(PLAIN.maxBytes(limit)).length <= limit;
         byte[] webp = made(PLAIN.format("webp").lossless(true));
         assert Arrays.equals(filter.run("", webp, "ppm"), filter.run("", small, "ppm"));
     }

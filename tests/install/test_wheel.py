@@ -64,6 +64,12 @@ print(open("/proc/self/maps").read().replace({str(home)!r}, "/home"))
         assert (pillow_samples(f"out.{form}") == pillow_samples(PHOTO)[:, ::-1]).all()
 
 
+def test_shards_come_from_the_systems_libarchive(home):
+    picture().save("a.png")
+    shell(f"tar -c a.png | '{home}/bin/gpufilter' --format bmp - - | tar -x")
+    assert (pillow_samples("a.bmp") == pillow_samples("a.png")).all()
+
+
 def test_the_assertion_finds_the_command_for_its_report(home):
     picture().save("stored.png")
     use = f"from gpufilter.testing import assert_image_matches as matches; matches('{PHOTO}', 'stored.png')"

@@ -20,6 +20,23 @@ PHOTO = ROOT / "samples/harbour.jpg"
 CHAIN = "--blur 2 --rotate 90 --resize 60%"
 
 
+def test_output_options():
+    exif = Image.Exif()
+    exif[0x8298], exif[0x10F], exif[0x8825] = "Pat", "Maker", {1: "N"}
+    source = io.BytesIO()
+    picture(300, 200).save(source, "JPEG", exif=exif, quality=98)
+
+    def converted(**options):
+        return Image.open(io.BytesIO(gpufilter.convert(source.getvalue(), **options)))
+
+    assert converted(progressive=True, dpi=300).info.items() >= {("progressive", 1), ("dpi", (300, 300))}
+    assert 4000 < len(gpufilter.convert(source.getvalue(), max_bytes=5000)) <= 5000
+    assert len(converted(format="png", colors=7).getcolors()) == 7
+    assert {0x8298, 0x10F, 0x8825} & set(converted(strip_gps=True).getexif()) == {0x8298, 0x10F}
+    assert {0x8298, 0x10F, 0x8825} & set(converted(strip=True, keep=["copyright"]).getexif()) == {0x8298}
+    assert gpufilter.Context().run("--trim 0", np.pad(noise(5, 4, 1)[..., 0] | 1, 3)).shape == (4, 5)
+
+
 def test_numpy_arrays_and_views():
     view = noise(50, 40)[3:30:2, 5:44]
     with gpufilter.Context() as context, ThreadPoolExecutor(4) as pool:
