@@ -84,6 +84,19 @@ static const char *input_name(const task *job) {
     return strcmp(job->input, "-") ? job->input : "standard input";
 }
 
+// Both may be "-", and then only the system can have refused the output.
+static bool blames_output(const task *job, const gpufilter_error *error) {
+    return error->path && error->path != job->input && !strcmp(error->path, job->output) &&
+           (strcmp(job->input, job->output) != 0 || error->status == GPUFILTER_IO);
+}
+
+// A setting that does not suit a shard's images would draw the same warning from each.
+static bool repeats_itself(reporter *report, const char *message) {
+    bool same = !strncmp(report->last_warning, message, sizeof report->last_warning - 1);
+    snprintf(report->last_warning, sizeof report->last_warning, "%s", message);
+    return same;
+}
+
 void report_notice(reporter *report, const task *job, const gpufilter_notice *notice) {
     const command *parsed = report->parsed;
     pthread_mutex_lock(&report->lock);
@@ -91,7 +104,8 @@ void report_notice(reporter *report, const task *job, const gpufilter_notice *no
         count_loss(report, notice->lost_part, job);
     if (notice->status)
         say("%s: %s: %s; its sample is left out", input_name(job), notice->member, notice->message);
-    else if (!parsed->quiet && (!notice->lost_part || parsed->verbose))
+    else if (!parsed->quiet &&
+             (parsed->verbose || (!notice->lost_part && !repeats_itself(report, notice->message))))
         say("%s: %s: warning: %s", input_name(job), notice->member, notice->message);
     if (parsed->json) {
         printf("{\"status\":\"%s\"", notice->status ? "failed" : "warning");
@@ -116,8 +130,7 @@ static void print_messages(reporter *report, const task *job, const image_report
             say("%s: warning: %s", input, one->message);
     }
     if (image->outcome == FAILED) {
-        say("%s: %s", image->error.path && !strcmp(image->error.path, job->output) ? output : input,
-            image->error.message);
+        say("%s: %s", blames_output(job, &image->error) ? output : input, image->error.message);
     } else if (parsed->dry_run && !parsed->json) {
         print_visibly(stdout, job->input);
         fputs(" -> ", stdout);

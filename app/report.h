@@ -36,6 +36,7 @@ typedef struct {
     size_t shards, failed_samples;
     loss_total *losses;
     size_t loss_count;
+    char last_warning[256]; // about a shard's member
     double started, last_shown;
 } reporter;
 

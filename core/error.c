@@ -24,6 +24,14 @@ void gf_set_system_error(gf_error *error, int number, const char *action) {
         freelocale(plain);
 }
 
+bool gf_is_fault_of_file(const gf_error *error) {
+    const char *message = error->message;
+    if (error->status == GPUFILTER_LIMIT || error->status == GPUFILTER_UNSUPPORTED)
+        return !strstr(message, GF_RAISE_MEMORY) && !strstr(message, GF_BUILD_AGAIN) &&
+               !strstr(message, GF_INSTALL);
+    return error->status == GPUFILTER_BAD_FILE || error->status == GPUFILTER_BAD_ARGUMENT;
+}
+
 bool gf_check_range(long long value, long long low, long long high, const char *name, gf_error *error) {
     return (value >= low && value <= high) ||
            gf_fail(error, GPUFILTER_BAD_ARGUMENT, "%s is %lld, outside %lld to %lld", name, value, low, high);

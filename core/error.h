@@ -14,6 +14,13 @@ void gf_set_system_error(gf_error *error, int number, const char *action);
 #define gf_fail_system(error, number, action) (gf_set_system_error(error, number, action), false)
 #define gf_fail_memory(error) gf_fail(error, GPUFILTER_NO_MEMORY, "out of memory")
 
+// The remedies for a failure that another machine might not have. Its message holds one.
+#define GF_RAISE_MEMORY "raise --max-memory"
+#define GF_BUILD_AGAIN "which this build lacks; run `make deps` and build again"
+#define GF_INSTALL "; install "
+// Whether the same file and options would fail so anywhere.
+bool gf_is_fault_of_file(const gf_error *error);
+
 bool gf_check_range(long long value, long long low, long long high, const char *name, gf_error *error);
 
 // Ends a public function: hands `error` to the caller, who may have passed NULL.

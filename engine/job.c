@@ -98,6 +98,6 @@ bool gf_job_wait(const gf_job *job, gf_stream *stream, gf_error *error) {
 bool gf_check_host_room(const gpufilter_context *context, size_t bytes, gf_error *error) {
     return bytes <= context->budget.total ||
            gf_fail(error, GPUFILTER_LIMIT,
-                   "needs %.1f MiB of memory, over the limit of %.1f MiB; raise --max-memory",
+                   "needs %.1f MiB of memory, over the limit of %.1f MiB; " GF_RAISE_MEMORY,
                    (double)bytes / (1 << 20), (double)context->budget.total / (1 << 20));
 }

@@ -39,7 +39,8 @@ static bool filter_members(gf_shard *shard, gf_error *error) {
     context->running_shards--;
     gf_watch_end(&watch);
     *error = shard->failure;
-    return !error->status;
+    return !error->status && (shard->result.images || !shard->result.failed_samples ||
+                              gf_fail(error, GPUFILTER_BAD_FILE, "none of its images could be filtered"));
 }
 
 static bool run_opened(gf_shard *shard, gf_error *error) {
@@ -74,8 +75,7 @@ static bool run(gf_shard *shard, gf_error *error) {
 #else
 static bool run(gf_shard *shard, gf_error *error) {
     (void)shard;
-    return gf_fail(error, GPUFILTER_UNSUPPORTED,
-                   "tar needs libarchive, which this build lacks; run `make deps` and build again");
+    return gf_fail(error, GPUFILTER_UNSUPPORTED, "tar needs libarchive, " GF_BUILD_AGAIN);
 }
 #endif
 

@@ -174,6 +174,7 @@ typedef enum gpufilter_format {
 gpufilter_format gpufilter_format_named(const char *name);
 gpufilter_format gpufilter_format_of_path(const char *path);
 gpufilter_format gpufilter_format_of_file(const char *path);
+gpufilter_format gpufilter_format_of_bytes(const void *start, size_t size);
 
 /* The usual extension, without a dot. */
 const char *gpufilter_format_extension(gpufilter_format format);

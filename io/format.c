@@ -181,8 +181,7 @@ bool gf_format_check(gpufilter_format format, bool writing, gf_error *error) {
     if (writing ? info->writer != NULL : info->reader != NULL)
         return !info->module || gf_module_load(info->module, error);
     if (info->missing_library)
-        return gf_fail(error, GPUFILTER_UNSUPPORTED,
-                       "%s needs %s, which this build lacks; run `make deps` and build again", info->name,
+        return gf_fail(error, GPUFILTER_UNSUPPORTED, "%s needs %s, " GF_BUILD_AGAIN, info->name,
                        info->missing_library);
     return gf_fail(error, GPUFILTER_UNSUPPORTED,
                    writing ? "%s cannot be written; choose another format with --format"
@@ -222,6 +221,11 @@ bool gf_fail_unrecognised(const char *path, gf_error *error) {
                        "not an image: it is named as %s, but its signature is missing or damaged",
                        codecs[named].name);
     return gf_fail(error, GPUFILTER_BAD_FILE, "not a %s image", list_formats(false).text);
+}
+
+gpufilter_format gpufilter_format_of_bytes(const void *start, size_t size) {
+    gf_file file = gf_file_over(start, start ? size : 0);
+    return gf_format_sniff(&file, NULL);
 }
 
 gpufilter_format gpufilter_format_of_file(const char *path) {

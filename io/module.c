@@ -15,13 +15,14 @@ static bool load(const gf_module *module, gf_error *error) {
             snprintf(cause, sizeof cause, "%s", dlerror());
     }
     if (!library)
-        return gf_fail(error, GPUFILTER_UNSUPPORTED, "%s needs the package %s, which cannot be loaded (%s)",
-                       module->format, module->package, cause);
+        return gf_fail(error, GPUFILTER_UNSUPPORTED,
+                       "%s needs a library that cannot be loaded (%s)" GF_INSTALL "the package %s",
+                       module->format, cause, module->package);
     for (size_t i = 0; module->names[i]; i++) {
         void *function = dlsym(library, module->names[i]);
         if (!function)
-            return gf_fail(error, GPUFILTER_UNSUPPORTED, "%s needs a newer %s: this one lacks %s",
-                           module->format, module->package, module->names[i]);
+            return gf_fail(error, GPUFILTER_UNSUPPORTED, "%s needs a library with %s" GF_INSTALL "a newer %s",
+                           module->format, module->names[i], module->package);
         memcpy((char *)module->functions + i * sizeof function, &function, sizeof function);
     }
     if (module->start)

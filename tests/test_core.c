@@ -130,8 +130,10 @@ END_TEST
 START_TEST(slabs_serve_many_small_blocks_without_overlap) {
     enum { HELD = 40, SLAB = 64 << 10, ROUNDS = 4000 };
     sim_reset((sim_settings){0});
+    gf_device *device;
+    ck_assert(sim_device.open(0, &device, &(gf_device_limits){0}, &(gf_error){0}));
     gf_pool pool;
-    gf_pool_init(&pool, (gf_allocator){sim_device.allocate, sim_device.release}, SIZE_MAX);
+    gf_pool_init(&pool, (gf_allocator){sim_device.allocate, sim_device.release, device}, SIZE_MAX);
     pool.slab_bytes = SLAB;
     struct {
         gf_lease lease;
@@ -153,6 +155,7 @@ START_TEST(slabs_serve_many_small_blocks_without_overlap) {
     }
     ck_assert_int_lt(sim_status().allocations, ROUNDS / 100);
     gf_pool_destroy(&pool, true);
+    sim_device.close(device, false);
     ck_assert_int_eq(sim_status().leaks, 0);
 }
 END_TEST

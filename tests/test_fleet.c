@@ -104,7 +104,7 @@ START_TEST(the_cpu_takes_over_from_the_last) {
 END_TEST
 
 // By the figures that the choice goes by, since a test must not depend on the clock.
-START_TEST(a_slow_or_busy_card_gets_less) {
+START_TEST(a_slow_busy_or_full_card_gets_less) {
     sim_reset((sim_settings){.device_count = CARDS});
     gpufilter_context *context = make_context(all_gpus, &sim_device);
     gf_gpu *gpus = context->gpus;
@@ -114,6 +114,10 @@ START_TEST(a_slow_or_busy_card_gets_less) {
         gf_fleet_pick(gpus, CARDS, 0)->requests++;
     ck_assert(abs(gpus[0].requests - 10) <= 1 && abs(gpus[1].requests - 100) <= 1);
     ck_assert(gf_fleet_pick(gpus, CARDS, 6) == gpus && !gf_fleet_pick(gpus, CARDS, 7));
+    for (int i = 1; i < CARDS; i++)
+        gpus[i].budget.demand = gpus[i].budget.total;
+    gpus[0].requests = 500;
+    ck_assert(gf_fleet_pick(gpus, CARDS, 0) == gpus);
     gpufilter_context_free(context);
 }
 END_TEST
@@ -155,7 +159,7 @@ void add_fleet_tests(Suite *suite) {
     add_test(suite, a_card_that_fails_hands_its_work_to_the_others, 6);
     add_test(suite, a_card_with_no_room_is_passed_over, 1);
     add_test(suite, the_cpu_takes_over_from_the_last, 1);
-    add_test(suite, a_slow_or_busy_card_gets_less, 1);
+    add_test(suite, a_slow_busy_or_full_card_gets_less, 1);
     add_test(suite, a_wrong_list_is_refused, 4);
     add_test(suite, one_card_may_be_listed_twice, 1);
 }

@@ -41,10 +41,13 @@ bool gf_fleet_start(gf_gpu *gpus, int count, gf_error *error) {
 }
 
 // A card's waves take longer when it is slow or shared with another program. Nobody waits for a card to start
-// while another is ready.
+// while another is ready, nor for its memory while another has room, which would hold up the whole queue.
 static double expected_seconds(const gf_gpu *gpu) {
-    const double least_seconds = 1e-3, starting_seconds = 1e9;
-    return gpu->tried ? (gpu->requests + 1) * (gpu->waves.mean_seconds + least_seconds) : starting_seconds;
+    const double least_seconds = 1e-3, when_full = 1e3, starting_seconds = 1e12;
+    if (!gpu->tried)
+        return starting_seconds;
+    bool is_full = gpu->budget.demand > gpu->budget.total / 4 * 3;
+    return (gpu->requests + 1) * (gpu->waves.mean_seconds + least_seconds) * (is_full ? when_full : 1);
 }
 
 gf_gpu *gf_fleet_pick(gf_gpu *gpus, int count, uint64_t excluded) {

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MOST_MEMBERS = 10000, HEADER_BYTES = 2048 }; // of a sample; and what a member takes besides its data
 static const size_t MOST_SAMPLE_BYTES = 1 << 30;
@@ -33,7 +34,7 @@ static bool fits(const gf_sample *sample, const gf_tar_member *member) {
 
 static void close_sample(feeder *self) {
     if (self->sample)
-        gf_sample_change(self->sample, 0, -1);
+        gf_sample_close(self->sample);
     self->sample = NULL;
     self->is_too_large = false;
 }
@@ -51,14 +52,16 @@ static bool enter_sample(feeder *self, const gf_tar_member *member, size_t lengt
     return !length || (self->sample->key = strndup(member->name, length)) || gf_fail_memory(error);
 }
 
-static void refuse_as_too_large(feeder *self, const char *name) {
+static void refuse_as_too_large(feeder *self, const gf_tar_member *member) {
     gf_error cause;
-    size_t most = most_sample_bytes(self->shard);
-    gf_set_error(&cause, GPUFILTER_LIMIT, "a sample may have %d members and %.0f MiB%s", MOST_MEMBERS,
-                 (double)most / (1 << 20),
-                 most < MOST_SAMPLE_BYTES ? ", which is a quarter of --max-memory" : "");
+    if (self->sample->members < MOST_MEMBERS &&
+        member->size <= MOST_SAMPLE_BYTES - self->sample->stored_bytes)
+        gf_set_error(&cause, GPUFILTER_LIMIT,
+                     "its sample takes over a quarter of the memory; " GF_RAISE_MEMORY);
+    else
+        gf_set_error(&cause, GPUFILTER_LIMIT, "a sample may have %d members and 1 GiB", MOST_MEMBERS);
     if (!self->is_too_large)
-        gf_sample_refuse(self->sample, name, &cause);
+        gf_sample_refuse(self->sample, member->name, &cause);
     self->is_too_large = true;
 }
 
@@ -88,8 +91,9 @@ static bool check_image(const gf_shard_member *member, gf_error *cause) {
     if (member->stored.kind == GF_TAR_LINK)
         return gf_fail(cause, GPUFILTER_UNSUPPORTED,
                        "it is a link; make the shard with tar's --dereference and --hard-dereference");
+    // WebDataset reads extensions in lower case.
     for (const gf_shard_member *other = member->sample->first; other != member; other = other->next)
-        if ((member->new_name || other->new_name) && !strcmp(output_name(other), output_name(member)))
+        if ((member->new_name || other->new_name) && !strcasecmp(output_name(other), output_name(member)))
             return gf_fail(cause, GPUFILTER_BAD_ARGUMENT,
                            "it would have the same name as %.300s; --keep-extension tells them apart",
                            other->stored.name);
@@ -111,17 +115,10 @@ static void on_span(void *user, const gpufilter_span *span) {
     options->on_span(options->user, span);
 }
 
-// A shard that is written counts as done, so it must not lack an image that another try could give it.
-static bool is_its_own_fault(gpufilter_status status) {
-    return status == GPUFILTER_BAD_FILE || status == GPUFILTER_UNSUPPORTED || status == GPUFILTER_LIMIT ||
-           status == GPUFILTER_BAD_ARGUMENT;
-}
-
 void gf_shard_take_image(void *user, const gpufilter_outcome *outcome) {
     gf_shard_member *member = user;
     gf_tar_member *stored = &member->stored;
-    gf_shard *shard = member->sample->shard;
-    ptrdiff_t growth = (ptrdiff_t)outcome->bytes.size - (ptrdiff_t)stored->size;
+    size_t input_bytes = stored->size;
     free(stored->data);
     stored->data = outcome->bytes.data;
     stored->size = outcome->bytes.size;
@@ -129,15 +126,10 @@ void gf_shard_take_image(void *user, const gpufilter_outcome *outcome) {
         member->filtered_on_gpu = outcome->result->backend == GPUFILTER_BACKEND_GPU;
         member->decoded_on_gpu = outcome->result->decoded_on_gpu;
         member->encoded_on_gpu = outcome->result->encoded_on_gpu;
-    } else if (is_its_own_fault(outcome->error->status)) {
-        gf_sample_refuse(member->sample, stored->name, outcome->error);
     } else {
-        gf_error cause;
-        gf_set_error(&cause, outcome->error->status, "%.150s: %s", stored->name, outcome->error->message);
-        cause.path = shard->asked.input;
-        gf_shard_fail(shard, &cause);
+        gf_sample_refuse(member->sample, stored->name, outcome->error);
     }
-    gf_sample_change(member->sample, growth, -1);
+    gf_sample_end_image(member->sample, input_bytes, stored->size);
 }
 
 // From the images so far, for the choice of backend.
@@ -161,7 +153,7 @@ static void submit(feeder *self, gf_shard_member *member) {
     options.batch_size = likely_images(self);
     gpufilter_source source = {sizeof source, .data = member->stored.data, .length = member->stored.size};
     gpufilter_branch branch = {sizeof branch, shard->job.chain, &options, GPUFILTER_TO_BYTES};
-    gf_sample_change(member->sample, 0, 1);
+    gf_sample_begin_image(member->sample);
     gf_error error;
     while (gpufilter_batch_submit(shard->batch, &source, &branch, 1, &error) == GPUFILTER_BUSY)
         gpufilter_batch_wait(shard->batch, GPUFILTER_UNTIL_ROOM, -1);
@@ -177,7 +169,7 @@ static bool add_member(feeder *self, gf_tar_member *stored, gf_error *error) {
         return false;
     gf_sample *sample = self->sample;
     if ((self->is_too_large && length) || !fits(sample, stored)) {
-        refuse_as_too_large(self, stored->name);
+        refuse_as_too_large(self, stored);
         return true;
     }
     gf_shard_member *member = calloc(1, sizeof *member);
@@ -189,8 +181,7 @@ static bool add_member(feeder *self, gf_tar_member *stored, gf_error *error) {
     sample->last = member;
     sample->members++;
     sample->stored_bytes += member->stored.size;
-    gf_sample_change(sample, (ptrdiff_t)(member->stored.size + strlen(member->stored.name) + HEADER_BYTES),
-                     0);
+    gf_sample_hold(sample, member->stored.size + strlen(member->stored.name) + HEADER_BYTES);
     if (!gf_tar_read(&self->shard->reader, &member->stored, error) ||
         !name_output(self->shard, member, error))
         return false;

@@ -36,6 +36,13 @@ gf_sample *gf_sample_open(gf_shard *shard, gf_error *error) {
 
 void gf_sample_refuse(gf_sample *sample, const char *member, const gf_error *cause) {
     gf_shard *shard = sample->shard;
+    if (!gf_is_fault_of_file(cause)) {
+        gf_error named;
+        gf_set_error(&named, cause->status, "%.150s: %s", member, cause->message);
+        named.path = shard->asked.input;
+        gf_shard_fail(shard, &named);
+        return;
+    }
     pthread_mutex_lock(&shard->lock);
     sample->failed = true;
     pthread_mutex_unlock(&shard->lock);
@@ -76,19 +83,35 @@ static void write_and_free(gf_sample *sample, bool is_wanted) {
 static bool has_room(const gf_shard *shard, double share) {
     const gpufilter_context *context = shard->job.context;
     share /= context->running_shards;
-    double bytes = (double)shard->held_bytes;
-    bool keeps_threads_busy = (double)shard->samples >= share * 3 * context->config.threads;
-    return !shard->samples ||
-           (bytes < share * (double)context->budget.total / 8 &&
-            (bytes < share * (double)WINDOW_BYTES * context->gpu_count || !keeps_threads_busy));
+    double bytes = (double)shard->held_bytes, threads = share * context->config.threads,
+           to_come = (double)shard->unfinished_images * (double)shard->likely_output_bytes;
+    if (!shard->samples)
+        return true;
+    if (bytes + to_come >= share * (double)context->budget.total / 8 ||
+        (!shard->likely_output_bytes && (double)shard->unfinished_images >= threads))
+        return false;
+    return bytes < share * (double)WINDOW_BYTES * context->gpu_count || (double)shard->samples < 3 * threads;
 }
 
-void gf_sample_change(gf_sample *sample, ptrdiff_t bytes, int unfinished) {
+void gf_sample_hold(gf_sample *sample, size_t bytes) {
     gf_shard *shard = sample->shard;
     pthread_mutex_lock(&shard->lock);
-    sample->held_bytes += (size_t)bytes;
-    shard->held_bytes += (size_t)bytes;
-    sample->unfinished += (size_t)unfinished;
+    sample->held_bytes += bytes;
+    shard->held_bytes += bytes;
+    pthread_mutex_unlock(&shard->lock);
+}
+
+void gf_sample_begin_image(gf_sample *sample) {
+    gf_shard *shard = sample->shard;
+    pthread_mutex_lock(&shard->lock);
+    sample->unfinished++;
+    shard->unfinished_images++;
+    pthread_mutex_unlock(&shard->lock);
+}
+
+// With the lock held, which it lets go of while it writes.
+static void write_finished(gf_shard *shard) {
+    gf_sample *sample;
     while (!shard->is_writing && (sample = shard->oldest) && !sample->unfinished) {
         bool is_wanted = !shard->failure.status;
         size_t freed = sample->held_bytes;
@@ -104,6 +127,26 @@ void gf_sample_change(gf_sample *sample, ptrdiff_t bytes, int unfinished) {
     // With some to spare, so that the reader is not woken for each image.
     if (shard->reader_waits ? has_room(shard, 0.875) : !shard->samples)
         pthread_cond_signal(&shard->changed);
+}
+
+void gf_sample_end_image(gf_sample *sample, size_t input_bytes, size_t output_bytes) {
+    gf_shard *shard = sample->shard;
+    pthread_mutex_lock(&shard->lock);
+    sample->held_bytes += output_bytes - input_bytes;
+    shard->held_bytes += output_bytes - input_bytes;
+    sample->unfinished--;
+    shard->unfinished_images--;
+    shard->likely_output_bytes =
+        GF_MAX(output_bytes, shard->likely_output_bytes - shard->likely_output_bytes / 64);
+    write_finished(shard);
+    pthread_mutex_unlock(&shard->lock);
+}
+
+void gf_sample_close(gf_sample *sample) {
+    gf_shard *shard = sample->shard;
+    pthread_mutex_lock(&shard->lock);
+    sample->unfinished--;
+    write_finished(shard);
     pthread_mutex_unlock(&shard->lock);
 }
 

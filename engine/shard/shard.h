@@ -41,7 +41,8 @@ typedef struct gf_shard {
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t changed;
     gf_sample *oldest, *newest;
-    size_t held_bytes, samples;
+    size_t held_bytes, samples, unfinished_images;
+    size_t likely_output_bytes; // the most of late, and 0 before the first
     bool is_writing, reader_waits;
     gf_error failure; // the first that ends the shard
 } gf_shard;
@@ -54,9 +55,13 @@ void gf_shard_take_image(void *member, const gpufilter_outcome *outcome);
 
 // The queue of samples.
 gf_sample *gf_sample_open(gf_shard *shard, gf_error *error);
-// Accounts for memory, and for work that must end before it is written. Either may be negative.
-void gf_sample_change(gf_sample *sample, ptrdiff_t bytes, int unfinished);
-// Tells the caller, and takes the sample out of the output.
+void gf_sample_hold(gf_sample *sample, size_t bytes);
+void gf_sample_begin_image(gf_sample *sample);
+// It is written, and freed, once it is closed and its images have ended.
+void gf_sample_end_image(gf_sample *sample, size_t input_bytes, size_t output_bytes);
+void gf_sample_close(gf_sample *sample);
+// Tells the caller, and takes the sample out of the output. A shard that is written counts as done, so if
+// another try could do better, this fails the shard instead.
 void gf_sample_refuse(gf_sample *sample, const char *member, const gf_error *cause);
 void gf_shard_fail(gf_shard *shard, const gf_error *cause);
 // Between samples. False if the shard has failed.

@@ -105,7 +105,7 @@ static bool check(const heic_reader *state, struct heif_error result, gf_error *
         return gf_fail_memory(error);
     if (result.subcode == heif_suberror_Unsupported_codec || result.code == heif_error_Plugin_loading_error)
         return gf_fail(error, GPUFILTER_UNSUPPORTED,
-                       "libheif has no decoder for this file; for HEIC, install libheif-plugin-libde265");
+                       "libheif has no decoder for this file" GF_INSTALL "libheif-plugin-libde265 for HEIC");
     if (state->facts.has_sequence && !state->facts.pictures)
         return gf_fail(error, GPUFILTER_UNSUPPORTED, "a HEIC that is only a video cannot be read");
     if (result.code == heif_error_Unsupported_feature || result.code == heif_error_Unsupported_filetype)

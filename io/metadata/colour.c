@@ -312,9 +312,8 @@ bool gf_recast_profile(gf_bytes *icc, bool gray, gf_error *error) {
 #else
 
 static bool fail_missing(gf_error *error) {
-    return gf_fail(
-        error, GPUFILTER_UNSUPPORTED,
-        "converting its colours needs Little CMS 2, which this build lacks; run `make deps` and build again");
+    return gf_fail(error, GPUFILTER_UNSUPPORTED,
+                   "converting its colours needs Little CMS 2, " GF_BUILD_AGAIN);
 }
 
 bool gf_transform_init(gf_transform *transform, const gf_metadata *metadata, gf_shape stored, bool cmyk,

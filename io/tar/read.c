@@ -122,7 +122,11 @@ bool gf_tar_read(gf_tar_reader *reader, gf_tar_member *member, gf_error *error) 
         return gf_fail_memory(error);
     la_ssize_t size =
         member->size ? gf_libarchive.archive_read_data(reader->archive, member->data, member->size) : 0;
-    return (uint64_t)size == member->size || fail(reader, error);
+    if (size < 0)
+        return fail(reader, error);
+    // libarchive stops at a sparse file's last data, before any hole at its end.
+    memset((char *)member->data + size, 0, member->size - (size_t)size);
+    return true;
 }
 
 void gf_tar_free(gf_tar_member *member) {

@@ -118,7 +118,7 @@ def test_a_missing_library_is_named(kind, library):
         Path(f"broken/{library}.so.{version}").write_text("no library")
     path = f"broken:{os.environ.get('LD_LIBRARY_PATH', '')}"
     message = run(f"a.{kind}", "out.png", status=1, env=os.environ | {"LD_LIBRARY_PATH": path}).message
-    assert "needs the package" in message and library in message
+    assert "install the package" in message and library in message
 
 
 @pytest.mark.parametrize("size", [(70, 50), (1100, 700)])

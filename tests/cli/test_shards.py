@@ -80,6 +80,9 @@ def test_the_bytes_are_the_same_however_it_runs():
         ours.shutdown(socket.SHUT_WR)
         assert process.stdout.read() == expected
     assert run("--flop", "-", "-", input=b"P5 1 1 255 x").stdout.endswith(b"x")
+    assert run(*JOB, "/dev/stdin", "-", input=data).stdout == expected
+    run("--format", "png", "-", "image.tar", input=encoded())
+    assert Path("image.tar").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.skipif(BACKEND != "gpu", reason="needs a GPU")
@@ -127,17 +130,47 @@ def test_a_bad_image_takes_its_sample_out():
 
 
 def test_names_that_would_collide_and_samples_past_the_limit():
-    shard("in.tar", [("a.jpg", encoded()), ("a.png", encoded("PNG")), ("b.npy", bytes(3 << 20)), ("b.jpg", encoded())])
-    assert "a.png: it would have the same name as a.jpg" in run(*JOB, "in.tar", "out.tar", status=1).message
-    assert names_in("out.tar") == ["b.npy", "b.jpg"]
-    done = run(*JOB, "--keep-extension", "--max-memory", "8M", "in.tar", "out.tar", status=1)
-    assert "b.npy: a sample may have 10000 members and 2 MiB" in done.message
-    assert names_in("out.tar") == ["a.jpg.jpg", "a.png.jpg"]
+    crowd = [(f"c.{number}", b"") for number in range(10001)]
+    shard("in.tar", [("a.JPG", encoded()), ("a.png", encoded("PNG")), ("b.jpg", encoded()), *crowd], tarfile.GNU_FORMAT)
+    assert "a.png: it would have the same name as a.JPG" in run(*JOB, "in.tar", "out.tar", status=1).message
+    assert names_in("out.tar") == ["b.jpg"]
+    done = run(*JOB, "--keep-extension", "in.tar", "out.tar", status=1)
+    assert "c.10000: a sample may have 10000 members" in done.message
+    assert names_in("out.tar") == ["a.JPG.jpg", "a.png.jpg", "b.jpg.jpg"]
+
+
+def test_what_another_try_could_mend_fails_the_shard():
+    large = encoded("JPEG", Image.new("RGB", (2000, 2000)), progressive=True)
+    for member in [("b.npy", bytes(3 << 20)), ("b.jpg", large)]:
+        shard("in.tar", [*samples(2), member])
+        refused(
+            *JOB,
+            "--max-memory",
+            "8M",
+            "in.tar",
+            "out.tar",
+            status=1,
+            saying=[member[0], "raise --max-memory"],
+            backend="cpu",
+        )
+    run(*JOB, "--max-pixels", "1000000", "in.tar", "out.tar", status=1)
+    assert len(names_in("out.tar")) == 4
+    assert "none of its images" in run(*JOB, "--max-pixels", "10", "in.tar", "none.tar", status=1).message
+    assert not os.path.exists("none.tar")
+
+
+def test_a_sparse_member_keeps_its_holes():
+    Path("a.bin").write_bytes(b"start")
+    os.truncate("a.bin", 100_000)
+    subprocess.run(["tar", "--sparse", "-cf", "in.tar", "a.bin"], check=True)
+    run("in.tar", "out.tar")
+    assert members_of("out.tar") == [("a.bin", Path("a.bin").read_bytes())]
 
 
 def test_losses_are_counted():
     shard("in.tar", [(f"{number}.png", encoded("PNG", Image.fromarray(noise(channels=4)))) for number in range(3)])
     assert run(*JOB, "in.tar", "out.tar").message == "gpufilter: warning: 3 images lost their alpha, as in in.tar\n"
+    assert run("--format", "bmp", "--colors", "9", "in.tar", "out.tar").message.count("ignores it") == 1
 
 
 def test_a_damaged_shard_fails_alone_with_no_output():
@@ -154,7 +187,8 @@ def test_a_damaged_shard_fails_alone_with_no_output():
         assert saying in run(*JOB, "bad.tar", "good.tar", "out/", status=1).message
         assert os.listdir("out") == ["good.tar"]
         refused(*JOB, "-", "piped.tar", input=data, status=1, saying=["standard input", saying])
-    assert run(*JOB, "-", "-", input=whole[:third], status=1).stdout == b""
+    done = run(*JOB, "-", "-", input=whole[:third], status=1)
+    assert done.stdout == b"" and "standard input" in done.message
     run(*JOB, shard("none.tar", []), "out/")
     assert names_in("out/none.tar") == []
 
@@ -177,6 +211,7 @@ def test_what_a_shard_cannot_do():
         ("in.tar in.tar", "never replaced"),
         ("--in-place in.tar", "never replaced"),
         ("in.tar .", "never replaced"),
+        ("in.tar out.tar.gz", "uncompressed"),
         ("in.tar out.png", "output is a shard"),
         ("in.tar in.tar out.tar", "named like a file"),
         ("--sizes 10,20 in.tar out", "one size"),
@@ -198,10 +233,13 @@ def test_a_signal_leaves_no_output():
 
 
 @pytest.mark.skipif(SANITIZED or BACKEND == "gpu", reason="a sanitizer or CUDA has memory of its own")
-def test_memory_does_not_grow_with_the_shard():
-    image, filler = encoded(), bytes(100_000)
-    shard("in.tar", ((f"{n}.{kind}", data) for n in range(1000) for kind, data in [("jpg", image), ("bin", filler)]))
+@pytest.mark.parametrize(
+    ("job", "count", "filler"), [(JOB, 1000, 100_000), (("--pad", "700x700", "--format", "bmp"), 80, 0)]
+)
+def test_memory_does_not_grow_with_the_shard(job, count, filler):
+    members = [("jpg", encoded()), ("bin", bytes(filler))]
+    shard("in.tar", ((f"{number}.{kind}", data) for number in range(count) for kind, data in members))
     script = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
     script += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
-    arguments = command(*JOB, "--backend", "cpu", "--max-memory", "32M", "in.tar", "out.tar")
+    arguments = command(*job, "--backend", "cpu", "--threads", "4", "--max-memory", "32M", "in.tar", "out.tar")
     assert int(subprocess.check_output([sys.executable, "-c", script, *arguments])) <= 32 + 20

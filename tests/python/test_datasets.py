@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -30,6 +31,29 @@ def test_a_shard_has_the_commands_bytes_in_any_locale():
         converter.convert("in.tar", "in.tar")
     with pytest.raises(gpufilter.Error, match="SIGMA"):
         ConvertShards("--blur x")
+    with pytest.raises(ValueError, match="backend"):
+        ConvertShards(backend="cuda")
+
+
+def test_an_interrupt_ends_a_shard_at_once_and_the_object_lives_on():
+    data, converter = shard("whole.tar", samples(3)).read_bytes(), ConvertShards(CHAIN, backend="cpu")
+    os.mkfifo("in.tar")
+    interrupted, before = threading.Event(), set(threading.enumerate())
+
+    def feed():
+        with open("in.tar", "wb", buffering=0) as pipe:
+            pipe.write(data[:1000])
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            interrupted.wait()
+            pipe.write(data[1000:])
+
+    threading.Thread(target=feed).start()
+    with pytest.raises(KeyboardInterrupt):
+        converter.convert("in.tar", "out.tar")
+    interrupted.set()
+    for thread in set(threading.enumerate()) - before:
+        thread.join()
+    assert not os.path.exists("out.tar") and converter.convert("whole.tar", "out.tar").images == 3
 
 
 def test_a_batch_of_shards():
@@ -40,6 +64,7 @@ def test_a_batch_of_shards():
         rows = converter({"item": paths})
         assert list(rows["status"]) == [first, "failed"] and "truncated" in rows["error"][1]
     assert os.listdir("out") == ["good.tar"]
+    assert "never replaced" in ConvertShards(CHAIN, "in", skip_existing=True)({"item": paths[:1]})["error"][0]
 
 
 def test_a_batch_of_files():
@@ -47,6 +72,8 @@ def test_a_batch_of_files():
     rows = ConvertImages(CHAIN, format="bmp", backend=BACKEND)({"bytes": [*files, b"junk", None], "id": range(22)})
     assert list(rows["bytes"]) == [*(gpufilter.convert(data, CHAIN, format="bmp") for data in files), None, None]
     assert [bool(error) for error in rows["error"]] == [False] * 20 + [True] * 2 and rows["id"] == range(22)
+    with pytest.raises(ValueError, match="error_column"):
+        ConvertImages()(rows)
 
 
 def test_webdataset_reads_it():

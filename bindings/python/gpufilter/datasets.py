@@ -9,9 +9,10 @@ Each object makes one context when it is first called, in whichever process that
 
 import ctypes
 import os
+import threading
 import warnings
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from ctypes import byref
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,6 +75,8 @@ class _Converter:
         self._handles = dict[int, Handle]()  # by process
         with _native.parsed(chain, allow_files):
             _files.output_options(**options)
+        # The GPU may be another machine's, so this checks all but that.
+        new_handle(**self._config | {"backend": "auto" if backend == "gpu" else backend})
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_handles": {}}
@@ -83,11 +86,30 @@ class _Converter:
             self._handles.setdefault(os.getpid(), new_handle(**self._config))
         return self._handles[os.getpid()]
 
+    def _interruptibly(self, work: Callable[[Handle], None]) -> None:
+        """On a thread of its own, since this one sees no signal while it is in the library."""
+        handle, outcome = self._own_handle(), Future[None]()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work(handle))
+            except Exception as failure:  # noqa: BLE001
+                outcome.set_exception(failure)
+
+        thread = threading.Thread(target=run, daemon=True)
+        try:
+            thread.start()
+            outcome.result()
+        finally:
+            if not outcome.done():
+                self._handles.pop(os.getpid(), None)
+                _native.library.gpufilter_context_cancel(handle)
+
 
 class ConvertShards(_Converter):
     """Filters the images in WebDataset tar shards, and writes the bytes that the command would.
 
-    folder: for the outputs of a batch, which keep their inputs' names.
+    folder: for the outputs of a batch, which keep their inputs' names. No two may have the same.
     column: of a batch, with the shards' paths.
     skip_existing: leave a shard of a batch alone if its output is there.
     keep_extension: for another format, a.png becomes a.png.jpg and not a.jpg.
@@ -129,15 +151,19 @@ class ConvertShards(_Converter):
         options, done = _files.output_options(**self._options), _native.ShardResult(ctypes.sizeof(_native.ShardResult))
         # An object that lives on will have more.
         options.batch_size = 1000
-        with _native.parsed(self._chain, self._allow_files) as steps:
-            _native.call("run_shard", self._own_handle(), steps, byref(shard), byref(options), byref(done))
+
+        def run(handle: Handle) -> None:
+            with _native.parsed(self._chain, self._allow_files) as steps:
+                _native.call("run_shard", handle, steps, byref(shard), byref(options), byref(done))
+
+        self._interruptibly(run)
         for note in notes.values():
             warnings.warn(note, ImageWarning, stacklevel=2)
         counts = done.members, done.images, done.filtered_on_gpu, done.bytes, done.failed_samples
         return ShardResult(*counts, dict(sorted(errors.items())))
 
     def _row_for(self, source: str, output: Path) -> tuple[str, int, int, str]:
-        if self._skip_existing and output.exists():
+        if self._skip_existing and output.exists() and os.path.realpath(output) != os.path.realpath(source):
             return "exists", 0, 0, ""
         try:
             done = self.convert(source, output)
@@ -151,7 +177,7 @@ class ConvertShards(_Converter):
     def __call__(self, batch: Mapping[str, Any]) -> Columns:
         """Gives a row for each shard: its input, output, status, images, failed_samples and error.
 
-        The status is "written", "exists" or "failed". What is not the shard's own fault is raised, for another try.
+        The status is "written", "exists" or "failed". A failure of the disk or the GPU is raised.
         """
         if self._folder is None:
             raise ValueError("converting a batch needs a folder for the outputs")
@@ -171,15 +197,19 @@ class ConvertShards(_Converter):
 class ConvertImages(_Converter):
     """Filters a column of image files' bytes, such as `ray.data.read_binary_files` gives.
 
-    A bad file's bytes become None, and a new column, "error", says why. It is empty for the others. The other
+    A bad file's bytes become None, and the new column `error_column` says why. It is empty for the others. The other
     arguments are those of ConvertShards.
     """
 
-    def __init__(self, chain: str = "", *, column: str = "bytes", **arguments: Any) -> None:
+    def __init__(
+        self, chain: str = "", *, column: str = "bytes", error_column: str = "error", **arguments: Any
+    ) -> None:
         super().__init__(chain, **arguments)
-        self._column = column
+        self._column, self._error_column = column, error_column
 
     def __call__(self, batch: Mapping[str, Any]) -> Columns:
+        if self._error_column in batch:
+            raise ValueError(f"the batch has a column {self._error_column!r} already; give another error_column")
         handle = self._own_handle()
 
         def convert(data: bytes | None) -> tuple[bytes | None, str]:
@@ -196,4 +226,4 @@ class ConvertImages(_Converter):
         with ThreadPoolExecutor(4 * _native.library.gpufilter_context_threads(handle)) as pool:
             made = list(pool.map(convert, batch[self._column]))
         files, errors = (_column_of([row[index] for row in made]) for index in range(2))
-        return {**batch, self._column: files, "error": errors}
+        return {**batch, self._column: files, self._error_column: errors}
