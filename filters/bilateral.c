@@ -41,8 +41,11 @@ static double cpu_cost(const gf_work *work) {
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
-    *launch =
-        gf_cover_with_pixel_tiles(work, GF_KERNEL_bilateral, work->bilateral.radius, work->bilateral.radius);
+    int radius = work->bilateral.radius, side = GF_BILATERAL_SIDE + 2 * radius;
+    *launch = work->from.depth == 16
+                  ? gf_cover_with_pixel_tiles(work, GF_KERNEL_bilateral16, radius, radius)
+                  : gf_cover(work, GF_KERNEL_bilateral8, work->to.width, GF_BILATERAL_SIDE, GF_BILATERAL_SIDE,
+                             4 * (GF_BILATERAL_DISTANCES + GF_BILATERAL_PITCH * side));
     return 1;
 }
 

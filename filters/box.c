@@ -1,4 +1,5 @@
 // The box mean primitive. It is exact, so routes may sum in any order.
+#include "filters/bands.h"
 #include "filters/lower.h"
 #include "filters/reference.h"
 
@@ -49,7 +50,22 @@ static double cpu_cost(const gf_work *work) {
     return work->box.wide || gf_has_alpha(work->from) ? 3 : 0.7;
 }
 
+static bool suits_narrow_bands(gf_shape shape, int radius) {
+    return shape.depth == 8 && !gf_has_alpha(shape) && radius <= GF_SHORT_RADIUS;
+}
+
+static bool takes_bands(const gf_work *work) {
+    return work->has_tensor_cores && (suits_narrow_bands(work->from, work->box.radius) ||
+                                      gf_suits_planes(work->from, work->box.radius));
+}
+
 static int launches(const gf_work *work, gf_launch *launch) {
+    if (takes_bands(work)) {
+        *launch = suits_narrow_bands(work->from, work->box.radius)
+                      ? gf_cover_with_narrow_bands(work, GF_KERNEL_box_small, GF_KERNEL_box_fused)
+                      : gf_cover_with_planes(work);
+        return 1;
+    }
     int sums = GF_BLOCK * GF_BOX_RUN + GF_SCAN_SUMS;
     launch[0] = gf_cover(work, GF_KERNEL_box_columns, padded_width(work), GF_BLOCK,
                          gf_box_chunk_rows(work->box.radius), 0);
@@ -58,7 +74,7 @@ static int launches(const gf_work *work, gf_launch *launch) {
 }
 
 static size_t gpu_scratch(const gf_work *work) {
-    return padded_row_bytes(work) * (size_t)gf_rows(work->out.span);
+    return takes_bands(work) ? 0 : padded_row_bytes(work) * (size_t)gf_rows(work->out.span);
 }
 
 GF_DECLARE_CPU_ROUTES(box);
@@ -74,11 +90,23 @@ bool gf_lower_box(gf_program *program, int radius, gf_error *error) {
     if (radius == 0)
         return true;
     gf_shape shape = program->shape;
-    gf_stage *stage = gf_program_add(program, &box, shape, 0, error);
+    bool narrow = suits_narrow_bands(shape, radius), planes = gf_suits_planes(shape, radius);
+    size_t bytes = narrow   ? gf_narrow_table_bytes(shape, radius, 1)
+                   : planes ? gf_plane_table_bytes(radius)
+                            : 0;
+    gf_stage *stage = gf_program_add(program, &box, shape, bytes, error);
     if (!stage)
         return false;
     uint32_t area = (uint32_t)((2 * radius + 1) * (2 * radius + 1));
     uint64_t max = gf_max_sample(shape.depth), largest = gf_has_alpha(shape) ? max * max : max;
     stage->work.box = (gf_box_params){radius, (largest + 1) * area > INT32_MAX, gf_divider_for(area)};
+    // With the second, neither pass rounds, and together they double the sum.
+    int32_t *weights = (int32_t *)stage->work.table, weight = narrow ? 1 : 1 << 23;
+    for (int tap = 0; bytes && tap <= 2 * radius; tap++)
+        weights[tap] = weight;
+    if (narrow)
+        gf_pack_narrow_bands(weights, shape, radius, 1);
+    if (planes)
+        gf_pack_plane_bands(weights, shape, radius, 2 * area);
     return true;
 }

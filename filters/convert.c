@@ -31,6 +31,8 @@ static int launches(const gf_work *work, gf_launch *launch) {
     else if (from.depth == 8 && to.depth == 8 && from.channels == to.channels + 2 && !work->convert.flatten)
         *launch =
             gf_cover_with_lanes(work, gf_has_alpha(from) ? GF_KERNEL_gray_rgba8 : GF_KERNEL_gray_rgb8, 16);
+    else if (from.depth == 16 && to.depth == 16 && from.channels == 3 && to.channels == 1)
+        *launch = gf_cover_with_lanes(work, GF_KERNEL_gray_rgb16, 16);
     else
         *launch = gf_cover(work, GF_KERNEL_convert, to.width, GF_BLOCK, 1, 0);
     return 1;

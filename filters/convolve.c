@@ -1,4 +1,5 @@
 // The 2D convolution primitive, and how real weights become integers.
+#include "filters/bands.h"
 #include "filters/lower.h"
 #include "filters/reference.h"
 #include <math.h>
@@ -32,12 +33,15 @@ static size_t cpu_scratch(const gf_work *work) {
 
 static double cpu_cost(const gf_work *work) {
     int taps = (2 * work->convolve.radius_x + 1) * (2 * work->convolve.radius_y + 1);
-    return work->convolve.weight_bytes < 4 ? 0.2 + 0.01 * taps : 2 + 0.25 * taps;
+    return gf_convolves_narrowly(work) ? 0.2 + 0.01 * taps : 2 + 0.25 * taps;
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
     gf_convolve_params params = work->convolve;
-    if (params.weight_bytes == 4)
+    if (params.weight_bytes == 1 && params.radius_x == 1 && params.radius_y == 1 && work->from.depth == 8)
+        *launch = gf_cover(work, GF_KERNEL_convolve_3x3, gf_row_bytes(work->to), GF_3X3_TILE_BYTES,
+                           GF_3X3_TILE_ROWS, GF_3X3_PITCH * (GF_3X3_TILE_ROWS + 2));
+    else if (params.weight_bytes == 4 || (work->from.depth == 16 && !work->has_tensor_cores))
         *launch = gf_cover_with_pixel_tiles(work, GF_KERNEL_convolve_any, params.radius_x, params.radius_y);
     else
         *launch = gf_cover(
@@ -48,7 +52,7 @@ static int launches(const gf_work *work, gf_launch *launch) {
 }
 
 static unsigned fusions(const gf_work *work) {
-    return work->convolve.weight_bytes < 4 ? GF_FUSES_GRAY | GF_FUSES_TABLE : 0;
+    return gf_convolves_narrowly(work) ? GF_FUSES_GRAY | GF_FUSES_TABLE : 0;
 }
 
 GF_DECLARE_CPU_ROUTES(convolve);
@@ -115,13 +119,16 @@ bool gf_check_matrix(const gf_matrix *matrix, gf_error *error) {
     return quantise(matrix, 8, weights, &divisor, error) && quantise(matrix, 16, weights, &divisor, error);
 }
 
-static int narrowest_weight_bytes(const gf_convolve_params *params, const int32_t *weights, int taps) {
-    int64_t largest = 0, reach = llabs(params->bias);
+static int narrowest_weight_bytes(const gf_convolve_params *params, gf_shape shape, const int32_t *weights,
+                                  int taps) {
+    enum { WIDEST_HALO = 128 }; // with which a tile fits the smallest card
+    int64_t max = gf_max_sample(shape.depth), largest = 0, reach = llabs(params->bias);
     for (int i = 0; i < taps; i++) {
         largest = GF_MAX(largest, llabs(weights[i]));
-        reach += 255 * llabs(weights[i]);
+        reach += max * llabs(weights[i]);
     }
-    if (largest > INT16_MAX || reach > INT32_MAX || 255 * params->divisor > INT32_MAX)
+    if (largest > (shape.depth == 8 ? INT16_MAX : INT8_MAX) || reach > INT32_MAX ||
+        max * params->divisor > INT32_MAX || gf_halo_bytes(shape, params->radius_x) > WIDEST_HALO)
         return 4;
     return largest > INT8_MAX ? 2 : 1;
 }
@@ -141,7 +148,7 @@ bool gf_lower_convolve(gf_program *program, const gf_matrix *matrix, gf_error *e
         return false;
     // Sums are whole, so dropping the bias's fraction changes no result.
     params->bias = (int64_t)floor((matrix->offset * gf_level_scale(depth) + 0.5) * (double)params->divisor);
-    params->weight_bytes = depth == 8 ? narrowest_weight_bytes(params, weights, taps) : 4;
+    params->weight_bytes = narrowest_weight_bytes(params, program->shape, weights, taps);
     if (params->weight_bytes == 4)
         return true;
     params->divider = gf_divider_for((uint32_t)params->divisor);

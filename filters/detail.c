@@ -32,11 +32,16 @@ static int launches(const gf_work *work, gf_launch *launch) {
     return 1;
 }
 
+static unsigned fusions(const gf_work *work) {
+    return work->detail.binary ? 0 : GF_IS_DETAIL;
+}
+
 GF_DECLARE_CPU_ROUTES(detail);
 static const gf_primitive detail = {.reads_side = true,
                                     .reference = reference,
                                     .cpu = GF_CPU_ROUTES(detail),
                                     .cpu_cost = cpu_cost,
+                                    .fusions = fusions,
                                     .launches = launches};
 
 // The stage before must be the one that smoothed.

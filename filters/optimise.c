@@ -89,6 +89,11 @@ int gf_fuse(const gf_program *program, gf_stage *fused) {
             fused[count - 1].work.finish = stage->work.table;
             continue;
         }
+        if (mine & GF_IS_DETAIL && before & GF_FUSES_DETAIL) {
+            fused[count - 1].work.separable.sharpens = true;
+            fused[count - 1].work.separable.detail = stage->work.detail;
+            continue;
+        }
         bool gray = mine & GF_FUSES_GRAY && before & GF_IS_GRAY &&
                     !(stage + 1 < end && stage[1].primitive->reads_side);
         count -= gray;

@@ -8,7 +8,14 @@ typedef void gf_routine(const gf_work *work);
 enum { GF_MAX_LAUNCHES = 4 };
 
 // What a stage's kernel can take over from its neighbours, and what it can be taken over as.
-enum { GF_FUSES_GRAY = 1, GF_FUSES_TABLE = 2, GF_IS_GRAY = 4, GF_IS_TABLE = 8 };
+enum {
+    GF_FUSES_GRAY = 1,
+    GF_FUSES_TABLE = 2,
+    GF_IS_GRAY = 4,
+    GF_IS_TABLE = 8,
+    GF_FUSES_DETAIL = 16,
+    GF_IS_DETAIL = 32
+};
 
 typedef struct {
     // The input rows that output rows need. NULL: the same rows.
@@ -91,6 +98,10 @@ static inline size_t gf_window_pitch(gf_shape shape, int radius_x) {
 }
 static inline size_t gf_window_bytes(gf_shape shape, int radius_x, int radius_y) {
     return gf_window_pitch(shape, radius_x) * (size_t)(2 * radius_y + 1) + 64;
+}
+
+static inline bool gf_convolves_narrowly(const gf_work *work) {
+    return work->from.depth == 8 && work->convolve.weight_bytes < 4;
 }
 
 // The output rows that the CPU's median makes at once. A network shares work among them.

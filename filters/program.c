@@ -120,44 +120,6 @@ gf_span gf_stage_rows_needed(const gf_stage *stage, gf_span out) {
     return stage->primitive->rows_needed ? stage->primitive->rows_needed(&stage->work, out) : out;
 }
 
-// The first tap is at place `lead`, and the rest follow `spacing` apart. Word k of an entry starts
-// `starts[k]` places after the entry's own.
-typedef struct {
-    int taps, spacing, lead;
-    int words, entry_words, starts[4];
-} band_layout;
-
-static int32_t *pack_band(int32_t *out, const int32_t *weights, band_layout band, int bytes) {
-    for (int byte = 0; byte < bytes; byte++, out += band.words)
-        for (int tap = 0; tap < band.taps; tap++)
-            for (int i = 0; i < 4 * band.entry_words; i++) {
-                int word =
-                    (band.lead + tap * band.spacing - i % 4 - band.starts[i / 4]) * band.entry_words + i / 4;
-                if (word >= 0 && word < band.words)
-                    out[word] |= (int32_t)(((uint32_t)weights[tap] >> 8 * byte & 255) << 8 * (i % 4));
-            }
-    return out;
-}
-
-int32_t *gf_pack_band_across(int32_t *out, const int32_t *weights, gf_shape shape, int radius, int bytes) {
-    int lead = 31 + gf_halo_bytes(shape, radius) - radius * shape.channels;
-    return pack_band(out, weights,
-                     (band_layout){2 * radius + 1,
-                                   shape.channels,
-                                   lead,
-                                   gf_band_words_across(gf_steps_across(shape, radius)),
-                                   2,
-                                   {0, 16}},
-                     bytes);
-}
-
-int32_t *gf_pack_band_down(int32_t *out, const int32_t *weights, int radius, int bytes) {
-    return pack_band(
-        out, weights,
-        (band_layout){2 * radius + 1, 1, 7, gf_band_words_down(gf_steps_down(radius)), 4, {0, -8, 16, 8}},
-        bytes);
-}
-
 double gf_program_cpu_seconds(const gf_program *program, gf_isa isa) {
     double nanoseconds = 0;
     for (int i = 0; i < program->count; i++) {

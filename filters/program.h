@@ -88,7 +88,3 @@ static inline gf_shape gf_stage_input(const gf_stage *stage) {
     shape.channels = stage->work.gray_input ? 3 : shape.channels;
     return shape;
 }
-
-// Write a band (see gf_band_words_across) for each of the weights' low `bytes`, and return the end.
-int32_t *gf_pack_band_across(int32_t *out, const int32_t *weights, gf_shape shape, int radius, int bytes);
-int32_t *gf_pack_band_down(int32_t *out, const int32_t *weights, int radius, int bytes);

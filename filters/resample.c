@@ -55,8 +55,30 @@ static double cpu_cost(const gf_work *work) {
     return 0.2 + work->resample.taps * (is_plain(work) ? 0.02 : rgba ? 0.05 : 0.6);
 }
 
+// A step of 32 inputs is mostly wasted on a few taps, and very many could overflow a sum.
+static bool takes_planes(const gf_work *work) {
+    enum { LEAST_TAPS = 3, MOST_TAPS = 8192 };
+    bool is_rgba8 = work->resample.weighted && gf_pixel_bytes(work->from) == work->from.channels &&
+                    work->from.channels == 4;
+    return work->has_tensor_cores && work->resample.taps >= LEAST_TAPS && work->resample.taps <= MOST_TAPS &&
+           (is_rgba8 || !gf_has_alpha(work->from)) && work->in.pitch <= UINT32_MAX;
+}
+
+static gf_launch cover_with_planes(const gf_work *work) {
+    bool down = work->resample.vertical;
+    gf_kernel kernel = work->from.depth == 16    ? GF_KERNEL_shrink16
+                       : work->resample.weighted ? GF_KERNEL_shrink_rgba8
+                       : down                    ? GF_KERNEL_shrink_down8
+                                                 : GF_KERNEL_shrink_across8;
+    return down ? gf_cover(work, kernel, gf_row_bytes(work->to), GF_RESAMPLE_DOWN_BYTES,
+                           GF_RESAMPLE_DOWN_ROWS, 0)
+                : gf_cover(work, kernel, work->to.width, GF_BLOCK / 32 * 8, 16, 0);
+}
+
 static int launches(const gf_work *work, gf_launch *launch) {
-    if (work->resample.weighted && work->from.channels == 4 && work->from.depth == 8)
+    if (takes_planes(work))
+        *launch = cover_with_planes(work);
+    else if (work->resample.weighted && work->from.channels == 4 && work->from.depth == 8)
         *launch = work->resample.vertical ? gf_cover_with_lanes(work, GF_KERNEL_resample_rgba8, 16)
                                           : gf_cover(work, GF_KERNEL_resample_rgba8, work->to.width, GF_LANES,
                                                      4 * GF_LANE_ROWS, 0);

@@ -1,4 +1,5 @@
 // The separable convolution primitive, and the Gaussian's weights.
+#include "filters/bands.h"
 #include "filters/lower.h"
 #include "filters/reference.h"
 #include <math.h>
@@ -58,7 +59,11 @@ static double cpu_cost(const gf_work *work) {
 }
 
 static unsigned fusions(const gf_work *work) {
-    return work->separable.narrow ? GF_FUSES_GRAY | GF_FUSES_TABLE : 0;
+    return work->separable.narrow ? GF_FUSES_GRAY | GF_FUSES_TABLE | GF_FUSES_DETAIL : 0;
+}
+
+static bool takes_planes(const gf_work *work) {
+    return work->has_tensor_cores && gf_suits_planes(work->from, work->separable.radius);
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
@@ -70,10 +75,14 @@ static int launches(const gf_work *work, gf_launch *launch) {
         return 2;
     }
     if (work->separable.narrow) {
-        int bytes = gf_tile_width(work, GF_BLUR_TILE_BYTES),
-            columns = bytes + 2 * gf_halo_bytes(work->from, radius);
-        *launch = gf_cover(work, GF_KERNEL_blur_fused, gf_row_bytes(work->to), bytes, GF_TILE_ROWS,
-                           2 * GF_TILE_ROWS * columns);
+        bool is_close = gf_steps_across(work->from, radius) == 2;
+        *launch = gf_cover_with_narrow_bands(
+            work, is_close ? GF_KERNEL_blur_small_2_steps : GF_KERNEL_blur_small_3_steps,
+            GF_KERNEL_blur_fused);
+        return 1;
+    }
+    if (takes_planes(work)) {
+        *launch = gf_cover_with_planes(work);
         return 1;
     }
     launch[0] = gf_cover(work, GF_KERNEL_wide_blur_columns, width, GF_BLOCK, GF_BLUR_COLUMN_ROWS, 0);
@@ -85,7 +94,7 @@ static int launches(const gf_work *work, gf_launch *launch) {
 static size_t gpu_scratch(const gf_work *work) {
     size_t rows = (size_t)gf_rows(work->out.span);
     if (!work->separable.narrow)
-        return 4 * (size_t)gf_row_samples(work->to) * rows;
+        return takes_planes(work) ? 0 : 4 * (size_t)gf_row_samples(work->to) * rows;
     if (work->separable.radius <= GF_SHORT_RADIUS)
         return 0;
     return sizeof(uint16_t) * 32 * (size_t)gf_blur_chunks(work->from, work->separable.radius) *
@@ -125,7 +134,7 @@ bool gf_lower_gaussian(gf_program *program, double sigma, gf_error *error) {
     if (sigma == 0)
         return true;
     gf_shape shape = program->shape;
-    int radius = (int)ceil(3 * sigma), taps = 2 * radius + 1;
+    int radius = (int)ceil(3 * sigma);
     gf_separable_params params = {radius, GF_SHORT_WEIGHT_BITS, GF_SHORT_FRACTION_BITS, true};
     if (radius > GF_SHORT_RADIUS)
         params = (gf_separable_params){radius, GF_LONG_WEIGHT_BITS, GF_LONG_FRACTION_BITS, true};
@@ -133,18 +142,18 @@ bool gf_lower_gaussian(gf_program *program, double sigma, gf_error *error) {
     if (shape.depth == 16 || gf_has_alpha(shape))
         params = (gf_separable_params){radius, 30, shape.depth == 16 && gf_has_alpha(shape) ? 0 : 15, false};
 
-    int bands = params.narrow ? gf_band_words_down(gf_steps_down(radius)) +
-                                    gf_band_words_across(gf_steps_across(shape, radius))
-                              : 0;
-    int bytes = 4 * (gf_bands_offset(taps) + 2 * bands);
-    gf_stage *stage = gf_program_add(program, &separable, shape, (size_t)bytes, error);
+    bool planes = gf_suits_planes(shape, radius);
+    size_t bytes =
+        planes ? gf_plane_table_bytes(radius) : gf_narrow_table_bytes(shape, radius, params.narrow ? 2 : 0);
+    gf_stage *stage = gf_program_add(program, &separable, shape, bytes, error);
     if (!stage)
         return false;
     stage->work.separable = params;
     int32_t *weights = (int32_t *)stage->work.table;
     quantise_gaussian(weights + radius, sigma, radius, params.weight_bits);
     if (params.narrow)
-        gf_pack_band_across(gf_pack_band_down(weights + gf_bands_offset(taps), weights, radius, 2), weights,
-                            shape, radius, 2);
+        gf_pack_narrow_bands(weights, shape, radius, 2);
+    if (planes)
+        gf_pack_plane_bands(weights, shape, radius, 1U << params.fraction_bits);
     return true;
 }

@@ -9,10 +9,12 @@ PYTEST = GPUFILTER=$(abspath $(PROGRAM)) GPUFILTER_LIBRARY=$(abspath $(BUILD)/$(
 
 UNIT_TESTS := $(BUILD)/unit-tests
 SIMULATED_KERNELS := $(KERNEL_SOURCES:%.cu=$(BUILD)/%.sim.o)
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/sim/*.c)) $(SIMULATED_KERNELS)
+SIMULATOR := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/sim/*.c)) $(SIMULATED_KERNELS)
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c)) $(SIMULATOR)
 WRAPPED := malloc calloc realloc posix_memalign pwrite fsync rename linkat pthread_create
 
-$(BUILD)/tests/sim/block.o: SANITIZER :=
+$(addprefix $(BUILD)/tests/sim/,block.o tensor_cores.o): SANITIZER :=
+$(BUILD)/tests/sim/tensor_cores.o: TUNING := -O3
 # ThreadSanitizer cannot follow fibers.
 $(BUILD)/%.sim.o: %.cu $(SETTINGS)
 	@mkdir -p $(@D)
@@ -26,7 +28,7 @@ $(UNIT_TESTS): $(TEST_OBJECTS) $(LIBRARY)
 
 # The command, with the simulated device for its GPU.
 SIMULATED := $(BUILD)/gpufilter-simulated
-$(SIMULATED): $(APP_OBJECTS) $(addprefix $(BUILD)/tests/sim/,device.o block.o) $(SIMULATED_KERNELS) $(LIBRARY)
+$(SIMULATED): $(APP_OBJECTS) $(SIMULATOR) $(LIBRARY)
 	@echo "link $@"
 	@$(LINK) -Wl,--defsym=__real_calloc=calloc,--defsym=gf_cuda=sim_device $^ $(LIBS) -o $@
 
@@ -109,7 +111,7 @@ $(BUILD)/fuzzers/%: $(BUILD)/tests/fuzz/%.o $(filter-out %/main.o,$(APP_OBJECTS)
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 # This one runs the decoders' kernels on the simulated device, which is slow. Other kernels' coverage would not guide it.
-$(BUILD)/fuzzers/gpu_decoders: $(addprefix $(BUILD)/tests/,fuzz/gpu_decoders.o sim/device.o sim/block.o) $(SIMULATED_KERNELS) $(LIBRARY)
+$(BUILD)/fuzzers/gpu_decoders: $(BUILD)/tests/fuzz/gpu_decoders.o $(SIMULATOR) $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer -Wl,--defsym=__real_calloc=calloc $^ $(LIBS) -o $@
 fuzz-gpu_decoders: FUZZ_RUNS := 500

@@ -59,6 +59,7 @@ void add_large_test(Suite *suite, const TTest *test, int times) {
 static bool open_as_card(int index, gf_device **device, gf_device_limits *limits, gf_error *error) {
     bool ok = gf_cuda.open(index, device, limits, error);
     limits->shared_bytes = GF_MIN(limits->shared_bytes, sim_shared_bytes(0));
+    limits->has_tensor_cores &= sim_has_tensor_cores(0);
     return ok;
 }
 

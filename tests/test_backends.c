@@ -9,20 +9,20 @@
 // Arguments that reach each route and limit of a filter, beyond its example. "WxH*N" stands for a kernel of
 // random weights up to N.
 static const struct {
-    const char *filter, *arguments[12];
+    const char *filter, *arguments[14];
 } edge_cases[] = {
-    {"blur", {"0", "0.1", "0.7", "5", "8.6", "9", "20", "20.1", "50", "50.1", "333.33"}},
-    {"box", {"0", "1", "17", "90", "91", "1000"}},
+    {"blur", {"0", "0.1", "0.7", "2.6", "5", "8.6", "13.3", "13.4", "20", "20.1", "50", "50.1", "333.33"}},
+    {"box", {"0", "1", "8", "17", "40", "60", "90", "91", "1000"}},
     {"convolve",
-     {"3/2", "edge+128", "5x5*127", "1x9*128", "11x1*32767", "7x3*40000", "3x3*2000000000", "63x63*3",
-      "63x63*32767", ".3,-.11,.7;.2,.9,.01;0,0,.4", "0,0,0"}},
+     {"3/2", "edge+128", "3x3*127", "5x5*127", "31x3*9", "1x9*128", "11x1*32767", "7x3*40000",
+      "3x3*2000000000", "63x63*3", "63x63*32767", ".3,-.11,.7;.2,.9,.01;0,0,.4", "0,0,0"}},
     {"sharpen", {"0", "0.4,100", "2,0.3,17.5", "21,2"}},
     {"median", {"0", "2", "3", "4", "5", "7", "8", "30"}},
     {"erode", {"0", "1", "7", "8", "33", "1000"}},
     {"dilate", {"1", "7", "32", "1000"}},
     {"open", {"1", "40"}},
     {"close", {"1", "40"}},
-    {"bilateral", {"0,9", "0.3,1000", "1,0.01", "15,40"}},
+    {"bilateral", {"0,9", "0.3,1000", "1,0.01", "5,1000", "15,40"}},
     {"threshold", {"0", "127.5", "255"}},
     {"adaptive-threshold", {"1,0", "4,-255", "91,3.3"}},
     {"brightness", {"-255", "0.5"}},
@@ -219,6 +219,7 @@ START_TEST(extreme_arguments) {
     for (size_t i = 0; *filter->arguments && edge_cases[entry].arguments[i]; i++) {
         const char *argument = edge_cases[entry].arguments[i];
         bool slow = !strncmp(argument, "63x63", 5) || !strcmp(argument, "15,40") ||
+                    !strcmp(argument, "5,1000") ||
                     (!strcmp(filter->name, "median") && !strcmp(argument, "30"));
         for (int type = 0; type < PIXEL_TYPES; type++) {
             const char *text = step_text(&all, filter->name, argument);
@@ -421,6 +422,53 @@ START_TEST(long_blurs_and_larger_medians) {
 }
 END_TEST
 
+// Over several tiles, so that inner ones take their short cuts, and on the brightest image, where sums are
+// largest.
+START_TEST(tuned_kernels_take_their_cases) {
+    static const struct {
+        const char *step;
+        int channels, depth;
+        gf_kernel kernel, without_tensor_cores;
+    } cases[] = {{"blur 1.6", 3, 8, GF_KERNEL_blur_small_2_steps, GF_KERNEL_blur_fused},
+                 {"sharpen 2.6,3", 3, 8, GF_KERNEL_blur_small_3_steps, GF_KERNEL_blur_fused},
+                 {"sharpen 3", 3, 8, GF_KERNEL_blur_fused, GF_KERNEL_blur_fused},
+                 {"blur 2", 4, 8, GF_KERNEL_blur_planes8, GF_KERNEL_wide_blur_rows},
+                 {"blur 13.3", 2, 8, GF_KERNEL_blur_planes8, GF_KERNEL_wide_blur_rows},
+                 {"blur 5", 3, 16, GF_KERNEL_blur_planes16, GF_KERNEL_wide_blur_rows},
+                 {"box 6", 3, 8, GF_KERNEL_box_small, GF_KERNEL_box_rows},
+                 {"box 60", 1, 8, GF_KERNEL_box_fused, GF_KERNEL_box_rows},
+                 {"box 9", 4, 8, GF_KERNEL_blur_planes8, GF_KERNEL_box_rows},
+                 {"box 40", 1, 16, GF_KERNEL_blur_planes16, GF_KERNEL_box_rows},
+                 {"convolve 1,8,6;4,2,9;7,5,3", 3, 8, GF_KERNEL_convolve_3x3, GF_KERNEL_convolve_3x3},
+                 {"convolve 1,8,6;4,-2,9;7,5,3", 4, 16, GF_KERNEL_convolve_int8, GF_KERNEL_convolve_any},
+                 {"gray", 3, 16, GF_KERNEL_gray_rgb16, GF_KERNEL_gray_rgb16},
+                 {"bilateral 1,60", 3, 8, GF_KERNEL_bilateral8, GF_KERNEL_bilateral8},
+                 {"resize 25%", 3, 8, GF_KERNEL_shrink_across8, GF_KERNEL_resample_rows8},
+                 {"resize 9%", 1, 8, GF_KERNEL_shrink_down8, GF_KERNEL_resample_columns8},
+                 {"resize 31%", 4, 8, GF_KERNEL_shrink_rgba8, GF_KERNEL_resample_rgba8},
+                 {"resize 25%", 3, 16, GF_KERNEL_shrink16, GF_KERNEL_resample_any}};
+    backends all = open_backends(366);
+    for (size_t i = 0; i < GF_COUNT(cases); i++) {
+        gf_kernel expected = sim_has_tensor_cores(0) ? cases[i].kernel : cases[i].without_tensor_cores;
+        for (pattern kind = NOISE; kind < PATTERNS; kind++) {
+            bool is_large = runs_large_cases() && kind == NOISE;
+            if (!runs_large_cases() && kind != NOISE && (kind != BRIGHTEST || thinned_out()))
+                continue;
+            int before = sim_status().kernels[expected];
+            gf_shape shape = {is_large ? 1031 : 600 / cases[i].channels,
+                              is_large ? 427
+                              : kind   ? 40
+                                       : 140,
+                              cases[i].channels, cases[i].depth};
+            compare_on(&all, cases[i].step, (setting){shape, (int)(i + kind) % BORDERS, 0, 1}, kind, 1);
+            ck_assert_msg(device_under_test != &sim_device || sim_status().kernels[expected] > before, "%s",
+                          cases[i].step);
+        }
+    }
+    close_backends(&all);
+}
+END_TEST
+
 // The planner folds gray and tables into their neighbours' kernels.
 START_TEST(fused_steps) {
     static const struct {
@@ -434,7 +482,9 @@ START_TEST(fused_steps) {
                  {"gray | blur 21 | invert", 2},
                  {"threshold 99", 1},
                  {"blur 1 | contrast 2", 1},
-                 {"gray | sharpen 1", 3},
+                 {"gray | sharpen 1 | invert", 2},
+                 {"sharpen 4,2,9", 1},
+                 {"sharpen 21", 2},
                  {"gray | equalize | invert | blur 1 | gamma 3", 5}};
     backends all = open_backends(370);
     for (size_t i = 0; i < GF_COUNT(cases); i++) {
@@ -512,6 +562,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, steps_under_their_settings, 1);
     add_test(suite, long_resamples_and_turns, 1);
     add_test(suite, long_blurs_and_larger_medians, 4);
+    add_test(suite, tuned_kernels_take_their_cases, 1);
     add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
     if (!is_brief())

@@ -138,8 +138,8 @@ START_TEST(png_codes_keep_to_the_length_limit) {
     uint32_t counts[GF_SYMBOLS] = {1, 1}, space = 0;
     for (int symbol = 2; symbol < 21; symbol++)
         counts[symbol] = counts[symbol - 1] + counts[symbol - 2];
-    gf_sort_symbols(&code, counts, GF_DISTANCES);
-    gf_assign_codes(&code, GF_LONGEST_CODE, code.codes, GF_DISTANCES);
+    gf_make_code(gf_huffman_in(code.literal_room, GF_DISTANCES), counts, GF_DISTANCES, GF_LONGEST_CODE,
+                 code.codes);
     for (int symbol = 0; symbol < 21; symbol++)
         space += 1U << (GF_LONGEST_CODE - (code.codes[symbol] & 255));
     ck_assert_uint_eq(code.codes[0] & 255, GF_LONGEST_CODE);

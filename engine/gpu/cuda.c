@@ -25,6 +25,7 @@ enum {
     OLDEST_TOOLKIT = 11080,
     // Compute capabilities, as CUDA_ARCHS has them.
     OLDEST_CARD = 50,
+    FIRST_WITH_TENSOR_CORES = 75,
     OLDEST_CARD_OF_TOOLKIT = CUDART_VERSION >= 13000 ? 75 : OLDEST_CARD,
     DEFAULT_SHARED_BYTES = 48 << 10, // a kernel gets more only by asking
 };
@@ -180,9 +181,9 @@ static bool fail_for_lack_of_code(int index, gf_error *error) {
 }
 
 // The runtime may find that it has no code for the card as it starts, or only when asked for a kernel.
-static bool start_card(int index, size_t *free_bytes, gf_error *error) {
+static bool start_card(int index, gf_device_limits *limits, gf_error *error) {
     size_t total_bytes;
-    struct cudaFuncAttributes attributes;
+    struct cudaFuncAttributes attributes = {0};
     cudaError_t code = cudaSetDevice(index);
     if (code == cudaSuccess)
         code = cudaFuncGetAttributes(&attributes, kernel_address(GF_KERNEL_convert));
@@ -190,7 +191,9 @@ static bool start_card(int index, size_t *free_bytes, gf_error *error) {
         check_cleanup(code);
         return fail_for_lack_of_code(index, error);
     }
-    return check(code, "start", error) && check(cudaMemGetInfo(free_bytes, &total_bytes), "start", error);
+    limits->has_tensor_cores = attributes.ptxVersion >= FIRST_WITH_TENSOR_CORES;
+    return check(code, "start", error) &&
+           check(cudaMemGetInfo(&limits->free_bytes, &total_bytes), "start", error);
 }
 
 static bool open_device(int index, gf_device **opened, gf_device_limits *limits, gf_error *error) {
@@ -199,7 +202,7 @@ static bool open_device(int index, gf_device **opened, gf_device_limits *limits,
     if (!device)
         return gf_fail_memory(error);
     device->index = index;
-    if (!start_card(index, &limits->free_bytes, error) ||
+    if (!start_card(index, limits, error) ||
         !ask(index, cudaDevAttrMaxSharedMemoryPerBlockOptin, &device->shared_bytes, error) ||
         !check(cudaEventCreate(&device->epoch), "start", error) ||
         !check(cudaEventRecord(device->epoch, cudaStreamPerThread), "start", error) ||

@@ -24,7 +24,8 @@ typedef enum { GF_MARK_START, GF_MARK_UPLOADED, GF_MARK_FILTERED, GF_MARK_END, G
 // What an open card has to give.
 typedef struct {
     size_t free_bytes;
-    int shared_bytes; // for one block
+    int shared_bytes;      // for one block
+    bool has_tensor_cores; // integer ones, and kernels that were compiled for them
 } gf_device_limits;
 
 typedef struct {

@@ -128,6 +128,7 @@ static bool start(gf_gpu *gpu, gf_error *error) {
     // The rest allows for the pool's rounding and the driver's own needs.
     gpu->spare_bytes = attempt->limits.free_bytes / 4 * 3;
     gpu->shared_bytes = attempt->limits.shared_bytes;
+    gpu->has_tensor_cores = attempt->limits.has_tensor_cores;
     gf_budget_init(&gpu->budget, GF_MIN(gpu->spare_bytes, gpu->most_bytes));
     gpu->budget.pool = &gpu->memory;
     gpu->memory.idle_limit = gpu->memory.held_limit = gpu->budget.total / 5 * 6;

@@ -29,6 +29,7 @@ typedef struct gf_gpu {
     size_t spare_bytes;      // the most that one run may take
     gf_budget budget;        // what runs may take together
     atomic_int shared_bytes; // for one block; no limit until the card has been asked
+    atomic_bool has_tensor_cores;
     gf_waves waves;
 } gf_gpu;
 

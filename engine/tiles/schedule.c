@@ -24,8 +24,10 @@ static int shared_bytes_of(const gf_stage *stage) {
 
 // At half width every filter fits the 48 KiB that all cards have. Failing that, the image fails and the card
 // stays in use.
-static bool fit_to_card(gf_stage *stages, int count, int limit, gf_error *error) {
+static bool fit_to_card(gf_stage *stages, int count, const gf_gpu *gpu, gf_error *error) {
+    int limit = gpu->shared_bytes;
     for (gf_stage *stage = stages; stage < stages + count; stage++) {
+        stage->work.has_tensor_cores = gpu->has_tensor_cores;
         stage->work.half_width = shared_bytes_of(stage) > limit;
         if (stage->work.half_width && shared_bytes_of(stage) > limit)
             return gf_fail(error, GPUFILTER_NO_GPU_MEMORY,
@@ -44,7 +46,7 @@ static bool split(gf_schedule *schedule, const gf_job *job, gf_error *error) {
         return gf_fail_memory(error);
     const gf_stage *stages = gpu ? schedule->fused : program->stages;
     int count = gpu ? gf_fuse(program, schedule->fused) : program->count;
-    if (gpu && !fit_to_card(schedule->fused, count, job->gpu->shared_bytes, error))
+    if (gpu && !fit_to_card(schedule->fused, count, job->gpu, error))
         return false;
     bool source_is_frame = !schedule->source.transfer && schedule->source.on_device == gpu;
     if (gf_stage_needs_frame(stages) && !source_is_frame) {

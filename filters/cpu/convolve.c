@@ -90,7 +90,7 @@ GF_INLINE void wide_row(const gf_work *work, const gf_window *window, int depth,
 
 GF_CPU_ROUTE(convolve) {
 #ifdef GF_AVX2
-    if (work->convolve.weight_bytes < 4) {
+    if (gf_convolves_narrowly(work)) {
         filter_narrow(work);
         return;
     }
@@ -101,7 +101,7 @@ GF_CPU_ROUTE(convolve) {
     for (int y = work->out.span.top; is_row_wanted(work, y); y++) {
         uint8_t *out = gf_row(work->out, y);
         window_shift(work, &window, y);
-        if (work->convolve.weight_bytes < 4)
+        if (gf_convolves_narrowly(work))
             narrow_row(work, &window, out);
         else if (work->to.depth == 8)
             wide_row(work, &window, 8, out);

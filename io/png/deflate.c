@@ -260,7 +260,6 @@ size_t gf_deflate_block(gf_deflater *work, const uint8_t *data, int size, uint8_
     gf_parse *parse = choose_parse(work, data, size);
     gf_deflate_code *code = &work->code;
     parse->counts[GF_END_OF_BLOCK] = 1;
-    gf_sort_symbols(code, parse->counts, GF_DISTANCES);
     gf_make_deflate_code(code, parse->counts);
     uint32_t bits = code->header_bits;
     for (int symbol = 0; symbol < GF_SYMBOLS; symbol++)

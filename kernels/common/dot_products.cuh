@@ -21,8 +21,14 @@ GF_DEVICE int dot_high_pair(uint32_t samples, uint32_t weights, int sum) {
 GF_DEVICE int dot_int16(uint32_t samples, uint32_t low, uint32_t high, int sum) {
     return dot_high_pair(samples, high, dot_low_pair(samples, low, sum));
 }
+GF_DEVICE uint32_t dot_low_upair(uint32_t samples, uint32_t weights, uint32_t sum) {
+    return __dp2a_lo(weights, samples, sum);
+}
+GF_DEVICE uint32_t dot_high_upair(uint32_t samples, uint32_t weights, uint32_t sum) {
+    return __dp2a_hi(weights, samples, sum);
+}
 GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uint32_t sum) {
-    return __dp2a_hi(high, samples, __dp2a_lo(low, samples, sum));
+    return dot_high_upair(samples, high, dot_low_upair(samples, low, sum));
 }
 
 #else
@@ -50,5 +56,11 @@ GF_DEVICE int dot_high_pair(uint32_t samples, uint32_t weights, int sum) {
 }
 GF_DEVICE uint32_t dot_uint16(uint32_t samples, uint32_t low, uint32_t high, uint32_t sum) {
     return dot<uint16_t>(samples, (uint64_t)high << 32 | low, sum);
+}
+GF_DEVICE uint32_t dot_low_upair(uint32_t samples, uint32_t weights, uint32_t sum) {
+    return dot_uint16(samples, weights, 0, sum);
+}
+GF_DEVICE uint32_t dot_high_upair(uint32_t samples, uint32_t weights, uint32_t sum) {
+    return dot_uint16(samples, 0, weights, sum);
 }
 #endif

@@ -2,6 +2,13 @@
 #pragma once
 #include "kernels/common/work.h"
 
+#ifndef GF_V_BYTES
+#define GF_V_BYTES 512
+#define GF_V_ROWS 32
+#define GF_V_DOWN 128
+#define GF_SHRINK_BLOCKS 3
+#endif
+
 #define GF_KERNELS(X)     \
     X(transfer)           \
     X(copy)               \
@@ -55,7 +62,20 @@
     X(median16)           \
     X(extreme_columns)    \
     X(extreme_rows)       \
-    X(bilateral)          \
+    X(bilateral8)         \
+    X(bilateral16)        \
+    X(gray_rgb16)         \
+    X(blur_small_2_steps) \
+    X(blur_small_3_steps) \
+    X(blur_planes8)       \
+    X(blur_planes16)      \
+    X(box_small)          \
+    X(box_fused)          \
+    X(convolve_3x3)       \
+    X(shrink_down8)       \
+    X(shrink_across8)     \
+    X(shrink_rgba8)       \
+    X(shrink16)           \
     X(resample_rgba8)     \
     X(resample_any)       \
     X(pad)                \
@@ -119,6 +139,17 @@ enum {
     GF_WARP_ROWS = 48,        // that a convolution's warp makes at once
     GF_BLUR_TILE_BYTES = 512, // wider, since its halo is filtered too
 
+    GF_3X3_TILE_BYTES = GF_V_BYTES,
+    GF_3X3_TILE_ROWS = GF_V_ROWS,
+    GF_3X3_PITCH = GF_3X3_TILE_BYTES + 32,
+
+    GF_RESAMPLE_DOWN_BYTES = GF_V_DOWN, // a shrinking block's output; each warp has 64 bytes of 8 rows
+    GF_RESAMPLE_DOWN_ROWS = GF_BLOCK / 32 * 64 * 8 / GF_RESAMPLE_DOWN_BYTES,
+
+    GF_BILATERAL_SIDE = 32,
+    GF_BILATERAL_PITCH = 96, // with the largest halo
+    GF_BILATERAL_DISTANCES = 3 * 256,
+
     GF_PIXEL_TILE_WIDTH = 32, // the output of a block with one pixel per thread
     GF_PIXEL_TILE_ROWS = GF_BLOCK / GF_PIXEL_TILE_WIDTH,
 
@@ -155,48 +186,6 @@ GF_INLINE int gf_remap_pitch(gf_shape shape) {
 // Bytes that a tile holds on each side for `radius` pixels: whole 16-byte chunks.
 GF_INLINE int gf_halo_bytes(gf_shape shape, int radius) {
     return GF_ROUND_UP(radius * gf_pixel_bytes(shape), 16);
-}
-
-// Convolution is a product with a band matrix, in steps of 32 inputs. Along a row, 32 outputs take so many
-// steps,
-GF_INLINE int gf_steps_across(gf_shape shape, int radius) {
-    return 1 + gf_halo_bytes(shape, radius) / 16;
-}
-
-// and down a column, 16 outputs take so many.
-GF_INLINE int gf_steps_down(int radius) {
-    return GF_CEIL_DIV(16 + 2 * radius, 32);
-}
-
-// The steps' worth of columns in a row and both its halos.
-GF_INLINE int gf_blur_chunks(gf_shape shape, int radius) {
-    return GF_CEIL_DIV(gf_row_bytes(shape), 32) + gf_steps_across(shape, radius) - 1;
-}
-
-// A band has an entry for each place. An entry is words that each hold one byte of four weights: from that
-// place and from 16 on, as a right matrix takes them,
-GF_INLINE int gf_band_words_across(int steps) {
-    return 2 * (32 * steps + 16);
-}
-
-// or as a left one does, each followed by that from 8 places before.
-GF_INLINE int gf_band_words_down(int steps) {
-    return 4 * 32 * steps;
-}
-
-// Where a table's bands start, in words, after `taps` plain weights.
-GF_INLINE int gf_bands_offset(int taps) {
-    return GF_ROUND_UP(taps, 4);
-}
-
-// An odd number of chunks, so that eight rows fill the banks.
-GF_INLINE int gf_convolve_pitch(const gf_work *work) {
-    return gf_tile_width(work, GF_TILE_BYTES) + 2 * gf_halo_bytes(work->from, work->convolve.radius_x) + 16;
-}
-
-// As many as shared memory has room for.
-GF_INLINE int gf_convolve_rows(int radius) {
-    return radius <= 7 ? 2 * GF_WARP_ROWS : GF_WARP_ROWS;
 }
 
 // Rows that one thread slides a median's histogram over.

@@ -31,6 +31,15 @@ GF_DEVICE uint32_t blend(uint32_t word, uint32_t kept, uint32_t mask) {
 GF_DEVICE float rough_root(float value) {
     return sqrtf(value);
 }
+GF_DEVICE float rough_inverse(float value) {
+    return 1 / value;
+}
+GF_DEVICE uint32_t __vsadu4(uint32_t a, uint32_t b) {
+    uint32_t sum = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += __builtin_abs((uint8_t)(a >> shift) - (uint8_t)(b >> shift));
+    return sum;
+}
 GF_DEVICE float __uint_as_float(uint32_t bits) {
     float value;
     __builtin_memcpy(&value, &bits, sizeof value);

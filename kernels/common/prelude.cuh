@@ -42,6 +42,11 @@ GF_DEVICE float rough_root(float value) {
     return value;
 }
 
+GF_DEVICE float rough_inverse(float value) { // within an ulp
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(value));
+    return value;
+}
+
 // Some words from every thread of a warp. All of them must ask together, for the same index.
 template <int count> struct warp_words {
     const uint32_t *mine;
@@ -93,6 +98,20 @@ GF_DEVICE void await_copies() {
 // two would spill.
 #define GF_DENSE_KERNEL(name, blocks) GF_BOUNDED_KERNEL(name, GF_BLOCK, GF_WITH_TENSOR_CORES(blocks, 2))
 
+// Only for cards with tensor cores. For the others it is empty, and never launched.
+#if __CUDA_ARCH__ >= 750 || !defined(__CUDA_ARCH__)
+#define GF_TENSOR_KERNEL(name, blocks, statement) \
+    GF_BOUNDED_KERNEL(name, GF_BLOCK, blocks) {   \
+        statement;                                \
+    }
+#else
+#define GF_TENSOR_KERNEL(name, blocks, statement) \
+    GF_KERNEL(name) {                             \
+        if (!GF_BLOCK)                            \
+            statement;                            \
+    }
+#endif
+
 GF_DEVICE int thread_index() {
     return (int)threadIdx.x;
 }
@@ -109,6 +128,13 @@ GF_DEVICE int block_top(const gf_work &work, int rows_per_block) {
 GF_DEVICE uint32_t gather_bytes(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t index) {
     uint32_t selector = 0x40 + 0x11 * index;
     return __byte_perm(__byte_perm(a, b, selector), __byte_perm(c, d, selector), 0x5410);
+}
+
+// The same, where several indexes are wanted: neighbours share their first two permutes.
+GF_DEVICE uint32_t transposed(const uint32_t *four, int index) {
+    uint32_t selector = index < 2 ? 0x5140 : 0x7362;
+    return __byte_perm(__byte_perm(four[0], four[1], selector), __byte_perm(four[2], four[3], selector),
+                       index % 2 ? 0x7632 : 0x5410);
 }
 
 GF_DEVICE uint32_t byte_of(uint32_t word, int index) {

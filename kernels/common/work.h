@@ -33,11 +33,21 @@ typedef struct {
     uint32_t background[3]; // at the input's depth
 } gf_convert_params;
 
+// Compares each sample x of `side` with the same sample b of the input, which is a smoothed copy.
+typedef struct {
+    gf_flag binary; // white where x - b > limit; otherwise x + amount (x - b) where |x - b| >= limit
+    int32_t amount; // with GF_AMOUNT_BITS of fraction
+    int32_t limit;
+} gf_detail_params;
+enum { GF_AMOUNT_BITS = 12 };
+
 // Columns first, rounded to `fraction_bits`, then rows. The table holds 2 radius + 1 uint32 weights that sum
-// to 2^weight_bits, then (narrow only) their low and high bands for going down, and those for going across.
+// to 2^weight_bits, and then their bands: see filters/bands.h.
 typedef struct {
     int radius, weight_bits, fraction_bits;
-    gf_flag narrow; // opaque 8-bit: weights and column results fit 16-bit SIMD lanes, and sums a uint32
+    gf_flag narrow;   // opaque 8-bit: weights and column results fit 16-bit SIMD lanes, and sums a uint32
+    gf_flag sharpens; // its kernel has taken over the next step, which is `detail`
+    gf_detail_params detail;
 } gf_separable_params;
 // Narrow precision. Beyond the short radius, the rounding of so many weights could add up to half a level.
 // They are small by then, so finer ones still fit.
@@ -60,7 +70,7 @@ typedef struct {
 typedef struct {
     int radius_x, radius_y;
     int64_t bias, divisor;
-    int weight_bytes; // 1 or 2 when the image is 8-bit, the weights fit that, and sums fit an int32; else 4
+    int weight_bytes; // 1, or 2 in an 8-bit image, when the weights fit that and sums fit an int32; else 4
     gf_divider divider;
     uint32_t multiplier; // puts any clamped sum's quotient in the top byte; 0 if none does
 } gf_convolve_params;
@@ -77,14 +87,6 @@ typedef struct {
     int bits;
     int64_t bias[3];
 } gf_colour_params;
-
-// Compares each sample x of `side` with the same sample b of the input, which is a smoothed copy.
-typedef struct {
-    gf_flag binary; // white where x - b > limit; otherwise x + amount (x - b) where |x - b| >= limit
-    int32_t amount; // with GF_AMOUNT_BITS of fraction
-    int32_t limit;
-} gf_detail_params;
-enum { GF_AMOUNT_BITS = 12 };
 
 // Output row r holds a uint32 count for each sample value, over `rows` input rows from r * rows on.
 typedef struct {
@@ -201,6 +203,7 @@ typedef struct {
     const uint8_t *finish; // a table for the output samples, or null
     bool shared;           // the launch serves several images, each in a layer of the grid
     bool half_width;       // blocks take tiles half as wide, on a card with little shared memory
+    bool has_tensor_cores; // and code for them
     gf_strip in, out;
     gf_strip side; // the previous step's input
     void *scratch;

@@ -27,6 +27,20 @@ GF_KERNEL(gray_rgb8) {
                       finished(work, gray.w)});
 }
 
+GF_KERNEL(gray_rgb16) {
+    lane at = find_lane(work, 16);
+    if (!at.stores)
+        return;
+    uint4 a = chunk_or_zero(work, at.y, 3 * at.index), b = chunk_or_zero(work, at.y, 3 * at.index + 1),
+          c = chunk_or_zero(work, at.y, 3 * at.index + 2);
+    auto two_lumas = [](uint32_t x, uint32_t y, uint32_t z) {
+        return gf_luma(x & 0xFFFF, x >> 16, y & 0xFFFF) | gf_luma(y >> 16, z & 0xFFFF, z >> 16) << 16;
+    };
+    store_chunk(work, at.y, at.index,
+                uint4{two_lumas(a.x, a.y, a.z), two_lumas(a.w, b.x, b.y), two_lumas(b.z, b.w, c.x),
+                      two_lumas(c.y, c.z, c.w)});
+}
+
 GF_KERNEL(gray_rgba8) {
     lane at = find_lane(work, 16);
     if (!at.stores)

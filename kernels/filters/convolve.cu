@@ -1,4 +1,5 @@
-// 2D convolution: a band matrix for each row of weights for 8-bit images, and 64-bit sums for the rest.
+// 2D convolution: a band matrix for each row of weights where sums fit an int, and 64-bit sums for the rest.
+// A 16-bit image passes for bytes, whose low and high sums meet at the end.
 #include "kernels/filters/bands.cuh"
 
 enum { GROUPS = GF_WARP_ROWS / 16 };
@@ -12,12 +13,13 @@ GF_DEVICE void convolve_part(const gf_work &work, const uint8_t *row, int pitch,
     int steps = gf_steps_across(work.from, params.radius_x), band_chunks = gf_band_words_across(steps) / 4;
     const uint4 *band = my_part_of((const uint32_t *)work.table +
                                    gf_bands_offset((2 * params.radius_x + 1) * (2 * params.radius_y + 1)));
+    bool is_deep = bytes == 1 && work.from.depth == 16;
     int sums[GROUPS][bytes][4][4] = {};
     GF_UNROLL
     for (int i = 0; i < 16 * GROUPS; i++)
-        sums[i / 16][0][i / 4 % 4][i % 4] = (int)params.bias;
+        sums[i / 16][0][i / 4 % 4][i % 4] = i / 4 % 2 && is_deep ? 0 : (int)params.bias;
     GF_NO_UNROLL
-    for (int step = 0; step < steps; step++, band += 16, row += 32) {
+    for (int step = 0; step < steps; step++, band += STEP_CHUNKS, row += 32) {
         uint4 samples[GROUPS] = {load_matrix(row, GROUPS * pitch), load_matrix(row + pitch, GROUPS * pitch)};
         GF_NO_UNROLL
         for (int first = 0; first <= 2 * params.radius_y; first += GROUPS) {
@@ -44,12 +46,28 @@ GF_DEVICE void convolve_part(const gf_work &work, const uint8_t *row, int pitch,
             int sum = (int)(sums[group][0][j][i] + (bytes == 2 ? 256U * sums[group][bytes - 1][j][i] : 0));
             return (uint32_t)clamp_from_zero(sum, 255 * (int)params.divisor);
         };
-        if (params.multiplier)
-            store_products<GROUPS>(work, top + group, left, alpha_mask(work.from),
-                                   [&](int j, int i) { return clamped(j, i) * params.multiplier; });
+        uint32_t samples[PRODUCTS][4];
+        auto set_each = [&](auto sample) {
+            GF_UNROLL
+            for (int i = 0; i < 4 * PRODUCTS; i++)
+                samples[i / 4][i % 4] = sample(i / 4, i % 4);
+        };
+        if (is_deep)
+            set_each([&](int j, int i) {
+                int sum = (int)(sums[group][0][j & 2][i] + 256U * sums[group][0][j | 1][i]);
+                return gf_divide(clamp_from_zero(sum, 65535 * (int)params.divisor), params.divider)
+                       << (j % 2 ? 16 : 24);
+            });
+        else if (params.multiplier)
+            set_each([&](int j, int i) { return clamped(j, i) * params.multiplier; });
         else
-            store_products<GROUPS>(work, top + group, left, alpha_mask(work.from), [&](int j, int i) {
-                return gf_divide(clamped(j, i), params.divider) << 24;
+            set_each([&](int j, int i) { return gf_divide(clamped(j, i), params.divider) << 24; });
+        store_products<GROUPS>(
+            work, top + group, left, [&](int j, int i) { return samples[j][i]; }, gf_has_alpha(work.from),
+            [&](uint2 made, int y, int offset) {
+                uint2 input = load_input_bytes(work, y, offset);
+                return uint2{blend(made.x, input.x, alpha_mask(work.from, 0)),
+                             blend(made.y, input.y, alpha_mask(work.from, 1))};
             });
     }
 }
@@ -59,7 +77,7 @@ template <int bytes> GF_DEVICE void convolve_bands(const gf_work &work) {
     int radius_x = work.convolve.radius_x, radius_y = work.convolve.radius_y,
         rows = gf_convolve_rows(radius_y);
     int pitch = gf_convolve_pitch(&work), width = gf_tile_width(&work, GF_TILE_BYTES);
-    int top = block_top(work, rows), left = block_x() * width, mine = thread_index() / 32 * 32;
+    int top = block_top(work, rows), left = block_x() * width, mine = 32 * warp_index();
     stage_rows(work, shared_memory(), left - gf_halo_bytes(work.from, radius_x), top - radius_y, pitch,
                pitch - 16, rows + 2 * radius_y);
     bool has_columns = mine < GF_MIN(width, gf_row_bytes(work.to) - left);

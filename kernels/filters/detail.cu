@@ -1,15 +1,9 @@
 // Compares an image with its smoothed copy, to sharpen or to threshold it.
-#include "kernels/common/prelude.cuh"
+#include "kernels/filters/detail.cuh"
 
 GF_DEVICE uint32_t compare_word(const gf_work &work, uint32_t original, uint32_t smooth, int index,
                                 int depth) {
-    uint32_t word = 0, max = gf_max_sample(depth);
-    GF_UNROLL
-    for (int shift = 0; shift < 32; shift += depth)
-        word |=
-            gf_detail_sample(work.detail, (int)(original >> shift & max), (int)(smooth >> shift & max), depth)
-            << shift;
-    return blend(word, original, alpha_mask(work.from, index));
+    return blend(detail_word(work.detail, original, smooth, depth), original, alpha_mask(work.from, index));
 }
 
 GF_DEVICE uint4 compare_chunk(const gf_work &work, uint4 original, uint4 smooth, int depth) {

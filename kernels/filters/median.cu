@@ -1,4 +1,9 @@
 // Medians of small windows of 8-bit samples, by sorting networks that take two samples at a time.
+//
+//   a word of the tile   | s0 | s1 | s2 | s3 |     The even samples go through the network in two 16-bit
+//   lanes, and lanes, first pass    |   s0    |   s2    |     then the odd ones. A thread has one word of
+//   THREAD_ROWS rows, and lanes, second pass   |   s1    |   s3    |     sorts each row of a window once for
+//   all the windows that hold it.
 #include "kernels/filters/sample_pairs.cuh"
 #include "kernels/filters/tile.cuh"
 
@@ -11,8 +16,9 @@ struct gf_source {
 GF_DEVICE gf_lanes gf_window_lanes(gf_source source, int row, int dx) {
     const uint32_t *words = source.words + row * WORD_TILE_PITCH;
     int first = dx * source.channels + source.odd;
+    const uint32_t this_byte = 0x1111, and_two_on = 0x2200; // as selectors, for the low lane and the high one
     return from_odd_bytes(
-        __byte_perm(words[first >> 2], words[(first + 2) >> 2], 0x2200 + 0x1111 * (first & 3)));
+        __byte_perm(words[first >> 2], words[(first + 2) >> 2], and_two_on + this_byte * (first & 3)));
 }
 #include "kernels/filters/median_merging.h"
 

@@ -145,9 +145,9 @@ GF_DEVICE uint32_t word_at(const uint32_t *words, int bytes) {
                      : words[bytes >> 2];
 }
 
-// Calls a function template with an 8-bit image's channels as a constant.
-#define WITH_CHANNELS(function, work)                \
-    ((work).from.channels == 1   ? function<1>(work) \
-     : (work).from.channels == 2 ? function<2>(work) \
-     : (work).from.channels == 3 ? function<3>(work) \
-                                 : function<4>(work))
+// Calls a function template with an image's channels as a constant.
+#define WITH_CHANNELS(function, ...)                      \
+    (work.from.channels == 1   ? function<1>(__VA_ARGS__) \
+     : work.from.channels == 2 ? function<2>(__VA_ARGS__) \
+     : work.from.channels == 3 ? function<3>(__VA_ARGS__) \
+                               : function<4>(__VA_ARGS__))

@@ -1,6 +1,13 @@
 // PNG's filter, deflate and checksums. A block makes one whole IDAT chunk; io/png/deflate.c makes the same
 // bytes.
+//
+//   rows --filter--> data --parse--> covered, begins --count--> codes --write--> | length | IDAT | deflate |
+//   CRC |
+//                    \______________ in shared memory ______________/              a slot in scratch
+//
+// png_send then joins the slots in the host's memory.
 #include "kernels/common/pieces.cuh"
+#include "kernels/png/code.cuh"
 #include "kernels/png/parse.cuh"
 
 static_assert(GF_SCAN_SHARED + sizeof(gf_png_block) <= 64 << 10, "it runs on Turing");
@@ -63,26 +70,6 @@ GF_DEVICE void filter_block(const gf_work &work, gf_png_block &block, uint32_t s
         pieces_of(work)[block_x()].adler[0] = sum;
         pieces_of(work)[block_x()].adler[1] = (weighted + sum * after % GF_ADLER_MODULUS) % GF_ADLER_MODULUS;
     }
-}
-
-// Each symbol finds its place by counting the smaller ones. The rest is brief, and one thread's work.
-GF_DEVICE void make_code(gf_png_tallies &tallies) {
-    const uint32_t *counts = tallies.counts;
-    for (int symbol = thread_index(); symbol < GF_DISTANCES; symbol += GF_BLOCK) {
-        uint32_t key = gf_sort_key(symbol, counts[symbol]);
-        if (!counts[symbol])
-            continue;
-        int place = 0;
-        for (int other = 0; other < GF_DISTANCES; other++)
-            place += counts[other] && gf_sort_key(other, counts[other]) < key;
-        tallies.code.keys[place] = key;
-    }
-    int used = (int)sum_over(GF_DISTANCES, [&](int symbol) { return counts[symbol] != 0; });
-    if (thread_index() == 0) {
-        tallies.code.key_count = used;
-        gf_make_deflate_code(&tallies.code, counts);
-    }
-    __syncthreads();
 }
 
 GF_DEVICE void store_block(const gf_png_block &block, int size, uint8_t *out) {
@@ -192,7 +179,7 @@ GF_KERNEL(png_encode) {
     int size = (int)GF_MIN(work.encode.png.stream_bytes - start, (uint32_t)GF_DEFLATE_BLOCK);
     filter_block(work, block, start, size);
     bool far = choose_parse(block, size);
-    make_code(block.tallies);
+    make_code(block.tallies.code, block.tallies.counts);
     uint32_t bytes = write_block(block, size, far, chunk + 2);
     if (thread_index() == 0) {
         chunk[0] = __byte_perm(bytes, 0, 0x0123);

@@ -1,4 +1,9 @@
-// The GPU's side of the parse that deflate_parse.h defines.
+// The GPU's side of the parse that deflate_parse.h defines. It lists no tokens: two masks say where they are.
+//
+//   data      a b c c c c c c c c c d a b c c c c e      the filtered bytes
+//   covered   . . . 1 1 1 1 1 1 1 1 . 1 1 1 1 1 1 .      by a match; the rest are literals
+//   begins    . . . 1 . . . . . . . . 1 . . . . . .
+//   cells     |      |      |      |  12  |              for each four bytes, a far match's distance
 #pragma once
 
 #include "kernels/common/scan.cuh"

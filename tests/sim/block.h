@@ -9,6 +9,11 @@ extern gf_grid sim_thread, sim_block, sim_grid;
 extern uint8_t *sim_shared;
 void sim_barrier(int line);
 
+// Does a warp's matrix product as a tensor core would, from each thread's four left words and two right ones.
+// False on a card that has none.
+bool sim_multiply_add(int *sums, const uint32_t *fragments, bool signed_right);
+extern bool sim_uses_tensor_cores;
+
 typedef struct {
     gf_launch launch;
     gf_work work;

@@ -53,6 +53,10 @@ int sim_shared_bytes(int capability) {
     sim_abort("there is no such card");
 }
 
+bool sim_has_tensor_cores(int capability) {
+    return (capability ? capability : sim_default_card) >= 75;
+}
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct {
@@ -155,7 +159,8 @@ static bool open_device(int index, gf_device **device, gf_device_limits *limits,
     sim.report.opened_index = sim.devices[index].index = index;
     sim.report.leaks++;
     *device = &sim.devices[index];
-    *limits = (gf_device_limits){capacity(index), sim_shared_bytes(sim.settings.card)};
+    *limits = (gf_device_limits){capacity(index), sim_shared_bytes(sim.settings.card),
+                                 sim_has_tensor_cores(sim.settings.card)};
     return unlock_with(true);
 }
 
@@ -411,8 +416,11 @@ static void run_first(gf_stream *stream) {
     if (next->kind == CLEAR)
         memset(next->copy.to, 0, next->copy.row_bytes);
     check_layers(&next->launch);
-    if (next->kind == LAUNCH)
+    sim_uses_tensor_cores = sim_has_tensor_cores(sim.settings.card);
+    if (next->kind == LAUNCH) {
+        sim.report.kernels[next->launch.launch.kernel]++;
         sim_run_grid(&next->launch, rand_r(&sim.settings.seed) & 1);
+    }
     if (next->kind == MARK)
         stream->marks[next->mark] = gf_now();
     free(next);

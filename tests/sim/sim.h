@@ -15,6 +15,7 @@ enum { SIM_CARD_COUNT = 13, SMALLEST_CARD = 61 };
 extern const sim_card sim_cards[SIM_CARD_COUNT];
 extern int sim_default_card;
 int sim_shared_bytes(int capability); // 0 for the default
+bool sim_has_tensor_cores(int capability);
 
 // Of one device among several.
 typedef struct {
@@ -45,7 +46,8 @@ typedef struct {
     int opened_index;      // -1 if none
     bool fault_injected;
     size_t peak_memory;
-    int leaks; // blocks, streams and devices not yet given back
+    int leaks;                    // blocks, streams and devices not yet given back
+    int kernels[GF_KERNEL_COUNT]; // how often each has run
 } sim_report;
 
 void sim_reset(sim_settings settings);

@@ -1,0 +1,212 @@
+// Separable filters at wide precision on the tensor cores, for 8 bits with alpha and for 16 without.
+//
+// Each channel is filtered apart. Its 16-bit samples are two byte planes, the weights four, and the results
+// of the pass down four. A tile is 16 rows of groups of 16 pixels, and starts `radius` pixels left of its
+// outputs:
+//
+//   down     | g0 | g1 | g2 | g3 | g4 | g5 | g6 | g7 |     a warp to a group, into shared memory as
+//              \____\                                      [group][channel][plane][thread], 8 bytes each
+//   across     | g0 | g1 | g2 | g3 | g4 | g5 | g6 |        each step takes two groups
+//
+// The weights are doubled, which puts the first rounding on a byte's edge.
+#include "kernels/filters/alpha.cuh"
+#include "kernels/filters/bands.cuh"
+
+enum { WEIGHT_BYTES = 4, PLANES = 4, CHANNEL_SLOTS = 32 * PLANES, ROWS_EACH = 8 };
+
+struct wide_band {
+    uint4 bytes[WEIGHT_BYTES];
+};
+
+GF_DEVICE wide_band load_wide_band(const gf_work &work, bool across, int step) {
+    int radius = gf_blur_radius(&work), apart = gf_band_words_down(gf_steps_down(radius)) / 4;
+    const uint4 *mine = band_down(work, radius) + across * WEIGHT_BYTES * apart + my_place_down() + 32 * step;
+    return {{__ldg(mine), __ldg(mine + apart), __ldg(mine + 2 * apart), __ldg(mine + 3 * apart)}};
+}
+
+// As it is stored, in one word or two.
+template <int channels, int depth> GF_DEVICE uint2 load_pixel(const uint8_t *pixel) {
+    const uint16_t *halves = (const uint16_t *)pixel;
+    if (channels == 3)
+        return uint2{__ldg(halves) | (uint32_t)__ldg(halves + 1) << 16, __ldg(halves + 2)};
+    return uint2{channels == 4 ? __ldg((const uint32_t *)pixel) : __ldg(halves), 0};
+}
+
+// Column x of four rows from `top`, and of four more 16 below.
+template <int channels, int depth>
+GF_DEVICE void load_column(const gf_work &work, int top, int x, uint2 (&pixels)[ROWS_EACH]) {
+    int offset = x * (channels * depth / 8);
+    if (top >= work.in.span.top && top + 20 <= work.in.span.bottom && x != GF_OUTSIDE &&
+        work.in.pitch >> 32 == 0) {
+        uint32_t pitch = (uint32_t)work.in.pitch;
+        const uint8_t *first = work.in.data + (size_t)(uint32_t)(top - work.in.span.top) * pitch + offset;
+        GF_UNROLL
+        for (int i = 0; i < ROWS_EACH; i++)
+            pixels[i] = load_pixel<channels, depth>(first + (size_t)(i / 4 * 16 + i % 4) * pitch);
+        return;
+    }
+    GF_NO_UNROLL
+    for (int i = 0; i < ROWS_EACH; i++) {
+        GF_UNROLL
+        for (int k = 1; k < ROWS_EACH; k++)
+            pixels[k - 1] = pixels[k];
+        const uint8_t *row = x == GF_OUTSIDE ? nullptr : gf_input_row(&work, top + i / 4 * 16 + i % 4);
+        pixels[ROWS_EACH - 1] = row ? load_pixel<channels, depth>(row + offset) : uint2{0, 0};
+    }
+}
+
+// Quad q takes column x. A sum is kept in two parts: below 2^32, and in units of 2^16.
+template <int channels, int depth>
+GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&results)[channels][4]) {
+    int radius = gf_blur_radius(&work), low[channels][4], high[channels][4] = {};
+    GF_UNROLL
+    for (int i = 0; i < 4 * channels; i++)
+        low[i / 4][i % 4] = 1 << 15;
+    x = gf_border_index(x, work.from.width, work.border);
+    GF_NO_UNROLL
+    for (int step = 0; step < gf_steps_down(radius); step++) {
+        uint2 pixels[ROWS_EACH] = {};
+        load_column<channels, depth>(work, top - radius + 32 * step + 4 * quad_member(), x, pixels);
+        wide_band band = load_wide_band(work, false, step);
+        GF_UNROLL
+        for (int c = 0; c < channels; c++) {
+            uint32_t pairs[ROWS_EACH];
+            GF_UNROLL
+            for (int i = 0; i < ROWS_EACH; i++)
+                pairs[i] = depth == 8 ? premultiplied<channels>(pixels[i].x, c / 2, 255)
+                           : c < 2    ? pixels[i].x
+                                      : pixels[i].y;
+            int first[4] = {}, third[4] = {}, fourth[4] = {};
+            int(*const by_place[])[4] = {&low[c], &first, &high[c], &third, &fourth};
+            GF_UNROLL
+            for (int i = 0; i < 2 * WEIGHT_BYTES; i++) {
+                int plane = i / WEIGHT_BYTES, byte = i % WEIGHT_BYTES, index = c % 2 * 2 + plane;
+                multiply_add<false>(*by_place[plane + byte], band.bytes[byte],
+                                    uint2{transposed(pairs, index), transposed(pairs + 4, index)});
+            }
+            GF_UNROLL
+            for (int i = 0; i < 4; i++) {
+                low[c][i] = (int)(low[c][i] + 256U * first[i]);
+                high[c][i] += 256 * (third[i] + 256 * fourth[i]);
+            }
+        }
+    }
+    GF_UNROLL
+    for (int i = 0; i < 4 * channels; i++)
+        results[i / 4][i % 4] = high[i / 4][i % 4] + ((uint32_t)low[i / 4][i % 4] >> 16);
+}
+
+// The even columns and then the odd ones, which leaves a thread with four in a row.
+template <int channels, int depth>
+GF_DEVICE void filter_group_down(const gf_work &work, int top, int left, uint2 *out) {
+    uint32_t even[channels][4], odd[channels][4];
+    filter_columns<channels, depth>(work, top, left + 2 * quad_index(), even);
+    filter_columns<channels, depth>(work, top, left + 2 * quad_index() + 1, odd);
+    GF_UNROLL
+    for (int c = 0; c < channels; c++) {
+        const uint32_t upper[4] = {even[c][0], odd[c][0], even[c][1], odd[c][1]},
+                       lower[4] = {even[c][2], odd[c][2], even[c][3], odd[c][3]};
+        GF_UNROLL
+        for (int plane = 0; plane < PLANES; plane++)
+            out[c * CHANNEL_SLOTS + 32 * plane] = uint2{transposed(upper, plane), transposed(lower, plane)};
+    }
+}
+
+// One channel of 16 pixels, as two products of 8. `next` leads from a group to the one after it. Only with
+// alpha are the results rounded before they are divided.
+GF_DEVICE void filter_across(const gf_work &work, const uint2 *planes, int next, bool rounds,
+                             uint32_t (&results)[2][4]) {
+    int sums[2][PLANES + WEIGHT_BYTES - 1][4] = {}, radius = gf_blur_radius(&work);
+    each_step(gf_steps_down(radius), [&](int step) {
+        wide_band band = load_wide_band(work, true, step);
+        // The last step may need only one group, and the other may then lie past the tile.
+        const uint2 *first = planes + 2 * step * next,
+                    *second = 2 * step < gf_plane_halo_groups(radius) ? first + next : first;
+        GF_UNROLL
+        for (int plane = 0; plane < PLANES; plane++) {
+            uint4 samples = {first[32 * plane].x, first[32 * plane].y, second[32 * plane].x,
+                             second[32 * plane].y};
+            GF_UNROLL
+            for (int byte = 0; byte < WEIGHT_BYTES; byte++) {
+                uint4 weights = band.bytes[byte];
+                multiply_add<false>(sums[0][plane + byte], samples, uint2{weights.x, weights.y});
+                multiply_add<false>(sums[1][plane + byte], samples, uint2{weights.z, weights.w});
+            }
+        }
+    });
+    GF_UNROLL
+    for (int i = 0; i < 8; i++) {
+        auto sum = [&](int place) { return (uint32_t)sums[i / 4][place][i % 4]; };
+        // The result starts at bit 31. Dropping low bits early changes no floor.
+        uint32_t carried = (((((sum(0) >> 8) + sum(1)) >> 8) + sum(2)) >> 8) + sum(3) + (rounds << 6);
+        results[i / 4][i % 4] = (carried >> 7) + 2 * (sum(4) + 256 * (sum(5) + 256 * sum(6)));
+    }
+}
+
+// Makes pixels left + 8 j + 2 m and the next, for j of 0 and 1, in rows q and q + 8.
+template <int channels, int depth>
+GF_DEVICE void filter_group_across(const gf_work &work, int top, int left, const uint2 *planes) {
+    constexpr int pixel_bytes = channels * depth / 8, next = channels * CHANNEL_SLOTS;
+    int radius = gf_blur_radius(&work);
+    uint4 mean = __ldg(band_down(work, radius) + 2 * gf_band_words_down(gf_steps_down(radius)));
+    auto plain = [&](uint32_t sum) { return gf_divide(sum + mean.x, gf_divider{mean.y, mean.z}); };
+    uint32_t last[2][4], sums[2][4], pixels[2][4][2] = {};
+    filter_across(work, planes + (channels - 1) * CHANNEL_SLOTS, next, depth == 8, last);
+    GF_UNROLL
+    for (int i = 0; i < 8; i++)
+        pixels[i / 4][i % 4][channels == 3] = plain(last[i / 4][i % 4]);
+    // Each channel pushes the later ones up.
+    GF_NO_UNROLL
+    for (int c = channels - 2; c >= 0; c--) {
+        filter_across(work, planes + c * CHANNEL_SLOTS, next, depth == 8, sums);
+        GF_UNROLL
+        for (int i = 0; i < 8; i++) {
+            uint32_t sum = sums[i / 4][i % 4], &pixel = pixels[i / 4][i % 4][0];
+            pixel = depth == 16
+                        ? pixel << 16 | plain(sum)
+                        : __byte_perm(divide_to_byte(255 * sum, (float)(int)sum,
+                                                     byte_divider_for(GF_MAX(last[i / 4][i % 4], 1U), 255)),
+                                      pixel, 0x6540);
+        }
+    }
+    GF_UNROLL
+    for (int i = 0; i < 8; i += 2) {
+        const uint32_t *a = pixels[i / 4][i % 4], *b = pixels[i / 4][i % 4 + 1];
+        int y = top + quad_index() + i % 4 * 4, offset = (left + i / 4 * 8 + 2 * quad_member()) * pixel_bytes;
+        int room = y < work.out.span.bottom ? gf_row_bytes(work.to) - offset : 0;
+        if (room <= 0)
+            continue;
+        uint32_t *out = (uint32_t *)(gf_row(work.out, y) + offset);
+        if (pixel_bytes == 4)
+            *(uint2 *)out = uint2{a[0], b[0]};
+        else
+            out[0] = pixel_bytes == 2 ? a[0] | b[0] << 16 : a[0];
+        if (pixel_bytes == 6)
+            out[1] = a[1] | b[0] << 16;
+        if (pixel_bytes == 6 && room > pixel_bytes)
+            out[2] = b[0] >> 16 | b[1] << 16;
+    }
+}
+
+template <int channels, int depth> GF_DEVICE void filter_planes(const gf_work &work) {
+    int radius = gf_blur_radius(&work), width = gf_plane_tile_width(work.from, radius);
+    int left = block_x() * width, top = block_top(work, 16);
+    if (top >= work.out.span.bottom)
+        return;
+    int groups = GF_CEIL_DIV(GF_MIN(work.to.width - left, width), 16);
+    uint2 *planes = (uint2 *)shared_memory() + thread_index() % 32;
+    GF_NO_UNROLL
+    for (int group = warp_index(); group < groups + gf_plane_halo_groups(radius); group += WARPS)
+        filter_group_down<channels, depth>(work, top, left - radius + 16 * group,
+                                           planes + group * channels * CHANNEL_SLOTS);
+    __syncthreads();
+    GF_NO_UNROLL
+    for (int group = warp_index(); group < groups; group += WARPS)
+        filter_group_across<channels, depth>(work, top, left + 16 * group,
+                                             planes + group * channels * CHANNEL_SLOTS);
+}
+
+GF_TENSOR_KERNEL(blur_planes8, 2,
+                 (work.from.channels == 4 ? filter_planes<4, 8>(work) : filter_planes<2, 8>(work)))
+GF_TENSOR_KERNEL(blur_planes16, 2,
+                 (work.from.channels == 3 ? filter_planes<3, 16>(work) : filter_planes<1, 16>(work)))

@@ -1,0 +1,244 @@
+// Shrinking along one axis as a matrix product on the tensor cores. A warp makes 8 outputs of 16 lines: rows
+// when going across, and columns of words when going down.
+//
+//                      32 inputs a step                    8 outputs
+//             +------+------+------+------+              +-----------+
+//   16 lines  | m=0  | m=1  | m=2  | m=3  |    times     |  weights, |  32
+//             +------+------+------+------+              |  or zero  |
+//              8 pixels for each of a quad               +-----------+
+//
+// Each byte of a pixel is a plane with a product of its own, and so is each of a weight's three.
+#include "kernels/filters/alpha.cuh"
+#include "kernels/filters/tensor_cores.cuh"
+
+enum { WEIGHT_BYTES = 3, PIXELS_EACH = 8, HALF = 1 << (GF_RESAMPLE_BITS - 1) };
+
+template <int channels_, int depth_, bool weighted_, bool vertical_> struct form {
+    static constexpr int channels = channels_, depth = depth_, pixel_bytes = channels * depth / 8;
+    static constexpr bool weighted = weighted_, vertical = vertical_;
+    static constexpr int words = PIXELS_EACH * pixel_bytes / 4,
+                         places = WEIGHT_BYTES + (weighted || depth == 16);
+};
+
+struct weight_planes {
+    uint2 bytes[WEIGHT_BYTES];
+    int total;
+};
+
+// Eight weights from `tap` on, which may lie outside the window.
+GF_DEVICE weight_planes load_weights(const gf_work &work, int output, int tap) {
+    const uint4 *groups = (const uint4 *)gf_resample_weights(&work, output);
+    uint32_t words[12];
+    GF_UNROLL
+    for (int i = 0; i < 3; i++) {
+        int group = (tap >> 2) + i;
+        uint4 four =
+            (uint32_t)group < (uint32_t)work.resample.pitch / 4 ? __ldg(groups + group) : uint4{0, 0, 0, 0};
+        words[4 * i] = four.x, words[4 * i + 1] = four.y, words[4 * i + 2] = four.z,
+                  words[4 * i + 3] = four.w;
+    }
+    weight_planes planes = {};
+    GF_UNROLL
+    for (int byte = WEIGHT_BYTES - 1; byte >= 0; byte--) {
+        uint32_t middle = transposed(words + 4, byte), shift = 8 * (uint32_t)tap;
+        uint2 eight = {__funnelshift_r(transposed(words, byte), middle, shift),
+                       __funnelshift_r(middle, transposed(words + 8, byte), shift)};
+        const uint32_t ones = 0x01010101;
+        planes.bytes[byte] = eight;
+        planes.total = byte == WEIGHT_BYTES - 1
+                           ? dot_int8(ones, eight.x, dot_int8(ones, eight.y, 0))
+                           : (int)dot_uint8(ones, eight.x, dot_uint8(ones, eight.y, 256U * planes.total));
+    }
+    return planes;
+}
+
+// Eight pixels from `first` on, of this quad's two lines. What lies outside is clamped, and meets zero
+// weights.
+template <typename Form>
+GF_DEVICE void load_lines(const gf_work &work, int line, int first, uint32_t (&words)[2][Form::words]) {
+    int row_bytes = gf_row_bytes(work.from);
+    if constexpr (Form::vertical) {
+        const uint8_t *top = work.in.data + GF_MIN(4 * (line + 2 * quad_index()), (row_bytes - 1) & ~7);
+        GF_UNROLL
+        for (int i = 0; i < PIXELS_EACH; i++) {
+            uint32_t row = GF_MIN(first - work.in.span.top + i, gf_rows(work.in.span) - 1);
+            uint2 both = __ldg((const uint2 *)(top + (size_t)row * (uint32_t)work.in.pitch));
+            words[0][i] = both.x, words[1][i] = both.y;
+        }
+    } else {
+        constexpr int piece = Form::pixel_bytes % 2 ? 8 : 16;
+        GF_UNROLL
+        for (int half = 0; half < 2; half++) {
+            const uint8_t *row =
+                gf_row(work.in, GF_MIN(line + quad_index() + 8 * half, work.out.span.bottom - 1));
+            GF_UNROLL
+            for (int i = 0; i < Form::words; i += piece / 4) {
+                const uint8_t *from =
+                    row + GF_MIN(first * Form::pixel_bytes + 4 * i, (row_bytes - 1) & -piece);
+                uint32_t *to = words[half] + i;
+                if constexpr (piece == 8) {
+                    uint2 two = __ldg((const uint2 *)from);
+                    to[0] = two.x, to[1] = two.y;
+                } else {
+                    uint4 four = __ldg((const uint4 *)from);
+                    to[0] = four.x, to[1] = four.y, to[2] = four.z, to[3] = four.w;
+                }
+            }
+        }
+    }
+}
+
+// Bytes first, first + stride and so on, with a permute for each word after the first.
+GF_DEVICE uint32_t strided_bytes(const uint32_t *words, int first, int stride) {
+    uint32_t gathered = words[first / 4];
+    GF_UNROLL
+    for (int word = first / 4 + 1; word <= (first + 3 * stride) / 4; word++) {
+        uint32_t selector = 0;
+        GF_UNROLL
+        for (int i = 0, at = first; i < 4; i++, at += stride)
+            selector |= (at / 4 == word ? 4 + at % 4 : word == first / 4 + 1 ? at % 4 : i) << 4 * i;
+        gathered = __byte_perm(gathered, words[word], selector);
+    }
+    return gathered;
+}
+
+// Byte `byte` of channel c, for four pixels.
+template <typename Form> GF_DEVICE uint32_t plane_of(const uint32_t *pixels, int c, int byte) {
+    if constexpr (Form::weighted) {
+        const uint32_t pairs[4] = {
+            premultiplied<4>(pixels[0], c / 2, 1), premultiplied<4>(pixels[1], c / 2, 1),
+            premultiplied<4>(pixels[2], c / 2, 1), premultiplied<4>(pixels[3], c / 2, 1)};
+        return transposed(pairs, c % 2 * 2 + byte);
+    } else {
+        int index = c * Form::depth / 8 + byte;
+        return Form::pixel_bytes == 4 ? transposed(pixels, index)
+                                      : strided_bytes(pixels, index, Form::pixel_bytes);
+    }
+}
+
+template <typename Form>
+GF_DEVICE void add_products(int (&sums)[Form::channels][Form::places][4],
+                            const uint32_t (&words)[2][Form::words], const weight_planes &weights) {
+    GF_UNROLL
+    for (int c = 0; c < Form::channels; c++) {
+        GF_UNROLL
+        for (int byte = 0; byte < (Form::depth == 16 || (Form::weighted && c < 3) ? 2 : 1); byte++) {
+            auto plane = [&](int line, int half) {
+                return plane_of<Form>(words[line] + half * Form::words / 2, c, byte);
+            };
+            uint4 samples = {plane(0, 0), plane(1, 0), plane(0, 1), plane(1, 1)};
+            multiply_add<false>(sums[c][byte], samples, weights.bytes[0]);
+            multiply_add<false>(sums[c][byte + 1], samples, weights.bytes[1]);
+            multiply_add<true>(sums[c][byte + 2], samples, weights.bytes[2]);
+        }
+    }
+}
+
+// The samples of sum i, as gf_store_resampled makes them.
+template <typename Form>
+GF_DEVICE void finish_pixel(const int (&sums)[Form::channels][Form::places][4], int i, int total,
+                            uint32_t *samples) {
+    auto top = [&](int c) { return Form::places > WEIGHT_BYTES ? 256U * sums[c][Form::places - 1][i] : 0; };
+    auto wrapped = [&](int c) {
+        return sums[c][0][i] + 256U * (sums[c][1][i] + 256U * (sums[c][2][i] + top(c)));
+    };
+    auto over_2_to_16 = [&](int c) {
+        return (int)(((((sums[c][0][i] >> 8) + sums[c][1][i]) >> 8) + sums[c][2][i]) + top(c));
+    };
+    int covered = (int)wrapped(Form::channels - 1);
+    byte_divider by =
+        byte_divider_for(covered == 255 * total ? 255 << GF_RESAMPLE_BITS : GF_MAX(covered, 1), 1);
+    GF_UNROLL
+    for (int c = 0; c < Form::channels; c++) {
+        if (Form::depth == 16) {
+            samples[c] = clamp_from_zero((over_2_to_16(c) + (HALF >> 16)) >> (GF_RESAMPLE_BITS - 16), 65535);
+        } else if (Form::weighted && c < 3) {
+            float rough = fmaf((float)over_2_to_16(c), 65536, (float)(int)(wrapped(c) & 0xFFFF));
+            samples[c] = rough <= 0 || covered <= 0  ? 0
+                         : rough * by.inverse >= 255 ? 255
+                                                     : divide_to_byte(wrapped(c), rough, by) & 255;
+        } else {
+            samples[c] = clamp_from_zero((int)(wrapped(c) + HALF) >> GF_RESAMPLE_BITS, 255);
+        }
+    }
+}
+
+// Two pixels side by side.
+template <typename Form>
+GF_DEVICE void store_pair(const gf_work &work, int y, int x, const uint32_t *samples) {
+    constexpr int bytes = 2 * Form::pixel_bytes, piece = bytes % 4 ? 2 : bytes % 8 ? 4 : 8;
+    int offset = x * Form::pixel_bytes, room = y < work.out.span.bottom ? gf_row_bytes(work.to) - offset : 0;
+    auto half = [&](int i) {
+        return Form::depth == 16 ? samples[i] : samples[2 * i] | samples[2 * i + 1] << 8;
+    };
+    auto word = [&](int i) { return half(i) | half(i + 1) << 16; };
+    GF_UNROLL
+    for (int at = 0; at < bytes; at += piece) {
+        if (at >= room)
+            break;
+        uint8_t *out = gf_row(work.out, y) + offset + at;
+        if constexpr (piece == 2)
+            *(uint16_t *)out = (uint16_t)half(at / 2);
+        else if constexpr (piece == 4)
+            *(uint32_t *)out = word(at / 2);
+        else
+            *(uint2 *)out = uint2{word(0), word(2)};
+    }
+}
+
+template <typename Form> GF_DEVICE void resample(const gf_work &work) {
+    constexpr bool vertical = Form::vertical;
+    constexpr int side_by_side = GF_RESAMPLE_DOWN_BYTES / 64;
+    int warp = warp_index(), end = vertical ? work.out.span.bottom : work.to.width;
+    int output = vertical ? block_top(work, GF_RESAMPLE_DOWN_ROWS) + warp / side_by_side * 8
+                          : (block_x() * WARPS + warp) * 8;
+    int line = vertical ? (block_x() * side_by_side + warp % side_by_side) * 16 : block_top(work, 16);
+    if (output >= end || (vertical ? 4 * line >= gf_row_bytes(work.to) : line >= work.out.span.bottom))
+        return;
+    int mine = GF_MIN(output + quad_index(), end - 1), my_first = gf_resample_first(&work, mine);
+    int start = gf_resample_first(&work, output) & (vertical ? ~0 : -PIXELS_EACH),
+        stop = gf_resample_first(&work, GF_MIN(output + 7, end - 1)) + work.resample.taps;
+    int sums[Form::channels][Form::places][4] = {};
+    uint32_t total[1] = {};
+    each_step(GF_CEIL_DIV(stop - start, 32), [&](int step) {
+        int first = start + 32 * step + PIXELS_EACH * quad_member();
+        uint32_t words[2][Form::words];
+        load_lines<Form>(work, line, first, words);
+        weight_planes weights = load_weights(work, mine, first - my_first);
+        total[0] += weights.total;
+        add_products<Form>(sums, words, weights);
+    });
+    int totals[2] = {};
+    if constexpr (Form::weighted) {
+        const warp_words<1> all = share_with_warp(total);
+        GF_UNROLL
+        for (int i = 0; i < 8; i++)
+            totals[i / 4] += (int)all.from(8 * quad_member() + i, 0);
+    }
+    GF_UNROLL
+    for (int pair = 0; pair < 2; pair++) {
+        uint32_t samples[2 * Form::channels];
+        GF_UNROLL
+        for (int k = 0; k < 2; k++) {
+            int i = vertical ? pair + 2 * k : 2 * pair + k;
+            finish_pixel<Form>(sums, i, totals[i % 2], samples + k * Form::channels);
+        }
+        if (vertical)
+            store_pair<Form>(work, output + 2 * quad_member() + pair, line + 2 * quad_index(), samples);
+        else
+            store_pair<Form>(work, line + quad_index() + 8 * pair, output + 2 * quad_member(), samples);
+    }
+}
+
+// Going down, opaque samples need no telling apart, so a word passes for a pixel.
+GF_TENSOR_KERNEL(shrink_down8, GF_SHRINK_BLOCKS, (resample<form<4, 8, false, true>>(work)))
+GF_TENSOR_KERNEL(shrink_across8, GF_SHRINK_BLOCKS,
+                 (work.from.channels == 3 ? resample<form<3, 8, false, false>>(work)
+                                          : resample<form<1, 8, false, false>>(work)))
+GF_TENSOR_KERNEL(shrink_rgba8, 2,
+                 (work.resample.vertical ? resample<form<4, 8, true, true>>(work)
+                                         : resample<form<4, 8, true, false>>(work)))
+GF_TENSOR_KERNEL(shrink16, 2,
+                 (work.resample.vertical    ? resample<form<2, 16, false, true>>(work)
+                  : work.from.channels == 3 ? resample<form<3, 16, false, false>>(work)
+                                            : resample<form<1, 16, false, false>>(work)))
