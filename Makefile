@@ -34,7 +34,7 @@ LIBS := $(LIBRARY_LIBS) $(CUDA_LIBS) -ldl -lm
 
 CPU_SOURCES := $(wildcard filters/cpu/*.c)
 HOST_SOURCES := $(filter-out $(OMITTED_SOURCES),$(wildcard core/*.c filters/*.c io/*.c io/*/*.c engine/*.c engine/*/*.c)) $(CPU_SOURCES)
-ISA_avx2 := -mavx2 -DGF_AVX2
+ISA_avx2 := -mavx2 -mfma -DGF_AVX2
 ISA_avx512 := $(ISA_avx2) -DGF_AVX512 $(addprefix -mavx512,f bw vl dq vbmi vnni)
 LIBRARY_OBJECTS := $(KERNEL_OBJECTS) $(HOST_SOURCES:%.c=$(BUILD)/%.o) $(if $(HAS_AVX2),$(foreach isa,avx2 avx512,$(CPU_SOURCES:%.c=$(BUILD)/%.$(isa).o)))
 APP_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))

@@ -1,5 +1,5 @@
 // Times filters on an image that is already where they run: on the GPU, or on one CPU core.
-// usage: kernels gpu|cpu SIDE CHANNELS [STEP]...   With no steps, every filter's example.
+// With no steps, it times every filter's example. `avx2` and `portable` hold the CPU to those routes.
 // The image is noise, or the photo that PHOTO names, repeated to fill it.
 #include "bench/support.h"
 #include "engine/lowering.h"
@@ -38,16 +38,16 @@ static void fill_frame(uint8_t *memory, gf_shape shape) {
     gpufilter_image photo;
     require(!gpufilter_context_new(&(gpufilter_config){sizeof(gpufilter_config), GPUFILTER_BACKEND_CPU},
                                    &context, &error) &&
-                !gpufilter_load_file(
-                    context, NULL, getenv("PHOTO"), &photo,
-                    &(gpufilter_options){sizeof(gpufilter_options), .depth = 8, .channels = shape.channels},
-                    NULL, &error),
+                !gpufilter_load_file(context, NULL, getenv("PHOTO"), &photo,
+                                     &(gpufilter_options){sizeof(gpufilter_options), .depth = shape.depth,
+                                                          .channels = shape.channels},
+                                     NULL, &error),
             &error);
     for (int y = 0; y < shape.height; y++)
         for (int x = 0; x < shape.width; x += photo.width)
-            memcpy(gf_row(gf_frame_at(memory, shape), y) + x * shape.channels,
+            memcpy(gf_row(gf_frame_at(memory, shape), y) + x * gf_pixel_bytes(shape),
                    (uint8_t *)photo.pixels + (size_t)(y % photo.height) * photo.stride,
-                   (size_t)(GF_MIN(photo.width, shape.width - x) * shape.channels));
+                   (size_t)(GF_MIN(photo.width, shape.width - x) * gf_pixel_bytes(shape)));
     gpufilter_free(photo.pixels);
     gpufilter_context_free(context);
 }
@@ -93,7 +93,8 @@ static void measure(gpufilter_context *context, gf_lease *lease, gf_port source,
     require(gf_schedule_init(&run.schedule, &run.job, context->config.backend, &program, source, sink,
                              SIZE_MAX, &error),
             &error);
-    printf("%s\t%.6g\t%zu\n", step, median_seconds(run_once, &run),
+    // A core is often shared, which can only slow it.
+    printf("%s\t%.6g\t%zu\n", step, (source.on_device ? median_seconds : least_seconds)(run_once, &run),
            gf_frame_bytes(shape) + gf_frame_bytes(program.shape));
     gf_schedule_free(&run.schedule);
     gf_lease_end(&output);
@@ -101,14 +102,27 @@ static void measure(gpufilter_context *context, gf_lease *lease, gf_port source,
     gpufilter_chain_free(chain);
 }
 
+static gf_shape shape_of(const char *size, const char *type) {
+    char *height, *depth;
+    int width = (int)strtol(size, &height, 10), channels = (int)strtol(type, &depth, 10);
+    return (gf_shape){width, *height ? (int)strtol(height + 1, NULL, 10) : width, channels,
+                      *depth ? (int)strtol(depth + 1, NULL, 10) : 8};
+}
+
+static gf_isa isa_of(const char *name) {
+    gf_isa best = gf_best_isa();
+    return !strcmp(name, "portable") ? GF_ISA_PORTABLE
+           : !strcmp(name, "avx2")   ? GF_MIN(GF_ISA_AVX2, best)
+                                     : best;
+}
+
 int main(int argc, char **argv) {
     if (argc < 4) {
-        fputs("usage: kernels gpu|cpu SIDE CHANNELS [STEP]...\n", stderr);
+        fputs("usage: kernels gpu|cpu|avx2|portable SIDE|WxH CHANNELS[xDEPTH] [STEP]...\n", stderr);
         return 2;
     }
     bool gpu = !strcmp(argv[1], "gpu");
-    int side = (int)strtol(argv[2], NULL, 10);
-    gf_shape shape = {side, side, (int)strtol(argv[3], NULL, 10), 8};
+    gf_shape shape = shape_of(argv[2], argv[3]);
     gpufilter_config config = {.size = sizeof config,
                                .backend = gpu ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_CPU,
                                .threads = 1,
@@ -116,6 +130,7 @@ int main(int argc, char **argv) {
                                .tile_rows = gpu ? INT32_MAX : 0};
     gpufilter_context *context;
     require(!gpufilter_context_new(&config, &context, &error), &error);
+    context->isa = isa_of(argv[1]);
     gf_lease lease = {gpu ? &context->gpus->memory : &context->heap};
     gf_port source = source_frame(context, &lease, shape);
     for (int i = 4; i < argc; i++)

@@ -24,11 +24,12 @@ PEER_MEMORY = {
 }
 
 
-def warm_pool() -> multiprocessing.pool.Pool:
-    """A worker for each core, with a tuned allocator."""
-    os.environ.update(PEER_MEMORY)
-    pool = multiprocessing.get_context("spawn").Pool(CORES)
-    for name in PEER_MEMORY:
+def warm_pool(workers: int = CORES, settings: dict[str, str] | None = None) -> multiprocessing.pool.Pool:
+    """Workers with a tuned allocator, and with `settings` in their environment."""
+    environment = PEER_MEMORY | (settings or {})
+    os.environ.update(environment)
+    pool = multiprocessing.get_context("spawn").Pool(workers)
+    for name in environment:
         del os.environ[name]
     return pool
 
@@ -177,6 +178,37 @@ def one_core_seconds(side: int) -> dict[str, tuple[str, float]]:
     }
     times = {name: ("OpenCV", median_seconds(run)) for name, run in steps.items()}
     return times | {"resize 25%": ("Pillow", median_seconds(lambda: image.resize((side // 4,) * 2, pillow.LANCZOS)))}
+
+
+# Read as OpenCV and its IPP load.
+OPENCV_AVX2_ALONE = {"OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512-CLX,AVX512-ICL,AVX_VNNI", "OPENCV_IPP": "avx2"}
+
+
+def like_step_seconds(step: str, side: int, channels: int, photo: str | None) -> dict[str, float]:
+    """Each peer's best time for a box, a blur or a resize, on noise or on the photo repeated.
+
+    OpenCV does not weight colour by alpha, and antialiases only by area. Pillow's resize does both.
+    """
+    cv2, numpy, pillow = module("cv2"), module("numpy"), module("PIL.Image")
+    cv2.setNumThreads(1)
+    pixels = numpy.random.default_rng(1).integers(0, 256, (side, side, channels), numpy.uint8)
+    if photo:
+        tile = numpy.asarray(pillow.open(photo).convert("RGBA"[:channels]))
+        pixels = numpy.tile(tile, (side // tile.shape[0] + 1, side // tile.shape[1] + 1, 1))[:side, :side].copy()
+    name, argument = step.split()
+    amount, _, method = argument.partition(",")
+    out, edge = pixels.copy(), cv2.BORDER_REPLICATE
+    runs: dict[str, Callable[[], object]] = {}
+    if name == "box":
+        runs["OpenCV"] = lambda: cv2.blur(pixels, (2 * int(amount) + 1,) * 2, out, borderType=edge)
+    elif name == "blur":
+        runs["OpenCV"] = lambda: cv2.GaussianBlur(pixels, (6 * int(amount) + 1,) * 2, int(amount), out, borderType=edge)
+    else:
+        size, image = (side * int(amount.rstrip("%")) // 100,) * 2, pillow.fromarray(pixels)
+        runs["Pillow"] = lambda: image.resize(size, pillow.BOX if method else pillow.LANCZOS)
+        if method:
+            runs["OpenCV"] = lambda: cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return {peer: min(timeit.repeat(run, number=1, repeat=9)) for peer, run in runs.items()}
 
 
 def one_core_gray_seconds(side: int) -> dict[str, float]:

@@ -56,7 +56,9 @@ def as_step(name: str) -> str:
     return f"convolve {general_kernel(int(name.split('x')[1]))}" if name.startswith("convolve") else name
 
 
-def time_steps(programs: Path, where: str, side: int, channels: int, names: list[str]) -> dict[str, tuple[float, int]]:
+def time_steps(
+    programs: Path, where: str, side: int | str, channels: int, names: list[str]
+) -> dict[str, tuple[float, int]]:
     """The seconds, and the bytes read and written."""
     rows = rows_of([programs / "kernels", where, str(side), str(channels), *map(as_step, names)])
     return {name: (float(row[1]), int(row[2])) for name, row in zip(names, rows, strict=True)}
@@ -113,6 +115,43 @@ def one_core(programs: Path) -> None:
         )
     rows += [[name, f"{1e3 * seconds:.2f}", "", "", ""] for name, (seconds, _) in radii.items()]
     print_table(f"One core, {side}x{side} RGB in memory", ["Filter", "ms", "Peer", "Peer ms", "Times peer"], rows)
+
+
+def avx2_alone(programs: Path, rounds: int = 5) -> None:
+    """We and the peers take turns, and each keeps its best time. PHOTO may name a picture to repeat."""
+    side, photo, rows = 2048, os.environ.get("PHOTO"), []
+    boxes, resizes = ["box 5", "box 50", "box 200"], ["resize 25%", "resize 50%", "resize 25%,box", "resize 50%,box"]
+    cases = [(step, 3) for step in boxes] + [(step, 4) for step in [*boxes, "blur 2", "blur 5", "blur 20", *resizes]]
+    with peers.warm_pool(1, peers.OPENCV_AVX2_ALONE) as pool:
+        for step, channels in cases:
+            ours, theirs = [], []
+            for _ in range(rounds):
+                ours.append(time_steps(programs, "avx2", side, channels, [step])[step][0])
+                times = pool.apply(peers.like_step_seconds, (step, side, channels, photo))
+                theirs += [(seconds, peer) for peer, seconds in times.items()]
+            best, (seconds, peer) = min(ours), min(theirs)
+            name = f"{step}, {'RGBA'[:channels]}"
+            rows.append([name, f"{1e3 * best:.1f}", peer, f"{1e3 * seconds:.1f}", f"{seconds / best:.2f}"])
+    title = f"One core with AVX2 alone, {side}x{side} of {Path(photo).name if photo else 'noise'}"
+    print_table(title, ["Filter", "ms", "Faster peer", "Peer ms", "Times peer"], rows)
+
+
+def thin_shapes(programs: Path) -> None:
+    """Each filter with a window, at its largest, on a megapixel of RGB."""
+    shapes = ["1000x1000", "1x1000000", "1000000x1", "10x100000", "100000x10"]
+    steps = [
+        "box 1000",
+        "erode 1000",
+        "blur 333",
+        "blur 50",
+        "median 30",
+        "convolve 63x63",
+        "bilateral 15,60",
+        "clahe 3,64",
+    ]
+    times = [time_steps(programs, "cpu", shape, 3, steps) for shape in shapes]
+    rows = ([step, *(f"{1e3 * of_shape[step][0]:.0f}" for of_shape in times)] for step in steps)
+    print_table("One core, ms for each shape", ["Filter", *shapes], rows)
 
 
 def sweep(programs: Path) -> None:
@@ -197,7 +236,7 @@ def huge_images(program: Path, gpu: bool) -> None:
 
 
 def main() -> None:
-    parts = ["kernels", "sweep", "core", "streaming", "calls", "huge"]
+    parts = ["kernels", "sweep", "core", "avx2", "shapes", "streaming", "calls", "huge"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the gpufilter command")
     parser.add_argument("programs", type=Path, help="the folder of benchmark programs")
@@ -215,6 +254,10 @@ def main() -> None:
         sweep(arguments.programs)
     if "core" in arguments.only:
         one_core(arguments.programs)
+    if "avx2" in arguments.only:
+        avx2_alone(arguments.programs)
+    if "shapes" in arguments.only:
+        thin_shapes(arguments.programs)
     if gpu and "streaming" in arguments.only:
         streaming(arguments.programs)
     if gpu and "calls" in arguments.only:

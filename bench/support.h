@@ -38,6 +38,15 @@ static inline double median_seconds(double (*run)(void *), void *user) {
     return median(seconds, TIMED_RUNS);
 }
 
+static inline double least_seconds(double (*run)(void *), void *user) {
+    double least = run(user);
+    for (int i = 1; i < TIMED_RUNS; i++) {
+        double seconds = run(user);
+        least = GF_MIN(least, seconds);
+    }
+    return least;
+}
+
 // From text such as "gray|blur 2".
 static inline gpufilter_chain *chain_of(const char *text) {
     gpufilter_chain *chain = gpufilter_chain_new();

@@ -16,7 +16,7 @@ gf_isa gf_best_isa(void) {
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vbmi") &&
         __builtin_cpu_supports("avx512vnni"))
         return GF_ISA_AVX512;
-    if (__builtin_cpu_supports("avx2"))
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return GF_ISA_AVX2;
 #endif
     return GF_ISA_PORTABLE;

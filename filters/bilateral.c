@@ -51,6 +51,7 @@ static int launches(const gf_work *work, gf_launch *launch) {
 
 GF_DECLARE_CPU_ROUTES(bilateral);
 static const gf_primitive bilateral = {.rows_needed = rows_needed,
+                                       .transpose = gf_is_symmetric,
                                        .reference = reference,
                                        .cpu = GF_CPU_ROUTES(bilateral),
                                        .cpu_scratch = cpu_scratch,

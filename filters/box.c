@@ -42,12 +42,13 @@ static size_t padded_row_bytes(const gf_work *work) {
     return (size_t)padded_width(work) * (size_t)work->from.channels * (work->box.wide ? 8 : 4);
 }
 
+// The column sums, which start on a cache line, and slack for the vectors that run past them.
 static size_t cpu_scratch(const gf_work *work) {
-    return 2 * padded_row_bytes(work);
+    return padded_row_bytes(work) + GF_CACHE_LINE + GF_VECTOR_SLACK;
 }
 
 static double cpu_cost(const gf_work *work) {
-    return work->box.wide || gf_has_alpha(work->from) ? 3 : 0.7;
+    return work->from.depth == 8 ? 0.3 : 2;
 }
 
 static bool suits_narrow_bands(gf_shape shape, int radius) {
@@ -79,6 +80,7 @@ static size_t gpu_scratch(const gf_work *work) {
 
 GF_DECLARE_CPU_ROUTES(box);
 static const gf_primitive box = {.rows_needed = rows_needed,
+                                 .transpose = gf_is_symmetric,
                                  .reference = reference,
                                  .cpu = GF_CPU_ROUTES(box),
                                  .cpu_scratch = cpu_scratch,

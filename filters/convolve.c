@@ -24,6 +24,19 @@ static gf_span rows_needed(const gf_work *work, gf_span out) {
     return gf_span_with_halo(work, out, work->convolve.radius_y);
 }
 
+_Static_assert(GF_COUNT(((gf_matrix *)0)->weights) * sizeof(int32_t) <= GF_TRANSPOSED_TABLE_BYTES,
+               "the largest kernel fits");
+
+static void transpose(gf_work *work, void *room) {
+    gf_convolve_params *params = &work->convolve;
+    int width = 2 * params->radius_x + 1, height = 2 * params->radius_y + 1;
+    for (int i = 0; room && i < width * height; i++)
+        ((int32_t *)room)[i % width * height + i / width] = ((const int32_t *)work->table)[i];
+    work->table = room;
+    params->radius_x = height / 2;
+    params->radius_y = width / 2;
+}
+
 static size_t cpu_scratch(const gf_work *work) {
     int radius_x = work->convolve.radius_x, radius_y = work->convolve.radius_y;
     size_t window = sizeof(int64_t) * (size_t)gf_row_samples(work->from) +
@@ -57,6 +70,7 @@ static unsigned fusions(const gf_work *work) {
 
 GF_DECLARE_CPU_ROUTES(convolve);
 static const gf_primitive convolve = {.rows_needed = rows_needed,
+                                      .transpose = transpose,
                                       .fusions = fusions,
                                       .reference = reference,
                                       .cpu = GF_CPU_ROUTES(convolve),

@@ -5,7 +5,7 @@
 
 typedef void gf_routine(const gf_work *work);
 
-enum { GF_MAX_LAUNCHES = 4 };
+enum { GF_MAX_LAUNCHES = 4, GF_TRANSPOSED_TABLE_BYTES = 16 << 10 };
 
 // What a stage's kernel can take over from its neighbours, and what it can be taken over as.
 enum {
@@ -35,6 +35,9 @@ typedef struct {
     gf_routine *reference;
 
     gf_routine *cpu[GF_ISA_COUNT];
+    // For a stencil: changes the parameters to suit the transposed image. A new table goes in `room`, which
+    // holds GF_TRANSPOSED_TABLE_BYTES, or is null while measuring. NULL: the CPU always runs it upright.
+    void (*transpose)(gf_work *work, void *room);
     size_t (*cpu_scratch)(const gf_work *work); // NULL: none
     double (*cpu_cost)(const gf_work *work);    // nanoseconds per output sample on one AVX2 core, roughly
 
@@ -67,6 +70,11 @@ static inline bool gf_always(const gf_work *work) {
     return true;
 }
 
+static inline void gf_is_symmetric(gf_work *work, void *room) {
+    (void)work;
+    (void)room;
+}
+
 // Covers the output strip with blocks that each make `columns` of its `length` and `rows` of its rows.
 static inline gf_launch gf_cover(const gf_work *work, gf_kernel kernel, int length, int columns, int rows,
                                  int shared_bytes) {
@@ -90,7 +98,9 @@ static inline gf_launch gf_cover_with_pixel_tiles(const gf_work *work, gf_kernel
                     gf_pixel_tile_pitch(work, radius_x) * (GF_PIXEL_TILE_ROWS + 2 * radius_y));
 }
 
-enum { GF_BAND_BYTES = 2048 }; // of each row, for CPU routes that must keep many rows in cache
+enum { GF_CACHE_LINE = 64 };
+enum { GF_VECTOR_SLACK = 256 }; // four of the widest vectors, in bytes
+enum { GF_BAND_BYTES = 2048 };  // of each row, for CPU routes that must keep many rows in cache
 
 // The scratch that a CPU route's gf_window takes, with a vector of slack after its last row.
 static inline size_t gf_window_pitch(gf_shape shape, int radius_x) {
@@ -102,6 +112,11 @@ static inline size_t gf_window_bytes(gf_shape shape, int radius_x, int radius_y)
 
 static inline bool gf_convolves_narrowly(const gf_work *work) {
     return work->from.depth == 8 && work->convolve.weight_bytes < 4;
+}
+
+// Along a side of `size`. A window that passes both edges already holds every sample that the border gives.
+static inline int gf_extreme_radius(const gf_work *work, int size) {
+    return GF_MIN(work->rank.radius, size);
 }
 
 // The output rows that the CPU's median makes at once. A network shares work among them.

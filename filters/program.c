@@ -1,6 +1,7 @@
 #include "filters/program.h"
 
 #include "core/watch.h"
+#include "filters/cpu_run.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,10 +58,10 @@ static bool apply_stage(const gf_stage *stage, const gf_frame *input, gf_frame *
         return false;
     work.in = input->pixels;
     work.out = output->pixels;
-    work.scratch = malloc(1 + (stage->primitive->cpu_scratch ? stage->primitive->cpu_scratch(&work) : 0));
+    work.scratch = malloc(1 + gf_cpu_scratch(stage->primitive, &work));
     if (!work.scratch)
         return gf_fail_memory(error);
-    stage->primitive->cpu[gf_best_isa()](&work);
+    gf_run_on_cpu(stage->primitive, gf_best_isa(), &work);
     free(work.scratch);
     return gf_check_cancelled(error);
 }

@@ -94,8 +94,8 @@ static int median_launches(const gf_work *work, gf_launch *launch) {
 
 // Two padded rows, or a window's height of GF_BAND_BYTES.
 static size_t extreme_cpu_scratch(const gf_work *work) {
-    return GF_MAX(2 * gf_window_pitch(work->from, work->rank.radius),
-                  GF_BAND_BYTES * (2 * (size_t)work->rank.radius + 1));
+    return GF_MAX(2 * gf_window_pitch(work->from, gf_extreme_radius(work, work->from.width)),
+                  GF_BAND_BYTES * (2 * (size_t)gf_extreme_radius(work, work->from.height) + 1));
 }
 
 static double extreme_cpu_cost(const gf_work *work) {
@@ -121,6 +121,7 @@ static unsigned fusions(const gf_work *work) {
 
 GF_DECLARE_CPU_ROUTES(median);
 static const gf_primitive median = {.rows_needed = rows_needed,
+                                    .transpose = gf_is_symmetric,
                                     .keeps_levels = true,
                                     .fusions = fusions,
                                     .reference = median_reference,
@@ -131,6 +132,7 @@ static const gf_primitive median = {.rows_needed = rows_needed,
 
 GF_DECLARE_CPU_ROUTES(extreme);
 static const gf_primitive extreme = {.rows_needed = rows_needed,
+                                     .transpose = gf_is_symmetric,
                                      .keeps_levels = true,
                                      .reference = extreme_reference,
                                      .cpu = GF_CPU_ROUTES(extreme),

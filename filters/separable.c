@@ -1,5 +1,6 @@
 // The separable convolution primitive, and the Gaussian's weights.
 #include "filters/bands.h"
+#include "filters/blur_blocks.h"
 #include "filters/lower.h"
 #include "filters/reference.h"
 #include <math.h>
@@ -44,18 +45,19 @@ static gf_span rows_needed(const gf_work *work, gf_span out) {
     return gf_span_with_halo(work, out, work->separable.radius);
 }
 
-// Narrow: row pairs, or int32 sums, a padded row of uint16 and a row of zeros. Wide: a padded row of uint32.
+// Blocks; or row pairs; or int32 sums, a padded row of uint16 and a row of zeros.
 static size_t cpu_scratch(const gf_work *work) {
+    if (gf_blurs_in_blocks(work))
+        return sizeof(uint32_t) * gf_blur_blocks_for(work).words;
     size_t padded = (size_t)(work->from.width + 2 * work->separable.radius) * (size_t)work->from.channels;
     int radius = work->separable.radius;
     size_t pairs = radius <= GF_PAIR_RADIUS ? gf_row_pairs_bytes(work->from, radius, radius) : 0;
-    return work->separable.narrow ? GF_MAX(pairs, 2 * padded + 5 * (size_t)gf_row_samples(work->from))
-                                  : 4 * padded;
+    return GF_MAX(pairs, 2 * padded + 5 * (size_t)gf_row_samples(work->from));
 }
 
 static double cpu_cost(const gf_work *work) {
     int taps = 2 * work->separable.radius + 1;
-    return work->separable.narrow ? 0.1 + 0.027 * taps : 2 + 0.4 * taps;
+    return work->separable.narrow ? 0.1 + 0.027 * taps : 0.2 + 0.075 * taps;
 }
 
 static unsigned fusions(const gf_work *work) {

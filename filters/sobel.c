@@ -45,6 +45,7 @@ static unsigned fusions(const gf_work *work) {
 
 GF_DECLARE_CPU_ROUTES(sobel);
 static const gf_primitive sobel = {.rows_needed = rows_needed,
+                                   .transpose = gf_is_symmetric,
                                    .fusions = fusions,
                                    .reference = reference,
                                    .cpu = GF_CPU_ROUTES(sobel),

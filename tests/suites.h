@@ -6,6 +6,7 @@
     X(reference)   \
     X(definitions) \
     X(backends)    \
+    X(cpu_routes)  \
     X(scheduler)   \
     X(faults)      \
     X(files)       \

@@ -1,9 +1,10 @@
 // Filters tiles on the thread pool, or on the job's own thread when it has one slot.
 #include "engine/tiles/ring.h"
+#include "filters/cpu_run.h"
 
 static bool run_route(void *user, const gf_primitive *primitive, const gf_work *work) {
     const gf_ring *ring = user;
-    primitive->cpu[ring->job->context->isa](work);
+    gf_run_on_cpu(primitive, ring->job->context->isa, work);
     return !gf_cancelled();
 }
 

@@ -1,5 +1,6 @@
 #include "engine/tiles/pass.h"
 
+#include "filters/cpu_run.h"
 #include <string.h>
 
 gf_pass gf_pass_over(const gf_stage *stages, int count) {
@@ -96,9 +97,10 @@ gf_tile_sizes gf_pass_measure(const gf_pass *pass, bool on_gpu) {
             gf_work work = stage->work;
             work.out.span = span;
             work.in.span = span = gf_stage_rows_needed(stage, span);
-            size_t (*measure)(const gf_work *) =
-                on_gpu ? stage->primitive->gpu_scratch : stage->primitive->cpu_scratch;
-            size_t scratch = measure ? measure(&work) : 0;
+            const gf_primitive *primitive = stage->primitive;
+            size_t scratch = !on_gpu                  ? gf_cpu_scratch(primitive, &work)
+                             : primitive->gpu_scratch ? primitive->gpu_scratch(&work)
+                                                      : 0;
             sizes.scratch = GF_MAX(sizes.scratch, scratch);
         }
         sizes.in = GF_MAX(sizes.in, strip_bytes(pass->from, span));

@@ -81,8 +81,12 @@ GF_INLINE void map_row(const gf_work *work, gf_shape shape, int y) {
 
 GF_CPU_ROUTE(clahe) {
     int tiles = work->clahe.tiles;
-    for (int tile = 0; tile < tiles * tiles; tile++)
-        equalise_tile(work, tile % tiles, tile / tiles, (uint8_t *)work->scratch + 256 * tile);
+    // A side with fewer pixels than tiles leaves the later tiles unused.
+    const gf_clahe_place *across = work->table, *down = across + work->from.width;
+    memset(work->scratch, 0, gf_clahe_table_bytes(work));
+    for (int row = 0; row <= down[work->from.height - 1].after; row++)
+        for (int column = 0; column <= across[work->from.width - 1].after; column++)
+            equalise_tile(work, column, row, (uint8_t *)work->scratch + 256 * (row * tiles + column));
     for (int y = 0; is_row_wanted(work, y); y++)
         GF_WITH_PIXEL_TYPE(shape, work->from, map_row(work, shape, y))
 }

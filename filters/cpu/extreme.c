@@ -21,7 +21,8 @@ GF_INLINE void pick_rows(mode how, uint8_t *out, const uint8_t *a, const uint8_t
 // running extreme upwards from it, joined with one downwards.
 GF_INLINE void slide_down(const gf_work *work, mode how, int top, int left) {
     static const _Alignas(2) uint8_t zeros[GF_BAND_BYTES];
-    int radius = work->rank.radius, bytes = GF_MIN(GF_BAND_BYTES, gf_row_bytes(work->to) - left);
+    int radius = gf_extreme_radius(work, work->to.height),
+        bytes = GF_MIN(GF_BAND_BYTES, gf_row_bytes(work->to) - left);
     uint8_t(*upwards)[GF_BAND_BYTES] = work->scratch;
     for (int k = 2 * radius; k >= 0; k--) {
         const uint8_t *row = gf_input_row(work, top - radius + k), *in = row ? row + left : zeros;
@@ -49,7 +50,8 @@ GF_INLINE void pick_four(mode how, uint8_t *restrict out, const uint8_t *restric
 
 // Each round makes every window four times as wide.
 GF_INLINE void widen(const gf_work *work, mode how, uint8_t *row) {
-    int radius = work->rank.radius, pixel = gf_pixel_bytes(work->to), bytes = gf_row_bytes(work->to);
+    int radius = gf_extreme_radius(work, work->to.width), pixel = gf_pixel_bytes(work->to),
+        bytes = gf_row_bytes(work->to);
     int window = (2 * radius + 1) * pixel, width = pixel;
     uint8_t *from = work->scratch, *to = from + gf_window_pitch(work->to, radius);
     pad_row(work, memcpy(from + radius * pixel, row, (size_t)bytes), radius, (size_t)pixel);
@@ -63,7 +65,7 @@ GF_INLINE void widen(const gf_work *work, mode how, uint8_t *row) {
 }
 
 GF_INLINE void filter(const gf_work *work, mode how) {
-    int side = 2 * work->rank.radius + 1;
+    int side = 2 * gf_extreme_radius(work, work->to.height) + 1;
     for (int top = work->out.span.top; is_row_wanted(work, top); top += side) {
         for (int left = 0; left < gf_row_bytes(work->to); left += GF_BAND_BYTES)
             slide_down(work, how, top, left);

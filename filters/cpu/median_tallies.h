@@ -2,7 +2,7 @@
 // constant time"). Each column keeps a histogram of its rows, and the window's is the sum of its columns'.
 // The high hex digit is found first, and only the low digits under it are brought up to date.
 #pragma once
-#include "filters/cpu/rows.h"
+#include "filters/cpu/folding.h"
 
 // Lane i counts the samples whose digit is i or less. A window has at most 61 * 61.
 typedef int16_t tally __attribute__((vector_size(32), aligned(2), may_alias));
@@ -64,7 +64,7 @@ static void medians_from_tallies(const column_tallies *columns, uint8_t *out, in
     }
 }
 
-static void tally_band(const gf_work *work, int left, int channel) {
+static void tally_band(const gf_work *work, const folded_window *rows, int left, int channel) {
     int radius = work->rank.radius, channels = work->from.channels, top = work->out.span.top;
     column_tallies columns = {2 * radius + 1, GF_MIN(GF_TALLY_BAND, work->from.width - left) + 2 * radius};
     columns.high = memset(work->scratch, 0, gf_tally_bytes(columns.count));
@@ -73,19 +73,25 @@ static void tally_band(const gf_work *work, int left, int channel) {
         int x = gf_border_index(left - radius + i, work->from.width, work->border);
         columns.sources[i] = x == GF_OUTSIDE ? x : x * channels + channel;
     }
-    for (int y = top - radius; y < top + radius; y++)
-        tally_row(&columns, gf_input_row(work, y), 1);
+    for (int i = 0; i < rows->count; i++)
+        tally_row(&columns, gf_row(work->in, rows->first + i), rows->times[i]);
+    if (rows->zeros)
+        tally_row(&columns, NULL, rows->zeros);
     for (int y = top; is_row_wanted(work, y); y++) {
-        tally_row(&columns, gf_input_row(work, y + radius), 1);
+        if (y > top) {
+            tally_row(&columns, gf_input_row(work, y - radius - 1), -1);
+            tally_row(&columns, gf_input_row(work, y + radius), 1);
+        }
         medians_from_tallies(&columns, gf_row(work->out, y) + left * channels + channel, channels);
-        tally_row(&columns, gf_input_row(work, y - radius), -1);
     }
 }
 
 static void median_by_tallies(const gf_work *work) {
+    folded_window rows;
+    fold_window(&rows, work->out.span.top, work->rank.radius, work->from.height, work->border);
     for (int left = 0; left < work->from.width && !gf_cancelled(); left += GF_TALLY_BAND)
         for (int c = 0; c < gf_colours(work->from); c++)
-            tally_band(work, left, c);
+            tally_band(work, &rows, left, c);
     for (int y = work->out.span.top; y < work->out.span.bottom; y++)
         restore_alpha(work->from, gf_row(work->out, y), gf_row(work->in, y));
 }

@@ -192,9 +192,11 @@ static void unweighted(const gf_work *work) {
 
 GF_CPU_ROUTE(resample) {
 #ifdef GF_AVX2
-    if (can_correct_for_alpha(work)) {
-        unweighted(work);
-        correct_for_alpha(work);
+    if (can_weigh_in_vectors(work)) {
+        bool corrects = is_mostly_opaque(work);
+        if (corrects)
+            unweighted(work);
+        resample_weighted(work, corrects);
         return;
     }
 #endif

@@ -100,18 +100,22 @@ GF_INLINE void store_eight_pixels(uint8_t *first, int step, const __m256i *plane
 #define INDEPENDENT_STEPS _Pragma("GCC ivdep")
 #endif
 
-// Fills `radius` pixels on both sides of a row of the input's width.
-static inline void pad_row(const gf_work *work, void *row, int radius, size_t pixel_bytes) {
-    int width = work->from.width;
-    for (int i = 0; i < 2 * radius; i++) {
-        int x = i < radius ? i - radius : width + i - radius,
-            source = gf_border_index(x, width, work->border);
-        uint8_t *pixel = (uint8_t *)row + x * (ptrdiff_t)pixel_bytes;
+// Fills pixels [x, end) beyond an edge, in a row of the input's width that is held from pixel `first` on.
+GF_INLINE void pad_span(const gf_work *work, void *row, int first, int x, int end, size_t pixel_bytes) {
+    for (int width = work->from.width; x < end; x++) {
+        int source = gf_border_index(x, width, work->border);
+        uint8_t *pixel = (uint8_t *)row + (x - first) * (ptrdiff_t)pixel_bytes;
         if (source == GF_OUTSIDE)
             memset(pixel, 0, pixel_bytes);
         else
-            memcpy(pixel, (uint8_t *)row + (size_t)source * pixel_bytes, pixel_bytes);
+            memcpy(pixel, (uint8_t *)row + (size_t)(source - first) * pixel_bytes, pixel_bytes);
     }
+}
+
+// Fills `radius` pixels on both sides of a whole row.
+static inline void pad_row(const gf_work *work, void *row, int radius, size_t pixel_bytes) {
+    pad_span(work, row, 0, -radius, 0, pixel_bytes);
+    pad_span(work, row, 0, work->from.width, work->from.width + radius, pixel_bytes);
 }
 
 // Padded copies of the input rows around an output row, so that stencils need no edge cases.
@@ -159,22 +163,4 @@ static inline void restore_alpha(gf_shape shape, uint8_t *restrict out, const ui
     if (gf_has_alpha(shape))
         for (int i = shape.channels - 1; i < gf_row_samples(shape); i += shape.channels)
             gf_store_sample(out, i, shape.depth, gf_load_sample(in, i, shape.depth));
-}
-
-// gf_weighted_sample for each sample of `pixels` pixels.
-GF_INLINE void gf_weigh_row(gf_shape shape, const uint8_t *restrict in, uint32_t *restrict out, int pixels) {
-    int x = 0;
-#ifdef GF_AVX2
-    for (; shape.channels == 4 && shape.depth == 8 && x + 2 <= pixels; x += 2) {
-        __m256i samples = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(in + 4 * x)));
-        __m256i cover = _mm256_blend_epi32(_mm256_shuffle_epi32(samples, 0xFF), _mm256_set1_epi32(255), 0x88);
-        store256(out + 4 * x, _mm256_madd_epi16(samples, cover));
-    }
-#endif
-    if (!gf_has_alpha(shape))
-        for (int i = 0; i < pixels * shape.channels; i++)
-            out[i] = gf_load_sample(in, i, shape.depth);
-    for (; gf_has_alpha(shape) && x < pixels; x++)
-        for (int c = 0; c < shape.channels; c++)
-            out[x * shape.channels + c] = gf_weighted_sample(shape, in, x, c);
 }

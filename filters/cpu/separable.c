@@ -1,4 +1,4 @@
-#include "filters/cpu/rows.h"
+#include "filters/cpu/separable_blocks.h"
 
 // Narrow precision adds each tap to its mirror image before multiplying; the centre meets itself, at half its
 // weight. A pair of 14-bit column results still fits a signed 16-bit lane, and a whole sum stays below 2^32.
@@ -127,58 +127,9 @@ static void filter_whole_rows(const gf_work *work) {
     }
 }
 
-// Wide precision works on short runs, whose 64-bit sums (below 2^62) stay in the first-level cache.
-enum { RUN_PIXELS = 256 };
-
-GF_INLINE void wide_columns(const gf_work *work, gf_shape shape, int y, int left, int pixels,
-                            uint32_t *restrict out) {
-    gf_separable_params params = work->separable;
-    uint64_t sums[4 * RUN_PIXELS] = {0};
-    uint32_t samples[4 * RUN_PIXELS];
-    int count = pixels * shape.channels;
-    for (int tap = 0; tap <= 2 * params.radius; tap++) {
-        const uint8_t *in = gf_input_row(work, y - params.radius + tap);
-        if (!in)
-            continue;
-        gf_weigh_row(shape, in + left * gf_pixel_bytes(shape), samples, pixels);
-        uint32_t weight = ((const uint32_t *)work->table)[tap];
-        for (int i = 0; i < count; i++)
-            sums[i] += (uint64_t)samples[i] * weight;
-    }
-    for (int i = 0; i < count; i++)
-        out[left * shape.channels + i] =
-            (uint32_t)gf_shift_rounding(sums[i], params.weight_bits - params.fraction_bits);
-}
-
-GF_INLINE void wide_row(const gf_work *work, gf_shape shape, const uint32_t *in, int left, int pixels,
-                        uint8_t *out) {
-    gf_separable_params params = work->separable;
-    uint64_t sums[4 * RUN_PIXELS] = {0};
-    for (int tap = 0; tap <= 2 * params.radius; tap++) {
-        const uint32_t *samples = in + (left + tap - params.radius) * shape.channels;
-        uint32_t weight = ((const uint32_t *)work->table)[tap];
-        for (int i = 0; i < pixels * shape.channels; i++)
-            sums[i] += (uint64_t)samples[i] * weight;
-    }
-    for (int x = 0; x < pixels; x++)
-        gf_store_separable(&params, shape, out, left + x, sums + x * shape.channels);
-}
-
-GF_INLINE void filter_wide(const gf_work *work, gf_shape shape) {
-    int radius = work->separable.radius;
-    uint32_t *columns = (uint32_t *)work->scratch + radius * shape.channels;
-    for (int y = work->out.span.top; is_row_wanted(work, y); y++) {
-        for (int x = 0; x < shape.width && !gf_cancelled(); x += RUN_PIXELS)
-            wide_columns(work, shape, y, x, GF_MIN(RUN_PIXELS, shape.width - x), columns);
-        pad_row(work, columns, radius, sizeof *columns * (size_t)shape.channels);
-        for (int x = 0; x < shape.width && !gf_cancelled(); x += RUN_PIXELS)
-            wide_row(work, shape, columns, x, GF_MIN(RUN_PIXELS, shape.width - x), gf_row(work->out, y));
-    }
-}
-
 GF_CPU_ROUTE(separable) {
-    if (!work->separable.narrow)
-        GF_WITH_PIXEL_TYPE(shape, work->from, filter_wide(work, shape))
+    if (gf_blurs_in_blocks(work))
+        filter_in_blocks(work);
 #ifdef GF_AVX2
     else if (work->separable.radius <= GF_PAIR_RADIUS)
         filter_in_bands(work);

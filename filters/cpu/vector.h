@@ -8,14 +8,17 @@
 
 #ifdef GF_AVX512
 typedef __m512i vector;
+typedef __m512 float_vector;
 #define V(operation) _mm512_##operation
 #else
 typedef __m256i vector;
+typedef __m256 float_vector;
 #define V(operation) _mm256_##operation
 #endif
 
 enum { VECTOR_BYTES = sizeof(vector), VECTOR_WORDS = VECTOR_BYTES / 4 };
 
+typedef int32_t word_vector __attribute__((vector_size(VECTOR_BYTES))); // for C's operators
 typedef vector unaligned_vector __attribute__((aligned(1), may_alias));
 
 GF_INLINE vector load_vector(const void *address) {
@@ -46,8 +49,7 @@ GF_INLINE vector in_order(vector packed) {
 #endif
 }
 
-GF_INLINE vector words_as_bytes(const vector *four) {
-    vector packed = V(packus_epi16)(V(packs_epi32)(four[0], four[1]), V(packs_epi32)(four[2], four[3]));
+GF_INLINE vector words_in_order(vector packed) {
 #ifdef GF_AVX512
     return _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
                                     packed);
@@ -56,11 +58,64 @@ GF_INLINE vector words_as_bytes(const vector *four) {
 #endif
 }
 
+GF_INLINE vector packed_twice(const vector *four) {
+    return V(packus_epi16)(V(packs_epi32)(four[0], four[1]), V(packs_epi32)(four[2], four[3]));
+}
+
+GF_INLINE vector words_as_bytes(const vector *four) {
+    return words_in_order(packed_twice(four));
+}
+
+GF_INLINE vector in_every_lane(__m128i lane) {
+#ifdef GF_AVX512
+    return _mm512_broadcast_i32x4(lane);
+#else
+    return _mm256_broadcastsi128_si256(lane);
+#endif
+}
+
+// A bit for each byte.
+GF_INLINE uint64_t differing_bytes(vector a, vector b) {
+#ifdef GF_AVX512
+    return _mm512_cmpneq_epi8_mask(a, b);
+#else
+    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b));
+#endif
+}
+
 GF_INLINE vector bytes_as_words(const uint8_t *bytes) {
 #ifdef GF_AVX512
     return _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)bytes));
 #else
     return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)bytes));
+#endif
+}
+
+// Each word has a byte of `low` and one of `high` as its halves.
+GF_INLINE vector bytes_as_pairs(const uint8_t *low, const uint8_t *high) {
+#ifdef GF_AVX512
+    return bytes_as_words(low) | _mm512_slli_epi32(bytes_as_words(high), 16);
+#else
+    return _mm256_cvtepu8_epi16(
+        _mm_unpacklo_epi8(_mm_loadl_epi64((const __m128i *)low), _mm_loadl_epi64((const __m128i *)high)));
+#endif
+}
+
+// Word i of the result is word `order[i]` of `words`.
+GF_INLINE vector permuted_words(vector words, vector order) {
+#ifdef GF_AVX512
+    return _mm512_permutexvar_epi32(order, words);
+#else
+    return _mm256_permutevar8x32_epi32(words, order);
+#endif
+}
+
+// Within 1.5 * 2^-12 of the truth, relatively.
+GF_INLINE float_vector rough_reciprocals(vector words) {
+#ifdef GF_AVX512
+    return _mm512_rcp14_ps(_mm512_cvtepi32_ps(words));
+#else
+    return _mm256_rcp_ps(_mm256_cvtepi32_ps(words));
 #endif
 }
 
