@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BRANCHES = 64, THREADS_PER_READER = 8 };
+enum { MOST_BRANCHES = 64, THREADS_PER_READER = 3 };
 
 typedef struct {
     const command *parsed;

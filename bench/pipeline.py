@@ -57,7 +57,7 @@ def as_step(name: str) -> str:
 
 
 def time_steps(
-    programs: Path, where: str, side: int | str, channels: int, names: list[str]
+    programs: Path, where: str, side: int | str, channels: int | str, names: list[str]
 ) -> dict[str, tuple[float, int]]:
     """The seconds, and the bytes read and written."""
     rows = rows_of([programs / "kernels", where, str(side), str(channels), *map(as_step, names)])
@@ -90,6 +90,16 @@ def kernels_beside_npp(programs: Path, results: Path | None) -> None:
     header = ["Filter", "RGB ms", "Times NPP", "Of copy rate", "Gray ms", "Times NPP", "RGBA ms", "Times NPP"]
     print_table(f"Kernels, {SIDE}x{SIDE}", header, rows)
     print(f"\n{notes}")
+
+
+def sixteen_bits(programs: Path) -> None:
+    names = ["gray", "blur 2", "blur 5", "convolve 3x3", "convolve 7x7", "resize 25%", "sharpen 1", "box 5"]
+    rows = [[name] for name in names]
+    for channels in [3, 1, 4]:
+        narrow, wide = (time_steps(programs, "gpu", SIDE, f"{channels}x{depth}", names) for depth in [8, 16])
+        for row, name in zip(rows, names, strict=True):
+            row.append(f"{1e3 * wide[name][0]:.3f} ({wide[name][0] / narrow[name][0]:.1f}×)")
+    print_table("16 bits, with the multiple of the 8-bit time", ["Filter", "RGB ms", "Gray ms", "RGBA ms"], rows)
 
 
 def one_core(programs: Path) -> None:
@@ -250,6 +260,7 @@ def main() -> None:
         print("The GPU's figures are skipped.")
     if gpu and "kernels" in arguments.only:
         kernels_beside_npp(arguments.programs, arguments.json)
+        sixteen_bits(arguments.programs)
     if gpu and "sweep" in arguments.only:
         sweep(arguments.programs)
     if "core" in arguments.only:

@@ -57,10 +57,12 @@ static double cpu_cost(const gf_work *work) {
 
 // A step of 32 inputs is mostly wasted on a few taps, and very many could overflow a sum.
 static bool takes_planes(const gf_work *work) {
-    enum { LEAST_TAPS = 3, MOST_TAPS = 8192 };
+    enum { MOST_TAPS = 8192 };
+    bool rival_is_slow = work->from.depth == 16 || (work->resample.weighted && !work->resample.vertical);
+    int least_taps = rival_is_slow ? 3 : 12;
     bool is_rgba8 = work->resample.weighted && gf_pixel_bytes(work->from) == work->from.channels &&
                     work->from.channels == 4;
-    return work->has_tensor_cores && work->resample.taps >= LEAST_TAPS && work->resample.taps <= MOST_TAPS &&
+    return work->has_tensor_cores && work->resample.taps >= least_taps && work->resample.taps <= MOST_TAPS &&
            (is_rgba8 || !gf_has_alpha(work->from)) && work->in.pitch <= UINT32_MAX;
 }
 

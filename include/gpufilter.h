@@ -338,9 +338,9 @@ typedef struct gpufilter_bytes {
     size_t size;
 } gpufilter_bytes;
 
-/* The same between any two of a file, its contents and host pixels. An `output` of bytes or pixels is made
- * for you, and is empty after a failure; pass its `data` or `pixels` to gpufilter_free. From pixels, the
- * default format is PNG. */
+/* The same from a file's contents to another's (run), from anything to new host pixels (load), and from host
+ * pixels to a file or its contents (save). An `output` of bytes or pixels is made for you, and is empty after
+ * a failure; pass its `data` or `pixels` to gpufilter_free. From pixels, the default format is PNG. */
 gpufilter_status gpufilter_run_bytes(gpufilter_context *context, const gpufilter_chain *chain,
                                      const void *data, size_t size, gpufilter_bytes *output,
                                      const gpufilter_options *options, gpufilter_result *result,

@@ -9,6 +9,7 @@ GF_KERNEL(everything) {
                    (int)dot_uint8(left.y, left.z, 0), (int)dot_uint16(left.y, left.z, left.w, 0)};
     multiply_add<false>(sums, left, uint2{left.x, left.y});
     multiply_add<true>(sums, left, uint2{left.z, left.w});
+    multiply_add<true>(sums, load_transposed([](int row) { return shared_memory() + 16 * row; }), uint2{});
     gf_lanes a = from_odd_bytes(sums[0]), b = from_odd_bytes(sums[1]);
     store_chunk(work, 0, 0,
                 uint4{to_odd_bytes(gf_lesser(a, b)), gf_greater(a, b),

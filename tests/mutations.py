@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MATRIX = "every_type_border_tile_height_and_stream_count"
+TUNED = "tuned_kernels_take_their_cases"
 SHARING = "real_jobs_share_every_launch"
 # Those in a header come last, since putting one back builds most kernels again.
 MUTATIONS = {
-    "no wait for a stream": ("engine/gpu/gpu.c", " && gpu->api->wait(", " || gpu->api->wait(", MATRIX),
+    "no wait for a stream": ("engine/gpu/gpu.c", " && gpu->api->wait(", " || gpu->api->wait(", TUNED),
     "no launch is shared": ("engine/gpu/wave_launch.c", "if (all->layers && ", "if (0 && ", SHARING),
     "no wait for a wave": (
         "engine/gpu/wave_launch.c",
@@ -20,14 +20,14 @@ MUTATIONS = {
         "stranded = 0 && !gf_gpu_wait",
         SHARING,
     ),
-    "no barrier between a blur's passes": ("kernels/filters/blur.cu", "__syncthreads();", "", MATRIX),
+    "no barrier between a blur's passes": ("kernels/filters/blur.cu", "__syncthreads();", "", TUNED),
     "no barrier after staging a tile": (
         "kernels/filters/tile.cuh",
         "await_copies();\n    __syncthreads();",
         "",
-        MATRIX,
+        TUNED,
     ),
-    "a halo's last rows not loaded": ("kernels/filters/tile.cuh", "? top + rows :", "? top + rows - 1 :", MATRIX),
+    "a halo's last rows not loaded": ("kernels/filters/tile.cuh", "? top + rows :", "? top + rows - 1 :", TUNED),
     "a layer runs on the whole grid": (
         "kernels/common/prelude.cuh",
         "(int)blockIdx.x < layer.blocks_x && ",
@@ -80,7 +80,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch)
         copy_tree(copy)
-        assert tests_pass(copy, MATRIX) and tests_pass(copy, SHARING), "the tests fail with no bug planted"
+        assert tests_pass(copy, TUNED) and tests_pass(copy, SHARING), "the tests fail with no bug planted"
         missed = 0
         for name, (path, right, wrong, case) in MUTATIONS.items():
             source = (copy / path).read_text()

@@ -119,11 +119,14 @@ START_TEST(every_kernel_runs_in_a_wave) {
                  {"", 6, .input = GPUFILTER_FORMAT_PNG},
                  {"gray", 3},
                  {"gray|invert|sobel", 6},
+                 {"blur 1|box 1|resize 20%|gray", 7},
+                 {"blur 2|blur 3|box 9|box 61|resize 60x60!|resize 20%", 2},
+                 {"blur 1|bilateral 1,30", 4},
                  {"sharpen 1|rotate 90|resize 70%|sepia|invert", 2},
                  {"blur 21|box 3|erode 2", 0},
-                 {"blur 1|resize 130%|sepia", 3},
-                 {"sepia|resize 60%|median 1|convolve edge", 6},
-                 {"convolve edge|convolve 300,1,1;1,1,1;1,1,1|sobel", 0},
+                 {"sharpen 1|resize 130%|sepia", 3},
+                 {"sepia|resize 60%|median 1|convolve 300,1,1", 6},
+                 {"convolve edge|convolve 1,1,1,1,1|convolve 300,1,1;1,1,1;1,1,1|sobel", 0},
                  {"median 1|median 2|median 3|median 4|median 5", 0},
                  {"equalize|bilateral 1,30", 2},
                  {"overlay @logo.png|lut @look.cube|rotate 1|pad 300x80|clahe 2,2|canny 50,150", 2},
@@ -154,7 +157,9 @@ START_TEST(every_kernel_runs_in_a_wave) {
         if (kernel == GF_KERNEL_tensor) // see test_tensors.c
             continue;
         bool is_codec = kernel >= GF_KERNEL_png_encode && kernel <= GF_KERNEL_png_expand;
+        bool needs_tensor_cores = kernel >= GF_KERNEL_blur_small_2_steps && kernel <= GF_KERNEL_shrink16;
         ck_assert_msg(spy.shared[kernel] || (is_codec && !has_large_codecs()) ||
+                          (needs_tensor_cores && !sim_has_tensor_cores(0)) ||
                           (kernel == GF_KERNEL_shaper && !has_little_cms),
                       "kernel %d was never shared", kernel);
     }

@@ -2,13 +2,6 @@
 #pragma once
 #include "kernels/common/work.h"
 
-#ifndef GF_V_BYTES
-#define GF_V_BYTES 512
-#define GF_V_ROWS 32
-#define GF_V_DOWN 128
-#define GF_SHRINK_BLOCKS 3
-#endif
-
 #define GF_KERNELS(X)     \
     X(transfer)           \
     X(copy)               \
@@ -42,6 +35,7 @@
     X(wide_blur_rows)     \
     X(box_columns)        \
     X(box_rows)           \
+    X(convolve_3x3)       \
     X(convolve_int8)      \
     X(convolve_int16)     \
     X(convolve_any)       \
@@ -71,7 +65,6 @@
     X(blur_planes16)      \
     X(box_small)          \
     X(box_fused)          \
-    X(convolve_3x3)       \
     X(shrink_down8)       \
     X(shrink_across8)     \
     X(shrink_rgba8)       \
@@ -139,11 +132,11 @@ enum {
     GF_WARP_ROWS = 48,        // that a convolution's warp makes at once
     GF_BLUR_TILE_BYTES = 512, // wider, since its halo is filtered too
 
-    GF_3X3_TILE_BYTES = GF_V_BYTES,
-    GF_3X3_TILE_ROWS = GF_V_ROWS,
+    GF_3X3_TILE_BYTES = 512,
+    GF_3X3_TILE_ROWS = 32,
     GF_3X3_PITCH = GF_3X3_TILE_BYTES + 32,
 
-    GF_RESAMPLE_DOWN_BYTES = GF_V_DOWN, // a shrinking block's output; each warp has 64 bytes of 8 rows
+    GF_RESAMPLE_DOWN_BYTES = 128, // a shrinking block's output; each warp has 64 bytes of 8 rows
     GF_RESAMPLE_DOWN_ROWS = GF_BLOCK / 32 * 64 * 8 / GF_RESAMPLE_DOWN_BYTES,
 
     GF_BILATERAL_SIDE = 32,

@@ -1,12 +1,13 @@
 // Separable filters of any radius on opaque 8-bit images, on the tensor cores.
 //
-//    halo     GF_BLUR_TILE_BYTES     halo
+//    halo    GF_BLUR_TILE_BYTES    halo
 //   +----+----+----+----+----+----+----+
-//   | w0 | w2 | w4 | w6 | w0 | w2 | .. |  16 rows    Warps take chunks of 32 columns in turn: first down,
-//   from global | w1 | w3 | w5 | w7 | w1 | w3 | .. |  16 rows    memory, and then across. In between, a chunk
-//   waits in shared
-//   +----+----+----+----+----+----+----+             memory as 32 threads' low planes and then their high
-//   ones.
+//   | w0 | w2 | w4 | w6 | w0 | w2 | w4 |  16 rows
+//   | w1 | w3 | w5 | w7 | w1 | w3 | w5 |  16 rows
+//   +----+----+----+----+----+----+----+
+//
+// Warps take chunks of 32 columns in turn: first down, from global memory, and then across. In between, a
+// chunk waits in shared memory as 32 threads' low planes and then their high ones.
 #include "kernels/filters/blur_methods.cuh"
 
 enum { HIGH_PLANE = 32, CHUNK_PLANES = 64 }; // in uint4s
@@ -98,7 +99,7 @@ template <typename Method> GF_DEVICE void filter_tile(const gf_work &work) {
         filter_rows<Method>(work, top, left + 32 * chunk, columns + CHUNK_PLANES * chunk);
 }
 
-GF_KERNEL(blur_fused) {
+GF_DENSE_KERNEL(blur_fused, 3) {
     filter_tile<short_gaussian>(work);
 }
 

@@ -1,12 +1,13 @@
 // Separable filters of small radius on opaque 8-bit images, with both passes in registers.
 //
-//          halo   GF_TILE_BYTES    halo
-//         +----+--+--+--+--+--+--+----+       The tile is staged in shared memory.
-//  warp 0 |    |  |##|##|##|  |  |    |  16   A warp walks along its rows in steps of 32 bytes. Each step
-//  filters warp 1 |    |      -->        |    | rows  32 columns down, from 32 rows. The last two or three
-//  results (##)
-//    ...  |    |                 |    |       are the window that it then filters across.
-//         +----+-----------------+----+
+//           halo   GF_TILE_BYTES   halo
+//          +----+--+--+--+--+--+--+----+
+//   warp 0 |    |  |##|##|##|  |  |    |  16 rows
+//   warp 1 |    |       -->       |    |  16 rows
+//          +----+-----------------+----+
+//
+// The tile is staged in shared memory. A warp walks along its rows in steps of 32 bytes. Each step filters 32
+// columns down, from 32 rows. The last two or three results (##) are the window that it then filters across.
 #include "kernels/filters/blur_methods.cuh"
 
 // Where `load_transposed` must look for a thread to get rows 4m to 4m + 3, and the four 16 below.
@@ -101,8 +102,8 @@ template <typename Method, int steps> GF_DEVICE void blur_small(const gf_work &w
     }
 }
 
-GF_TENSOR_KERNEL(blur_small_2_steps, GF_SHRINK_BLOCKS, (blur_small<short_gaussian, 2>(work)))
+GF_TENSOR_KERNEL(blur_small_2_steps, 3, (blur_small<short_gaussian, 2>(work)))
 GF_TENSOR_KERNEL(blur_small_3_steps, 2, (blur_small<short_gaussian, 3>(work)))
-GF_TENSOR_KERNEL(box_small, GF_SHRINK_BLOCKS,
+GF_TENSOR_KERNEL(box_small, 3,
                  (gf_steps_across(work.from, work.box.radius) == 2 ? blur_small<box_mean, 2>(work)
                                                                    : blur_small<box_mean, 3>(work)))

@@ -1,9 +1,11 @@
 // Medians of small windows of 8-bit samples, by sorting networks that take two samples at a time.
 //
-//   a word of the tile   | s0 | s1 | s2 | s3 |     The even samples go through the network in two 16-bit
-//   lanes, and lanes, first pass    |   s0    |   s2    |     then the odd ones. A thread has one word of
-//   THREAD_ROWS rows, and lanes, second pass   |   s1    |   s3    |     sorts each row of a window once for
-//   all the windows that hold it.
+//   a word of the tile   | s0 | s1 | s2 | s3 |
+//   lanes, first pass    |   s0    |   s2    |
+//   lanes, second pass   |   s1    |   s3    |
+//
+// A thread has one word of THREAD_ROWS rows, and sorts each row of a window once for all the windows that
+// hold it.
 #include "kernels/filters/sample_pairs.cuh"
 #include "kernels/filters/tile.cuh"
 

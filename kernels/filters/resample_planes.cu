@@ -231,8 +231,8 @@ template <typename Form> GF_DEVICE void resample(const gf_work &work) {
 }
 
 // Going down, opaque samples need no telling apart, so a word passes for a pixel.
-GF_TENSOR_KERNEL(shrink_down8, GF_SHRINK_BLOCKS, (resample<form<4, 8, false, true>>(work)))
-GF_TENSOR_KERNEL(shrink_across8, GF_SHRINK_BLOCKS,
+GF_TENSOR_KERNEL(shrink_down8, 2, (resample<form<4, 8, false, true>>(work)))
+GF_TENSOR_KERNEL(shrink_across8, 3,
                  (work.from.channels == 3 ? resample<form<3, 8, false, false>>(work)
                                           : resample<form<1, 8, false, false>>(work)))
 GF_TENSOR_KERNEL(shrink_rgba8, 2,

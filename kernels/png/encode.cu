@@ -1,9 +1,8 @@
 // PNG's filter, deflate and checksums. A block makes one whole IDAT chunk; io/png/deflate.c makes the same
 // bytes.
 //
-//   rows --filter--> data --parse--> covered, begins --count--> codes --write--> | length | IDAT | deflate |
-//   CRC |
-//                    \______________ in shared memory ______________/              a slot in scratch
+//   rows --filter--> data --parse--> covered, begins --count--> codes --write--> length|IDAT|deflate|CRC
+//                    \_____________ in shared memory _______________/             a slot in scratch
 //
 // png_send then joins the slots in the host's memory.
 #include "kernels/common/pieces.cuh"
