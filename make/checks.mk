@@ -99,9 +99,10 @@ mutation-test: $(UNIT_TESTS)
 FUZZ_TARGETS ?= $(notdir $(basename $(wildcard tests/fuzz/*.c)))
 FUZZ_RUNS := 8000
 FUZZ_LIMIT = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS))
+FUZZ_FLAGS = -O$(if $(FUZZ_SECONDS),1,0) -g1
 
 fuzz:
-	@$(MAKE) SANITIZE=fuzz CC=clang CXX=clang++ WITHOUT='cuda avx' CFLAGS='-O1 -g1' CXXFLAGS='-O1 -g1' $(FUZZ_TARGETS:%=fuzz-%)
+	@$(MAKE) SANITIZE=fuzz CC=clang CXX=clang++ WITHOUT='cuda avx' CFLAGS='$(FUZZ_FLAGS)' CXXFLAGS='$(FUZZ_FLAGS)' $(FUZZ_TARGETS:%=fuzz-%)
 
 $(BUILD)/inputs/.made: $(PROGRAM) tests/fuzz/seeds.py
 	@$(PYTHON) -B tests/fuzz/seeds.py $(PROGRAM) $(@D) && touch $@

@@ -39,7 +39,13 @@ MUTATIONS = {
 
 def tests_pass(copy, case):
     """Stops at the first failure."""
-    subprocess.run(["make", "-s", "build/unit-tests"], cwd=copy, check=True, stdout=subprocess.DEVNULL, close_fds=False)
+    subprocess.run(
+        ["make", "-s", "CXXFLAGS=-O0", "build/unit-tests"],
+        cwd=copy,
+        check=True,
+        stdout=subprocess.DEVNULL,
+        close_fds=False,
+    )
     settings = os.environ | {"CK_RUN_CASE": case, "CK_TAP_LOG_FILE_NAME": "-", "GPUFILTER_ONE_IN": "5"}
     with subprocess.Popen(
         ["build/unit-tests"],

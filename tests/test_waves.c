@@ -73,7 +73,7 @@ START_TEST(real_jobs_share_every_launch) {
         make_order(&orders[i],
                    encode_noise((gf_shape){i % 30 ? 16 + i % 23 : 900 + i, 16 + i % 37, 3, 8},
                                 GPUFILTER_FORMAT_JPEG),
-                   "resize 50%", GPUFILTER_FORMAT_JPEG);
+                   "resize 70%", GPUFILTER_FORMAT_JPEG);
     gpufilter_context *context = open_spied(GPUFILTER_BACKEND_GPU, device_under_test, (sim_settings){0});
     gpufilter_batch *batch = open_batch(context);
     gather(context, batch, orders, COUNT);

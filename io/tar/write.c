@@ -45,6 +45,8 @@ bool gf_tar_end(gf_tar_writer *writer, gf_error *error) {
 }
 
 void gf_tar_writer_free(gf_tar_writer *writer) {
-    if (writer->archive)
-        gf_libarchive.archive_write_free(writer->archive);
+    if (!writer->archive)
+        return;
+    gf_libarchive.archive_write_close(writer->archive); // after a fatal error, freeing alone would leak
+    gf_libarchive.archive_write_free(writer->archive);
 }

@@ -40,6 +40,11 @@ def samples(count, first=0):
         yield f"{number:03}.cls", b"%d" % number
 
 
+def skip_without_libarchive():
+    """For tests that do not go through `run`, which does this itself."""
+    run("-", "-", "--backend", "cpu", input=shard("in.tar", samples(1)).read_bytes())
+
+
 def members_of(path):
     with tarfile.open(path) as archive:
         return [(member.name, archive.extractfile(member).read() if member.isfile() else None) for member in archive]
@@ -223,6 +228,7 @@ def test_what_a_shard_cannot_do():
 
 
 def test_a_signal_leaves_no_output():
+    skip_without_libarchive()
     data = shard("in.tar", [*samples(9), ("filler.bin", bytes(4 << 20))]).read_bytes()
     with subprocess.Popen(command(*JOB, "-", "out.tar"), stdin=subprocess.PIPE) as process:
         process.stdin.write(data[: 3 << 20])
@@ -237,6 +243,7 @@ def test_a_signal_leaves_no_output():
     ("job", "count", "filler"), [(JOB, 1000, 100_000), (("--pad", "700x700", "--format", "bmp"), 80, 0)]
 )
 def test_memory_does_not_grow_with_the_shard(job, count, filler):
+    skip_without_libarchive()
     members = [("jpg", encoded()), ("bin", bytes(filler))]
     shard("in.tar", ((f"{number}.{kind}", data) for number in range(count) for kind, data in members))
     script = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "

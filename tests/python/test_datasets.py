@@ -47,7 +47,8 @@ def test_an_interrupt_ends_a_shard_at_once_and_the_object_lives_on():
             interrupted.wait()
             pipe.write(data[1000:])
 
-    threading.Thread(target=feed).start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    threading.Thread(target=feed, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         converter.convert("in.tar", "out.tar")
     interrupted.set()

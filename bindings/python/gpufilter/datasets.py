@@ -76,7 +76,8 @@ class _Converter:
         with _native.parsed(chain, allow_files):
             _files.output_options(**options)
         # The GPU may be another machine's, so this checks all but that.
-        new_handle(**self._config | {"backend": "auto" if backend == "gpu" else backend})
+        anywhere: dict[str, Any] = {"backend": "auto" if backend == "gpu" else backend}
+        new_handle(**self._config | anywhere)
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_handles": {}}
@@ -92,7 +93,8 @@ class _Converter:
 
         def run() -> None:
             try:
-                outcome.set_result(work(handle))
+                work(handle)
+                outcome.set_result(None)
             except Exception as failure:  # noqa: BLE001
                 outcome.set_exception(failure)
 
