@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-NEVER_SHIPPED = {"sysroot_linux-64", "kernel-headers_linux-64", "libheif", "libjxl"}
+NEVER_SHIPPED = {"sysroot_linux-64", "kernel-headers_linux-64", "libheif", "libjxl", "libarchive"}
 # These hold the headers of libexpat and libzlib, under the same texts.
 HEADERS = {"expat", "zlib"}
 
