@@ -439,7 +439,7 @@ START_TEST(tuned_kernels_take_their_cases) {
                  {"box 60", 1, 8, GF_KERNEL_box_fused, GF_KERNEL_box_rows},
                  {"box 9", 4, 8, GF_KERNEL_blur_planes8, GF_KERNEL_box_rows},
                  {"box 40", 1, 16, GF_KERNEL_blur_planes16, GF_KERNEL_box_rows},
-                 {"convolve 1,8,6;4,2,9;7,5,3", 3, 8, GF_KERNEL_convolve_3x3, GF_KERNEL_convolve_3x3},
+                 {"convolve 1,8,6;4,2,9;7,5,3", 3, 8, GF_KERNEL_convolve_3x3, GF_KERNEL_convolve_int8},
                  {"convolve 1,8,6;4,-2,9;7,5,3", 4, 16, GF_KERNEL_convolve_int8, GF_KERNEL_convolve_any},
                  {"gray", 3, 16, GF_KERNEL_gray_rgb16, GF_KERNEL_gray_rgb16},
                  {"bilateral 1,60", 3, 8, GF_KERNEL_bilateral8, GF_KERNEL_bilateral8},

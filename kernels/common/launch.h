@@ -35,7 +35,6 @@
     X(wide_blur_rows)     \
     X(box_columns)        \
     X(box_rows)           \
-    X(convolve_3x3)       \
     X(convolve_int8)      \
     X(convolve_int16)     \
     X(convolve_any)       \
@@ -65,6 +64,7 @@
     X(blur_planes16)      \
     X(box_small)          \
     X(box_fused)          \
+    X(convolve_3x3)       \
     X(shrink_down8)       \
     X(shrink_across8)     \
     X(shrink_rgba8)       \

@@ -9,7 +9,7 @@ enum { GROUPS = GF_WARP_ROWS / 16 };
 // kernel because a whole sum fits an int; the low bytes' part may wrap.
 template <int bytes>
 GF_DEVICE void convolve_part(const gf_work &work, const uint8_t *row, int pitch, int top, int left) {
-    gf_convolve_params params = work.convolve;
+    const gf_convolve_params &params = work.convolve; // a copy would spill in a wave
     int steps = gf_steps_across(work.from, params.radius_x), band_chunks = gf_band_words_across(steps) / 4;
     const uint4 *band = my_part_of((const uint32_t *)work.table +
                                    gf_bands_offset((2 * params.radius_x + 1) * (2 * params.radius_y + 1)));

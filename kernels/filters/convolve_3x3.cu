@@ -87,10 +87,13 @@ template <int channels> GF_DEVICE void convolve_rows(const gf_work &work) {
     }
 }
 
-GF_DENSE_KERNEL(convolve_3x3, 4) {
+GF_DEVICE void convolve_tile(const gf_work &work) {
     int left = block_x() * GF_3X3_TILE_BYTES, top = block_top(work, GF_3X3_TILE_ROWS);
     int bytes = GF_MIN(GF_ROUND_UP(gf_row_bytes(work.to) - left, 16), (int)GF_3X3_TILE_BYTES),
         rows = GF_MIN(work.out.span.bottom - top, (int)GF_3X3_TILE_ROWS);
     stage_rows(work, shared_memory(), left - 16, top - 1, GF_3X3_PITCH, bytes + 32, rows + 2);
     WITH_CHANNELS(convolve_rows, work);
 }
+
+// It needs no tensor cores, but would spill on the oldest cards, which lack dp4a.
+GF_TENSOR_KERNEL(convolve_3x3, 4, convolve_tile(work))
