@@ -58,9 +58,13 @@ GF_INLINE vector prefix_sums(int channels, vector changes, scan *state) {
             V(add_epi32)(changes, permuted_words(changes, (vector)(index - back)) & (vector)(index >= back));
     const vector last_pixel = (vector)(VECTOR_WORDS - channels + index % channels);
     vector sums = V(add_epi32)(changes, state->carry);
-    // Where channels keep their lanes, the next vector need not wait for a shuffle.
-    state->carry = VECTOR_WORDS % channels ? permuted_words(sums, last_pixel)
-                                           : V(add_epi32)(state->carry, permuted_words(changes, last_pixel));
+    // The next vector of RGB starts at another channel. Every four words hold all three, so a quick shuffle
+    // within them turns the carry, and no vector waits for a slow one across them.
+    enum {
+        TURN = _MM_SHUFFLE(VECTOR_WORDS % 3, (VECTOR_WORDS + 2) % 3, (VECTOR_WORDS + 1) % 3, VECTOR_WORDS % 3)
+    };
+    vector turned = channels == 3 ? V(shuffle_epi32)(state->carry, (int)TURN) : state->carry;
+    state->carry = V(add_epi32)(turned, permuted_words(changes, last_pixel));
     return sums;
 }
 
