@@ -144,7 +144,7 @@ START_TEST(threads_that_save_their_maps_take_turns_at_the_memory) {
 END_TEST
 
 void add_diff_tests(Suite *suite) {
-    add_test(suite, bands_give_what_whole_images_do, PIXEL_TYPES);
+    add_slow_test(suite, bands_give_what_whole_images_do, PIXEL_TYPES);
     add_test(suite, a_copy_is_checked_and_not_compared, 1);
     add_test(suite, each_allocation_of_a_diff_fails_in_turn, 1);
     add_test(suite, threads_that_save_their_maps_take_turns_at_the_memory, 1);
