@@ -134,6 +134,11 @@ def median_seconds(run: Callable[[], object]) -> float:
     return statistics.median(timeit.repeat(run, number=1, repeat=11)[2:])
 
 
+def least_seconds(run: Callable[[], object]) -> float:
+    """As bench/kernels.c times a core."""
+    return min(timeit.repeat(run, number=1, repeat=9))
+
+
 def torchvision_resize_seconds(side: int) -> float:
     """The quicker of bytes and floats, in either memory order."""
     torch, transforms = module("torch"), module("torchvision.transforms.v2.functional")
@@ -176,8 +181,8 @@ def one_core_seconds(side: int) -> dict[str, tuple[str, float]]:
         "median 15": lambda: cv2.medianBlur(pixels, 31, out),
         "sobel": sobel,
     }
-    times = {name: ("OpenCV", median_seconds(run)) for name, run in steps.items()}
-    return times | {"resize 25%": ("Pillow", median_seconds(lambda: image.resize((side // 4,) * 2, pillow.LANCZOS)))}
+    times = {name: ("OpenCV", least_seconds(run)) for name, run in steps.items()}
+    return times | {"resize 25%": ("Pillow", least_seconds(lambda: image.resize((side // 4,) * 2, pillow.LANCZOS)))}
 
 
 # Read as OpenCV and its IPP load.
@@ -208,7 +213,7 @@ def like_step_seconds(step: str, side: int, channels: int, photo: str | None) ->
         runs["Pillow"] = lambda: image.resize(size, pillow.BOX if method else pillow.LANCZOS)
         if method:
             runs["OpenCV"] = lambda: cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    return {peer: min(timeit.repeat(run, number=1, repeat=9)) for peer, run in runs.items()}
+    return {peer: least_seconds(run) for peer, run in runs.items()}
 
 
 def one_core_gray_seconds(side: int) -> dict[str, float]:
@@ -217,8 +222,8 @@ def one_core_gray_seconds(side: int) -> dict[str, float]:
     pixels = numpy.random.default_rng(1).integers(0, 256, (side, side), numpy.uint8)
     out, clahe = pixels.copy(), cv2.createCLAHE(3)
     return {
-        "canny 50,150": median_seconds(lambda: cv2.Canny(pixels, 50, 150, out)),
-        "clahe 3": median_seconds(lambda: clahe.apply(pixels, out)),
+        "canny 50,150": least_seconds(lambda: cv2.Canny(pixels, 50, 150, out)),
+        "clahe 3": least_seconds(lambda: clahe.apply(pixels, out)),
     }
 
 
