@@ -114,6 +114,10 @@ static inline bool gf_convolves_narrowly(const gf_work *work) {
     return work->from.depth == 8 && work->convolve.weight_bytes < 4;
 }
 
+static inline bool gf_weighs_rgba8(const gf_work *work) {
+    return work->resample.weighted && work->from.channels == 4 && work->from.depth == 8;
+}
+
 // Along a side of `size`. A window that passes both edges already holds every sample that the border gives.
 static inline int gf_extreme_radius(const gf_work *work, int size) {
     return GF_MIN(work->rank.radius, size);

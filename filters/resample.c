@@ -60,10 +60,8 @@ static bool takes_planes(const gf_work *work) {
     enum { MOST_TAPS = 8192 };
     bool rival_is_slow = work->from.depth == 16 || (work->resample.weighted && !work->resample.vertical);
     int least_taps = rival_is_slow ? 3 : 12;
-    bool is_rgba8 = work->resample.weighted && gf_pixel_bytes(work->from) == work->from.channels &&
-                    work->from.channels == 4;
     return work->has_tensor_cores && work->resample.taps >= least_taps && work->resample.taps <= MOST_TAPS &&
-           (is_rgba8 || !gf_has_alpha(work->from)) && work->in.pitch <= UINT32_MAX;
+           (gf_weighs_rgba8(work) || !gf_has_alpha(work->from)) && work->in.pitch <= UINT32_MAX;
 }
 
 static gf_launch cover_with_planes(const gf_work *work) {
@@ -80,7 +78,7 @@ static gf_launch cover_with_planes(const gf_work *work) {
 static int launches(const gf_work *work, gf_launch *launch) {
     if (takes_planes(work))
         *launch = cover_with_planes(work);
-    else if (work->resample.weighted && work->from.channels == 4 && work->from.depth == 8)
+    else if (gf_weighs_rgba8(work))
         *launch = work->resample.vertical ? gf_cover_with_lanes(work, GF_KERNEL_resample_rgba8, 16)
                                           : gf_cover(work, GF_KERNEL_resample_rgba8, work->to.width, GF_LANES,
                                                      4 * GF_LANE_ROWS, 0);

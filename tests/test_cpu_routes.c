@@ -130,13 +130,18 @@ START_TEST(short_blurs_with_alpha_are_estimated) {
 }
 END_TEST
 
+// The pattern also picks the borders, and the one chain that gets gray.
+static void compare_with_alpha(const char *const chains[4], int width, int height, pattern kind) {
+    for (int i = 0, turn = (int)kind; i < 4; i++)
+        if (!thinned_out())
+            compare_routes(chains[i], (i + turn) % BORDERS, 0,
+                           make_frame((gf_shape){width, height, i == turn % 4 ? 2 : 4, 8}, kind, 1));
+}
+
 // Over more than one band and block.
 START_TEST(blurs_with_alpha) {
     static const char *const chains[] = {"blur 0.4", "blur 2", "blur 4", "blur 4.1"};
-    for (int i = 0; i < (int)GF_COUNT(chains); i++)
-        if (!thinned_out())
-            compare_routes(chains[i], (i + _i) % BORDERS, 0,
-                           make_frame((gf_shape){541, 35, i == _i % 4 ? 2 : 4, 8}, (pattern)_i, 1));
+    compare_with_alpha(chains, 541, 35, (pattern)_i);
 }
 END_TEST
 
@@ -156,10 +161,7 @@ END_TEST
 // On both sides of the radius at which sums wrap, over several runs of a row.
 START_TEST(boxes_with_alpha) {
     static const char *const chains[] = {"box 1", "box 90", "box 91", "box 1000"};
-    for (int i = 0; i < (int)GF_COUNT(chains); i++)
-        if (!thinned_out())
-            compare_routes(chains[i], (i + _i) % BORDERS, 0,
-                           make_frame((gf_shape){275, 5, i == _i % 4 ? 2 : 4, 8}, (pattern)_i, 1));
+    compare_with_alpha(chains, 275, 5, (pattern)_i);
 }
 END_TEST
 

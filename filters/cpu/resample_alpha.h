@@ -207,8 +207,8 @@ static void weighted_across(const gf_work *work, int top, bool corrects) {
 }
 
 static bool can_weigh_in_vectors(const gf_work *work) {
-    return work->resample.weighted && work->from.channels == 4 && work->from.depth == 8 &&
-           work->resample.taps <= MOST_WEIGHTED_TAPS && work->from.width >= GROUP_PIXELS;
+    return gf_weighs_rgba8(work) && work->resample.taps <= MOST_WEIGHTED_TAPS &&
+           work->from.width >= GROUP_PIXELS;
 }
 
 // By a sparse sample. The answer changes only the time.
