@@ -34,17 +34,13 @@ static gf_span rows_needed(const gf_work *work, gf_span out) {
     return gf_span_with_halo(work, out, work->box.radius);
 }
 
-static int padded_width(const gf_work *work) {
-    return work->from.width + 2 * work->box.radius + 1;
-}
-
-static size_t padded_row_bytes(const gf_work *work) {
-    return (size_t)padded_width(work) * (size_t)work->from.channels * (work->box.wide ? 8 : 4);
+static size_t sums_bytes(const gf_work *work, int columns) {
+    return (size_t)columns * (size_t)work->from.channels * (work->box.wide ? 8 : 4);
 }
 
 // The column sums, which start on a cache line, and slack for the vectors that run past them.
 static size_t cpu_scratch(const gf_work *work) {
-    return padded_row_bytes(work) + GF_CACHE_LINE + GF_VECTOR_SLACK;
+    return sums_bytes(work, work->from.width + 2 * work->box.radius + 1) + GF_CACHE_LINE + GF_VECTOR_SLACK;
 }
 
 static double cpu_cost(const gf_work *work) {
@@ -68,14 +64,17 @@ static int launches(const gf_work *work, gf_launch *launch) {
         return 1;
     }
     int sums = GF_BLOCK * GF_BOX_RUN + GF_SCAN_SUMS;
-    launch[0] = gf_cover(work, GF_KERNEL_box_columns, padded_width(work), GF_BLOCK,
+    launch[0] = gf_cover(work, GF_KERNEL_box_columns, gf_box_plane_length(work), GF_BLOCK,
                          gf_box_chunk_rows(work->box.radius), 0);
-    launch[1] = gf_cover(work, GF_KERNEL_box_rows, 1, 1, 1, sums * (work->box.wide ? 8 : 4));
+    launch[1] = gf_is_narrow(work->from)
+                    ? gf_cover(work, GF_KERNEL_box_narrow_rows, 1, 1, GF_BLOCK, 4 * GF_NARROW_WIDTH)
+                    : gf_cover(work, GF_KERNEL_box_rows, 1, 1, 1, sums * (work->box.wide ? 8 : 4));
     return 2;
 }
 
 static size_t gpu_scratch(const gf_work *work) {
-    return takes_bands(work) ? 0 : padded_row_bytes(work) * (size_t)gf_rows(work->out.span);
+    return takes_bands(work) ? 0
+                             : sums_bytes(work, gf_box_plane_length(work)) * (size_t)gf_rows(work->out.span);
 }
 
 GF_DECLARE_CPU_ROUTES(box);

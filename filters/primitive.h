@@ -118,11 +118,6 @@ static inline bool gf_weighs_rgba8(const gf_work *work) {
     return work->resample.weighted && work->from.channels == 4 && work->from.depth == 8;
 }
 
-// Along a side of `size`. A window that passes both edges already holds every sample that the border gives.
-static inline int gf_extreme_radius(const gf_work *work, int size) {
-    return GF_MIN(work->rank.radius, size);
-}
-
 // The output rows that the CPU's median makes at once. A network shares work among them.
 static inline int gf_median_rows_together(const gf_work *work) {
     return work->from.depth == 16 ? 1 : work->rank.radius > 2 ? 4 : 2;

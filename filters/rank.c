@@ -106,8 +106,10 @@ static int extreme_launches(const gf_work *work, gf_launch *launch) {
     int radius = work->rank.radius, bytes = gf_row_bytes(work->to);
     launch[0] =
         gf_cover(work, GF_KERNEL_extreme_columns, bytes, 16 * GF_LANES, GF_LANE_ROWS * (2 * radius + 1), 0);
-    launch[1] = gf_cover(work, GF_KERNEL_extreme_rows, bytes, GF_EXTREME_SPAN, 1,
-                         2 * (GF_EXTREME_SPAN + 2 * gf_halo_bytes(work->from, radius) + 16));
+    launch[1] = gf_is_narrow(work->from)
+                    ? gf_cover(work, GF_KERNEL_extreme_narrow_rows, 1, 1, GF_BLOCK, 0)
+                    : gf_cover(work, GF_KERNEL_extreme_rows, bytes, GF_EXTREME_SPAN, 1,
+                               2 * (GF_EXTREME_SPAN + 2 * gf_halo_bytes(work->from, radius) + 16));
     return 2;
 }
 

@@ -61,16 +61,18 @@ static bool takes_planes(const gf_work *work) {
     bool rival_is_slow = work->from.depth == 16 || (work->resample.weighted && !work->resample.vertical);
     int least_taps = rival_is_slow ? 3 : 12;
     return work->has_tensor_cores && work->resample.taps >= least_taps && work->resample.taps <= MOST_TAPS &&
-           (gf_weighs_rgba8(work) || !gf_has_alpha(work->from)) && work->in.pitch <= UINT32_MAX;
+           ((work->resample.weighted && work->from.channels == 4) || !gf_has_alpha(work->from)) &&
+           work->in.pitch <= UINT32_MAX;
 }
 
 static gf_launch cover_with_planes(const gf_work *work) {
-    bool down = work->resample.vertical;
-    gf_kernel kernel = work->from.depth == 16    ? GF_KERNEL_shrink16
-                       : work->resample.weighted ? GF_KERNEL_shrink_rgba8
-                       : down                    ? GF_KERNEL_shrink_down8
-                                                 : GF_KERNEL_shrink_across8;
-    return down ? gf_cover(work, kernel, gf_row_bytes(work->to), GF_RESAMPLE_DOWN_BYTES,
+    bool down = work->resample.vertical, deep = work->from.depth == 16;
+    gf_kernel kernel = work->resample.weighted ? (deep ? GF_KERNEL_shrink_rgba16 : GF_KERNEL_shrink_rgba8)
+                       : deep                  ? GF_KERNEL_shrink16
+                       : down                  ? GF_KERNEL_shrink_down8
+                                               : GF_KERNEL_shrink_across8;
+    return down ? gf_cover(work, kernel, gf_row_bytes(work->to),
+                           GF_RESAMPLE_DOWN_BYTES << (kernel == GF_KERNEL_shrink_rgba16),
                            GF_RESAMPLE_DOWN_ROWS, 0)
                 : gf_cover(work, kernel, work->to.width, GF_BLOCK / 32 * 8, 16, 0);
 }

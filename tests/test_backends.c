@@ -446,7 +446,8 @@ START_TEST(tuned_kernels_take_their_cases) {
                  {"resize 25%", 3, 8, GF_KERNEL_shrink_across8, GF_KERNEL_resample_rows8},
                  {"resize 9%", 1, 8, GF_KERNEL_shrink_down8, GF_KERNEL_resample_columns8},
                  {"resize 31%", 4, 8, GF_KERNEL_shrink_rgba8, GF_KERNEL_resample_rgba8},
-                 {"resize 25%", 3, 16, GF_KERNEL_shrink16, GF_KERNEL_resample_any}};
+                 {"resize 25%", 3, 16, GF_KERNEL_shrink16, GF_KERNEL_resample_any},
+                 {"resize 27%", 4, 16, GF_KERNEL_shrink_rgba16, GF_KERNEL_resample_any}};
     backends all = open_backends(366);
     for (size_t i = 0; i < GF_COUNT(cases); i++) {
         gf_kernel expected = sim_has_tensor_cores(0) ? cases[i].kernel : cases[i].without_tensor_cores;

@@ -1,10 +1,12 @@
 // The project's own PNG encoder, and the GPU's JPEG encoder, against libpng and libjpeg-turbo.
+#include "io/bytes.h"
 #include "io/png/deflate.h"
 #include "tests/suites.h"
 #include "tests/support.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 typedef struct {
     gpufilter_context *cpu, *gpu;
@@ -65,6 +67,7 @@ START_TEST(png_of_every_type_and_pattern) {
     encoders both = open_encoders();
     for (int kind = 0; kind < PATTERNS; kind++) {
         expect_same_png(both, make_frame(shape_of_type(_i, 1, 1), (pattern)kind, 1));
+        expect_same_png(both, make_frame(shape_of_type(_i, 1 + kind, 41), (pattern)kind, 4));
         expect_same_png(both, make_frame(shape_of_type(_i, 131, 97), (pattern)kind, 2));
         expect_same_bytes(both, make_frame(shape_of_type(_i, 61 + kind, 30), (pattern)kind, 3),
                           "threshold 99", (gpufilter_options){0});
@@ -105,8 +108,8 @@ START_TEST(png_around_every_boundary) {
                                 GF_HASH_ROUND,
                                 GF_PROBE_SEGMENTS * GF_SEGMENT,
                                 GF_DEFLATE_BLOCK,
-                                2 * GF_DEFLATE_BLOCK};
-    static uint8_t residues[2 * GF_DEFLATE_BLOCK + 8];
+                                GF_IDAT_BLOCKS * GF_DEFLATE_BLOCK};
+    static uint8_t residues[GF_IDAT_BLOCKS * GF_DEFLATE_BLOCK + 8];
     encoders both = open_encoders();
     uint32_t seed = 1000 * (uint32_t)_i;
     for (size_t i = 0; i < GF_COUNT(edges); i++)
@@ -115,6 +118,38 @@ START_TEST(png_around_every_boundary) {
             if (!thinned_out())
                 expect_same_png(both, frame_of_residues(residues, count));
         }
+    close_encoders(both);
+}
+END_TEST
+
+// The rows are plain; noise; nearly the one above; that on the left and plain on the right; and plain again.
+START_TEST(png_rows_take_the_filter_that_suits_them) {
+    static const uint8_t expected[] = {GF_FILTER_SUB, GF_FILTER_PAETH, GF_FILTER_UP, GF_FILTER_PAETH,
+                                       GF_FILTER_SUB};
+    encoders both = open_encoders();
+    gf_shape shape = shape_of_type(_i, 600 + _i, GF_COUNT(expected));
+    gf_frame frame = make_frame(shape, NOISE, 1);
+    for (int x = 0; x < shape.width; x++)
+        for (int c = 0; c < shape.channels; c++) {
+            set_sample(&frame, x, 0, c, 7);
+            set_sample(&frame, x, 2, c, x % 10 ? sample_at(&frame, x, 1, c) : 0);
+            set_sample(&frame, x, 3, c, x < 400 ? sample_at(&frame, x, 2, c) : 99);
+            set_sample(&frame, x, 4, c, 200);
+        }
+    gpufilter_image image = gf_image_of(&frame);
+    gpufilter_bytes png;
+    gf_error error;
+    ck_assert_ok(gpufilter_save_bytes(both.gpu, NULL, &image, &png, NULL, NULL, &error), error);
+    static uint8_t stream[GF_DEFLATE_BLOCK];
+    const uint8_t *zlib_header = memmem(png.data, png.size, "IDAT", 4), *blocks = zlib_header + 4 + 2 + 4 + 8;
+    z_stream inflater = {(Bytef *)blocks, (uInt)gf_get(blocks - 8, 4, true), .next_out = stream,
+                         sizeof stream};
+    ck_assert(inflateInit2(&inflater, -MAX_WBITS) == Z_OK && inflate(&inflater, Z_SYNC_FLUSH) == Z_OK);
+    inflateEnd(&inflater);
+    for (int y = 0; y < shape.height; y++)
+        ck_assert_int_eq(stream[y * (gf_row_bytes(shape) + 1)], expected[y]);
+    gpufilter_free(png.data);
+    expect_same_png(both, frame);
     close_encoders(both);
 }
 END_TEST
@@ -135,7 +170,7 @@ START_TEST(png_codes_keep_to_the_length_limit) {
     close_encoders(both);
 
     gf_deflate_code code;
-    uint32_t counts[GF_SYMBOLS] = {1, 1}, space = 0;
+    uint32_t counts[GF_SYMBOLS] = {2, 2}, space = 0;
     for (int symbol = 2; symbol < 21; symbol++)
         counts[symbol] = counts[symbol - 1] + counts[symbol - 2];
     gf_make_code(gf_huffman_in(code.literal_room, GF_DISTANCES), counts, GF_DISTANCES, GF_LONGEST_CODE,
@@ -195,6 +230,7 @@ END_TEST
 void add_codecs_tests(Suite *suite) {
     add_large_codec_test(suite, png_of_every_type_and_pattern, PIXEL_TYPES);
     add_large_codec_test(suite, png_around_every_boundary, 3);
+    add_large_codec_test(suite, png_rows_take_the_filter_that_suits_them, PIXEL_TYPES);
     add_large_codec_test(suite, png_codes_keep_to_the_length_limit, 1);
     add_large_codec_test(suite, png_of_noise_stays_within_its_bound_over_several_windows, 1);
     add_test(suite, jpeg_equals_libjpeg_at_every_quality_and_edge, 4);

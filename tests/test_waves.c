@@ -123,7 +123,7 @@ START_TEST(every_kernel_runs_in_a_wave) {
                  {"blur 2|blur 3|box 9|box 61|resize 60x60!|resize 20%", 2},
                  {"blur 1|bilateral 1,30", 4},
                  {"sharpen 1|rotate 90|resize 70%|sepia|invert", 2},
-                 {"blur 21|box 3|erode 2", 0},
+                 {"blur 21|box 3|erode 2|crop 5x9|box 61|erode 2", 0},
                  {"sharpen 1|resize 130%|sepia", 3},
                  {"sepia|resize 60%|median 1|convolve 300,1,1", 6},
                  {"convolve edge|convolve 1,1,1,1,1|convolve 300,1,1;1,1,1;1,1,1|sobel", 0},
@@ -156,8 +156,8 @@ START_TEST(every_kernel_runs_in_a_wave) {
     for (int kernel = 0; kernel < GF_KERNEL_COUNT; kernel++) {
         if (kernel == GF_KERNEL_tensor) // see test_tensors.c
             continue;
-        bool is_codec = kernel >= GF_KERNEL_png_encode && kernel <= GF_KERNEL_png_expand;
-        bool needs_tensor_cores = kernel >= GF_KERNEL_blur_small_2_steps && kernel <= GF_KERNEL_shrink16;
+        bool is_codec = kernel >= GF_KERNEL_png_choose && kernel <= GF_KERNEL_png_expand;
+        bool needs_tensor_cores = kernel >= GF_KERNEL_blur_small_2_steps && kernel <= GF_KERNEL_shrink_rgba16;
         ck_assert_msg(spy.shared[kernel] || (is_codec && !has_large_codecs()) ||
                           (needs_tensor_cores && !sim_has_tensor_cores(0)) ||
                           (kernel == GF_KERNEL_shaper && !has_little_cms),

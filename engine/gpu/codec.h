@@ -16,6 +16,7 @@ typedef struct {
     gf_strip frame;
     void *scratch, *pinned;
     gf_lease pins; // holds `pinned`
+    bool stranded; // the device may still be using the memory
 } gf_codec_site;
 
 typedef struct gf_gpu_codec {

@@ -185,6 +185,7 @@ static bool let_go(gf_run *run, bool ok, gf_error *error) {
     gf_gpu *gpu = ring->job->gpu;
     gf_stream *stream = ring->slots ? ring->slots->queue.stream : NULL;
     gf_error later;
+    ring->unsettled |= run->encoding.stranded;
     if (ring->left_queued && !gf_job_wait(ring->job, stream, ok ? error : &later)) {
         ring->unsettled = true;
         ok = false;

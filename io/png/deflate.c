@@ -1,7 +1,6 @@
 #include "io/png/deflate.h"
 #include "io/bytes.h"
 
-#include <libdeflate.h>
 #include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -34,9 +33,8 @@ static int segment_end(int at, int size) {
     return GF_MIN((at / GF_SEGMENT + 1) * GF_SEGMENT, size);
 }
 
-// Returns how many bytes the runs cover.
-static uint32_t find_runs(gf_deflater *work, const uint8_t *data, int size) {
-    int words = GF_CEIL_DIV(size, 64), count = 0, covered = 0;
+static void find_runs(gf_deflater *work, const uint8_t *data, int size) {
+    int words = GF_CEIL_DIV(size, 64), count = 0;
     for (int i = 0; i < words; i++)
         work->repeats[i] = repeat_bits(data + 64 * i);
     work->repeats[0] &= ~(uint64_t)1;
@@ -51,16 +49,14 @@ static uint32_t find_runs(gf_deflater *work, const uint8_t *data, int size) {
             int length = gf_match_length(data, at, 1, segment_end(at, size));
             work->runs.matches[count] = (gf_match){(uint16_t)at, (uint16_t)length, 1};
             count += length >= GF_LONE_RUN;
-            covered += length >= GF_LONE_RUN ? length : 0;
             at += length;
         }
     }
     work->runs.count = count;
-    return (uint32_t)covered;
 }
 
 typedef struct {
-    uint16_t position, hash, earlier;
+    uint16_t position, hash, earlier, length;
 } hashed;
 
 // Lists a round's positions that go through the hash table, and notes where runs start.
@@ -76,7 +72,7 @@ static int list_round(gf_deflater *work, const uint8_t *data, int round, int siz
             list[count++] = (hashed){(uint16_t)at, (uint16_t)gf_hash(gf_six_bytes(data, at))};
         }
     }
-    while (count && list[count - 1].position + GF_MIN_MATCH > size)
+    while (count && list[count - 1].position + GF_GOOD_MATCH > size)
         count--;
     return count;
 }
@@ -94,17 +90,20 @@ static void find_cells(gf_deflater *work, const uint8_t *data, int round, int si
     for (int i = 0; i < count; i++) {
         int at = list[i].position, first = work->firsts[list[i].hash], earlier = list[i].earlier;
         int candidate = (first <= at ? first : earlier) - 1;
-        list[i].earlier =
-            (uint16_t)(-((gf_six_bytes(data, candidate) == gf_six_bytes(data, at)) & (candidate >= 0)) &
-                       (at - candidate));
+        uint64_t different = gf_load64(data, candidate) ^ gf_load64(data, at);
+        list[i].earlier = (uint16_t)(-(!(different << 16) & (candidate >= 0)) & (at - candidate));
+        list[i].length = different ? GF_MIN_MATCH : GF_GOOD_MATCH;
     }
     for (int i = 0; i < count; i++) {
-        found[matches] = (gf_match){.start = list[i].position, .distance = list[i].earlier};
+        found[matches] = (gf_match){list[i].position, list[i].length, list[i].earlier};
         matches += list[i].earlier != 0;
     }
-    while (matches--) {
+    for (int good_cell = -1; matches--;) {
         int cell = found[matches].start / 4;
-        work->cells[cell] = (work->cells[cell] & GF_CELL_RUN) | found[matches].distance;
+        bool is_good = found[matches].length == GF_GOOD_MATCH;
+        uint16_t entry = (work->cells[cell] & GF_CELL_RUN) | found[matches].distance;
+        work->cells[cell] = is_good | (cell != good_cell) ? entry : work->cells[cell];
+        good_cell = is_good ? cell : good_cell;
         work->starts[cell / 16] |= (uint64_t)15 << 4 * (cell % 16);
     }
 }
@@ -123,10 +122,10 @@ static void find_far(gf_deflater *work, const uint8_t *data, int from, int to, i
         at = ahead ? at + gf_lowest_bit(ahead) : (at | 63) + 1;
         if (!ahead || at >= to)
             continue;
-        gf_match match = gf_match_at(data, work->cells[at / 4], at, segment_end(at, size), true);
+        gf_match match = gf_match_at(data, work->cells, at, segment_end(at, size));
         parse->matches[parse->count] = match;
-        parse->count += match.length != 0;
-        at += GF_MAX(match.length, 1);
+        parse->count += match.distance != 0;
+        at = GF_MIN(at + match.length, segment_end(at, size));
     }
 }
 
@@ -175,11 +174,14 @@ static uint32_t estimate_cost(const gf_parse *parse) {
     return cost;
 }
 
-static gf_parse *choose_parse(gf_deflater *work, const uint8_t *data, int size) {
-    bool whole = gf_mostly_runs(find_runs(work, data, size), size);
-    int judged = whole ? size : GF_MIN(GF_PROBE_SEGMENTS * GF_SEGMENT, size);
+static gf_parse *choose_parse(gf_deflater *work, const uint8_t *data, int size, uint32_t first_row) {
+    uint32_t blank_chunks = 0;
+    for (int at = 0; at + 16 <= size; at += 16)
+        blank_chunks += !(gf_load64(data, at) | gf_load64(data, at + 8));
+    int judged = gf_judged_bytes(data, size, first_row, blank_chunks);
+    find_runs(work, data, size);
     find_far(work, data, 0, judged, size);
-    count_symbols(&work->runs, data, judged, !whole);
+    count_symbols(&work->runs, data, judged, judged < size);
     count_symbols(&work->far, data, judged, false);
     bool far = gf_far_pays(estimate_cost(&work->far), estimate_cost(&work->runs));
     if (judged < size && far)
@@ -215,7 +217,7 @@ GF_INLINE void flush_bits(bit_writer *out) {
 
 GF_INLINE void put_token(bit_writer *out, const uint32_t *codes, gf_token token) {
     put_code(out, codes[token.symbol]);
-    put_bits(out, token.extra, (uint32_t)gf_extra_bits(token.symbol));
+    put_bits(out, token.extra, token.extra_bits);
 }
 
 // Joined in pairs first, which keeps most of the work off the chain from one flush to the next.
@@ -256,8 +258,8 @@ static void write_block(const gf_deflate_code *code, const gf_parse *parse, cons
     flush_bits(&out);
 }
 
-size_t gf_deflate_block(gf_deflater *work, const uint8_t *data, int size, uint8_t *chunk) {
-    gf_parse *parse = choose_parse(work, data, size);
+size_t gf_deflate_block(gf_deflater *work, const uint8_t *data, int size, uint32_t first_row, uint8_t *out) {
+    gf_parse *parse = choose_parse(work, data, size, first_row);
     gf_deflate_code *code = &work->code;
     parse->counts[GF_END_OF_BLOCK] = 1;
     gf_make_deflate_code(code, parse->counts);
@@ -266,14 +268,11 @@ size_t gf_deflate_block(gf_deflater *work, const uint8_t *data, int size, uint8_
         bits += parse->counts[symbol] * ((code->codes[symbol] & 255) + (uint32_t)gf_extra_bits(symbol));
     uint32_t stored = (uint32_t)size + 5, bytes = GF_MIN(gf_deflated_bytes(bits), stored);
     if (bytes < stored) {
-        write_block(code, parse, data, size, chunk + 8);
+        write_block(code, parse, data, size, out);
     } else {
-        chunk[8] = 0;
-        gf_put(chunk + 9, 4, false, ~(uint32_t)size << 16 | (uint32_t)size);
-        memcpy(chunk + 13, data, (size_t)size);
+        out[0] = 0;
+        gf_put(out + 1, 4, false, ~(uint32_t)size << 16 | (uint32_t)size);
+        memcpy(out + 5, data, (size_t)size);
     }
-    gf_put(chunk, 4, true, bytes);
-    memcpy(chunk + 4, (const char[]){'I', 'D', 'A', 'T'}, 4);
-    gf_put(chunk + 8 + bytes, 4, true, libdeflate_crc32(0, chunk + 4, bytes + 4));
-    return bytes + 12;
+    return bytes;
 }

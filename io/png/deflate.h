@@ -18,6 +18,6 @@ typedef struct {
     gf_deflate_code code;
 } gf_deflater;
 
-// Makes one IDAT chunk, in GF_IDAT_SLOT bytes of room, and returns its size. `data` has a byte of slack
-// before it and 64 after.
-size_t gf_deflate_block(gf_deflater *work, const uint8_t *data, int size, uint8_t *chunk);
+// Returns the bytes written, in GF_IDAT_SLOT of room. `data` has a byte of slack before it and 64 after, and
+// the next row starts `first_row` bytes into it.
+size_t gf_deflate_block(gf_deflater *work, const uint8_t *data, int size, uint32_t first_row, uint8_t *out);

@@ -1,5 +1,6 @@
 // ISA-L inflates, since it is as fast as libdeflate on photos and can stream.
 #include "io/png/fast.h"
+#include "kernels/png/row_filters.h"
 
 #include "io/png/unfilter.h"
 #include <isa-l/igzip_lib.h>
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_ROW = 64 << 10, CHUNK_HEADER = 8, LARGEST_WINDOW = 32 << 10, PAETH_FILTER = 4 };
+enum { LONGEST_ROW = 64 << 10, CHUNK_HEADER = 8, LARGEST_WINDOW = 32 << 10 };
 
 struct gf_fast_png {
     gf_file *file;
@@ -119,7 +120,7 @@ static long inflate_into(gf_fast_png *png, uint8_t *room, size_t size) {
 
 static bool has_known_filters(const gf_filtered_band *band) {
     for (size_t y = 0; y < (size_t)band->count; y++)
-        if (band->filtered[y * ((size_t)band->row_bytes + 1)] > PAETH_FILTER)
+        if (band->filtered[y * ((size_t)band->row_bytes + 1)] > GF_FILTER_PAETH)
             return false;
     return true;
 }

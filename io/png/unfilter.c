@@ -1,8 +1,7 @@
 // Paeth's predictor is the greater neighbour where the corner lies in the lowest third between the two, or
 // below it; the lesser where it lies in the highest third, or above; and otherwise the corner.
 #include "io/png/unfilter.h"
-
-enum { NONE, SUB, UP, AVERAGE, PAETH };
+#include "kernels/png/row_filters.h"
 
 static const uint8_t *filtered_row(const gf_filtered_band *band, int row) {
     return band->filtered + (size_t)row * ((size_t)band->row_bytes + 1) + 1;
@@ -13,8 +12,11 @@ static int filter_of(const gf_filtered_band *band, int row) {
 }
 
 GF_INLINE int predict(int filter, int left, int up, int corner) {
-    if (filter != PAETH)
-        return filter == SUB ? left : filter == UP ? up : filter == AVERAGE ? (left + up) >> 1 : 0;
+    if (filter != GF_FILTER_PAETH)
+        return filter == GF_FILTER_SUB       ? left
+               : filter == GF_FILTER_UP      ? up
+               : filter == GF_FILTER_AVERAGE ? (left + up) >> 1
+                                             : 0;
     int lesser = GF_MIN(left, up), greater = GF_MAX(left, up), thrice = 3 * corner - left - up;
     int lower = thrice >= greater ? lesser : corner;
     return thrice <= lesser ? greater : lower;
@@ -34,11 +36,11 @@ static void undo_row_by_row(const gf_filtered_band *band) {
 #define UNDO(filter)                      \
     if (filter_of(band, row) == (filter)) \
     undo(filter, filtered_row(band, row), out - band->pitch, out, band->row_bytes, band->pixel_bytes)
-        UNDO(NONE);
-        UNDO(SUB);
-        UNDO(UP);
-        UNDO(AVERAGE);
-        UNDO(PAETH);
+        UNDO(GF_FILTER_NONE);
+        UNDO(GF_FILTER_SUB);
+        UNDO(GF_FILTER_UP);
+        UNDO(GF_FILTER_AVERAGE);
+        UNDO(GF_FILTER_PAETH);
     }
 }
 
@@ -103,10 +105,11 @@ WITH_AVX2 static wavefront start(const gf_filtered_band *band) {
     int32_t numbers[GF_UNFILTER_ROWS];
     EACH_ROW (row)
         numbers[row] = filter_of(band, row);
-    __m256i filters = _mm256_loadu_si256((const __m256i *)numbers), is[PAETH + 1];
-    for (int filter = NONE; filter <= PAETH; filter++)
+    __m256i filters = _mm256_loadu_si256((const __m256i *)numbers), is[GF_FILTER_PAETH + 1];
+    for (int filter = GF_FILTER_NONE; filter <= GF_FILTER_PAETH; filter++)
         is[filter] = _mm256_cmpeq_epi32(filters, _mm256_set1_epi32(filter));
-    return (wavefront){is[SUB] | is[PAETH], is[UP] | is[PAETH], is[PAETH], is[AVERAGE]};
+    return (wavefront){is[GF_FILTER_SUB] | is[GF_FILTER_PAETH], is[GF_FILTER_UP] | is[GF_FILTER_PAETH],
+                       is[GF_FILTER_PAETH], is[GF_FILTER_AVERAGE]};
 }
 
 WITH_AVX2 static void undo_in_diagonals(const gf_filtered_band *band) {
@@ -150,13 +153,13 @@ WITH_AVX2 static void undo_in_diagonals(const gf_filtered_band *band) {
 #endif
 
 bool gf_unfilter(const gf_filtered_band *band, gf_isa isa) {
-    int slowest = NONE;
+    int slowest = GF_FILTER_NONE;
     for (int row = 0; row < band->count; row++)
         slowest = GF_MAX(slowest, filter_of(band, row));
-    if (slowest > PAETH)
+    if (slowest > GF_FILTER_PAETH)
         return false;
 #ifdef GF_HAVE_AVX
-    if (isa >= GF_ISA_AVX2 && band->pixel_bytes <= 4 && slowest != NONE) {
+    if (isa >= GF_ISA_AVX2 && band->pixel_bytes <= 4 && slowest != GF_FILTER_NONE) {
         undo_in_diagonals(band);
         return true;
     }

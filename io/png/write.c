@@ -12,15 +12,16 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { PORTION_BLOCKS = 3, PORTION_BYTES = PORTION_BLOCKS * GF_DEFLATE_BLOCK, SLACK = 64 };
+enum { PORTION_BYTES = GF_IDAT_BLOCKS * GF_DEFLATE_BLOCK, SLACK = 64 };
 
-// What one task compresses.
+// What one task compresses, into one chunk.
 typedef struct {
     gf_task task; // first, so that the task is the portion
     bool pending;
     size_t size, deflated;
+    size_t start, line_bytes; // in the stream
     uint32_t adler;
-    uint8_t data[SLACK + PORTION_BYTES + SLACK], chunks[PORTION_BLOCKS * GF_IDAT_SLOT];
+    uint8_t data[SLACK + PORTION_BYTES + SLACK], chunk[GF_IDAT_BLOCKS * GF_IDAT_SLOT];
     gf_deflater deflater;
 } portion;
 
@@ -28,6 +29,7 @@ typedef struct {
     void *libpng; // where it is used
     portion *portions;
     int count, current;
+    size_t submitted; // bytes
     uint32_t adler;
     uint8_t *rows; // the memory of these three
     uint8_t *above, *row, *line;
@@ -83,12 +85,15 @@ static void compress_portion(gf_task *task) {
     portion *part = (portion *)task;
     memset(part->data, 0, SLACK);
     memset(part->data + SLACK + part->size, 0, SLACK);
-    part->deflated = 0;
     part->adler = libdeflate_adler32(1, part->data + SLACK, part->size);
-    for (size_t at = 0; at < part->size; at += GF_DEFLATE_BLOCK)
-        part->deflated +=
-            gf_deflate_block(&part->deflater, part->data + SLACK + at,
-                             (int)GF_MIN(part->size - at, GF_DEFLATE_BLOCK), part->chunks + part->deflated);
+    uint8_t *type = memcpy(part->chunk + 4, (const char[]){'I', 'D', 'A', 'T'}, 4), *end = type + 4;
+    for (size_t at = 0, line = part->line_bytes; at < part->size; at += GF_DEFLATE_BLOCK)
+        end += gf_deflate_block(&part->deflater, part->data + SLACK + at,
+                                (int)GF_MIN(part->size - at, GF_DEFLATE_BLOCK),
+                                (uint32_t)((line - (part->start + at) % line) % line), end);
+    gf_put(part->chunk, 4, true, (uint32_t)(end - type - 4));
+    gf_put(end, 4, true, libdeflate_crc32(0, type, (size_t)(end - type)));
+    part->deflated = (size_t)(end + 4 - part->chunk);
 }
 
 // Moves on to the oldest portion, and empties it into the file.
@@ -102,13 +107,16 @@ static bool next_portion(gf_writer *writer, gf_error *error) {
     state->adler = (uint32_t)adler32_combine(state->adler, part->adler, (z_off_t)part->size);
     part->pending = false;
     part->size = 0;
-    return gf_write(writer->file, part->chunks, part->deflated, error);
+    return gf_write(writer->file, part->chunk, part->deflated, error);
 }
 
 static bool submit_portion(gf_writer *writer, gf_error *error) {
     png_writer *state = writer->state;
     portion *part = &state->portions[state->current];
     part->pending = true;
+    part->start = state->submitted;
+    part->line_bytes = line_bytes(writer);
+    state->submitted += part->size;
     part->task.run = compress_portion;
     if (state->count > 1)
         gf_workers_submit(writer->workers, &part->task);
@@ -124,18 +132,47 @@ static void paeth_row(const uint8_t *restrict row, const uint8_t *restrict above
         out[x] = (uint8_t)(row[x] - gf_paeth(row[x - step], above[x], above[x - step]));
 }
 
+static void subtract_row(const uint8_t *row, const uint8_t *other, uint8_t *restrict out, int count) {
+    for (int x = 0; x < count; x++)
+        out[x] = (uint8_t)(row[x] - other[x]);
+}
+
+// A count in a byte vectorises widest.
+static uint32_t count_changes(const uint8_t *row, const uint8_t *other, int count) {
+    enum { STRETCH = 240 };
+    uint32_t total = 0;
+    for (int start = 0; start < count; start += STRETCH) {
+        uint8_t changes = 0;
+        for (int x = start; x < GF_MIN(start + STRETCH, count); x++)
+            changes = (uint8_t)(changes + (row[x] != (other ? other[x] : 0)));
+        total += changes;
+    }
+    return total;
+}
+
+// Returns the filter's number.
+static int apply_best_filter(const uint8_t *row, const uint8_t *above, uint8_t *out, int count, int step) {
+    uint32_t by_sub = count_changes(row, row - step, count), by_up = count_changes(row, above, count);
+    paeth_row(row, above, out, count, step);
+    int filter = gf_is_flat_row(by_sub, by_up, count)
+                     ? gf_flat_row_filter(by_sub, by_up, count_changes(out, NULL, count))
+                     : GF_FILTER_PAETH;
+    if (filter != GF_FILTER_PAETH)
+        subtract_row(row, filter == GF_FILTER_UP ? above : row - step, out, count);
+    return filter;
+}
+
 static void filter_row(const gf_writer *writer, const uint8_t *pixels) {
     png_writer *state = writer->state;
-    uint8_t *above = state->row, *restrict row = state->above;
+    uint8_t *above = state->row, *restrict row = state->above, *line = state->line;
     int count = (int)line_bytes(writer) - 1;
     state->above = above;
     state->row = row;
-    state->line[0] = writer->bilevel ? GF_FILTER_UP : GF_FILTER_PAETH;
     if (writer->bilevel) {
-        for (int x = 0; x < count; x++) {
+        for (int x = 0; x < count; x++)
             row[x] = gf_packed_bits(pixels, x, writer->shape.width);
-            state->line[1 + x] = (uint8_t)(row[x] - above[x]);
-        }
+        line[0] = GF_FILTER_UP;
+        subtract_row(row, above, line + 1, count);
         return;
     }
     if (writer->shape.depth == 16 && GF_LITTLE_ENDIAN)
@@ -143,7 +180,7 @@ static void filter_row(const gf_writer *writer, const uint8_t *pixels) {
             row[x] = pixels[x + 1], row[x + 1] = pixels[x];
     else
         memcpy(row, pixels, (size_t)count);
-    paeth_row(row, above, state->line + 1, count, gf_pixel_bytes(writer->shape));
+    line[0] = (uint8_t)apply_best_filter(row, above, line + 1, count, gf_pixel_bytes(writer->shape));
 }
 
 static bool add_line(gf_writer *writer, gf_error *error) {
@@ -211,16 +248,18 @@ static void close_png(gf_writer *writer) {
 }
 
 static bool plan_for_gpu(const gf_writer *writer, gf_encode_plan *plan) {
-    int pieces = (int)GF_CEIL_DIV(stream_bytes(writer), GF_DEFLATE_BLOCK);
+    int pieces = (int)GF_CEIL_DIV(stream_bytes(writer), GF_DEFLATE_BLOCK), height = writer->shape.height;
     *plan = (gf_encode_plan){
         .params = {.pieces = pieces,
                    .png = {writer->bilevel, (uint32_t)line_bytes(writer), (uint32_t)stream_bytes(writer)}},
-        .slot_bytes = GF_IDAT_SLOT,
+        .slot_bytes = GF_IDAT_SLOT + (size_t)GF_CEIL_DIV(height, pieces), // with room for the rows' filters
         .likely_bytes = gf_frame_bytes(writer->shape),
         .cpu_seconds = GF_COST_PNG_ENCODING_PER_BYTE * (double)gf_frame_bytes(writer->shape),
-        .launches = {{GF_KERNEL_png_encode, pieces, 1, GF_SCAN_SHARED + sizeof(gf_png_block)},
+        .launches = {{GF_KERNEL_png_choose, writer->bilevel ? 1 : GF_CEIL_DIV(height, GF_PNG_CHOICE_ROWS), 1,
+                      4 * GF_BLOCK},
+                     {GF_KERNEL_png_encode, pieces, 1, GF_SCAN_SHARED + sizeof(gf_png_block)},
                      {GF_KERNEL_png_send, pieces, 1, GF_SCAN_SHARED}},
-        .launch_count = 2};
+        .launch_count = 3};
     return !uses_libpng(writer);
 }
 

@@ -1,7 +1,7 @@
 // TIFF in strips, by Deflate or, for single bits, Group 4; BigTIFF where the file could pass 4 GiB. libtiff
 // writes each page as if it were the first, and they are linked here, so a page costs the same however late.
 #include "io/tiff/write_tags.h"
-#include "kernels/png/deflate_parse.h"
+#include "kernels/common/bits.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -44,3 +44,11 @@ GF_INLINE uint64_t gf_load64(const uint8_t *data, int index) {
     return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? value : __builtin_bswap64(value);
 #endif
 }
+
+// Byte `index` of a row of black and white, at one bit to a pixel.
+GF_INLINE uint8_t gf_packed_bits(const uint8_t *row, int index, int width) {
+    uint32_t bits = 0;
+    for (int x = 8 * index; x < 8 * index + 8; x++)
+        bits = 2 * bits + (x < width && row[x]);
+    return (uint8_t)bits;
+}

@@ -7,11 +7,14 @@
 // packs the pieces and writes a window of them to pinned memory, again for each window.
 typedef struct {
     uint32_t bytes;
-    uint32_t bits;     // JPEG, before stuffing
+    union {
+        uint32_t bits; // JPEG, before stuffing
+        uint32_t crc;  // PNG, of the piece alone
+    };
     uint32_t adler[2]; // PNG: what the piece adds to each half of the checksum
 } gf_piece;
 
-// Heads the window's memory.
+// In pinned memory, as the window is.
 typedef struct {
     uint32_t bytes; // of all pieces
     uint32_t adler[2];
@@ -20,7 +23,8 @@ typedef struct {
 
 typedef struct {
     int pieces;
-    gf_totals *window;
+    gf_totals *totals;
+    uint8_t *window;
     uint32_t window_start, window_bytes; // multiples of 16
     union {
         struct {

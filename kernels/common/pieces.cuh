@@ -34,20 +34,6 @@ GF_DEVICE void put_word(bit_writer &out, uint32_t word) {
     out.count -= 32;
 }
 
-// Deflate's order: from the lowest bit up. At most 32 bits.
-GF_DEVICE void put_rising(bit_writer &out, uint32_t value, int bits) {
-    out.pending |= (uint64_t)value << out.count;
-    if ((out.count += bits) >= 32) {
-        put_word(out, (uint32_t)out.pending);
-        out.pending >>= 32;
-    }
-}
-
-GF_DEVICE void finish_rising(const bit_writer &out) {
-    if (out.pending)
-        atomicOr(out.word, (uint32_t)out.pending);
-}
-
 // JPEG's order: from a word's highest bit down.
 GF_DEVICE void put_falling(bit_writer &out, uint32_t value, int bits) {
     out.pending = out.pending << bits | value;
@@ -65,7 +51,7 @@ GF_DEVICE uint32_t place_piece(const gf_work &work) {
     const gf_piece *pieces = pieces_of(work);
     uint32_t start = sum_over(block_x(), [&](int i) { return pieces[i].bytes; });
     if (block_x() == work.encode.pieces - 1 && thread_index() == 0)
-        work.encode.window->bytes = start + pieces[block_x()].bytes;
+        work.encode.totals->bytes = start + pieces[block_x()].bytes;
     return start;
 }
 
@@ -77,7 +63,7 @@ GF_DEVICE bool meets_window(const gf_work &work, uint32_t start, uint32_t bytes)
 // Copies what falls in the window, of `count` bytes that belong at `start`. It crosses the bus, so all but
 // the ends goes as whole chunks.
 GF_DEVICE void send(const gf_work &work, const uint8_t *bytes, uint32_t start, uint32_t count) {
-    uint8_t *window = (uint8_t *)(work.encode.window + 1);
+    uint8_t *window = work.encode.window;
     int offset = (int)(start - work.encode.window_start);
     int low = GF_MAX(offset, 0), high = GF_MIN(offset + (int)count, (int)work.encode.window_bytes);
     int first = GF_MIN(GF_ROUND_UP(low, 16), high), last = GF_MAX(high & ~15, first);

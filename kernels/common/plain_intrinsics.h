@@ -28,6 +28,15 @@ GF_DEVICE uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
 GF_DEVICE uint32_t blend(uint32_t word, uint32_t kept, uint32_t mask) {
     return (word & ~mask) | (kept & mask);
 }
+GF_DEVICE uint32_t spread_top_bits(uint32_t word) {
+    return (word >> 7 & 0x01010101) * 255;
+}
+GF_DEVICE uint32_t __vabsdiffu4(uint32_t a, uint32_t b) {
+    uint32_t bytes = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        bytes |= (uint32_t)__builtin_abs((uint8_t)(a >> shift) - (uint8_t)(b >> shift)) << shift;
+    return bytes;
+}
 GF_DEVICE float rough_root(float value) {
     return sqrtf(value);
 }

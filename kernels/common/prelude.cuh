@@ -36,6 +36,12 @@ GF_DEVICE uint32_t blend(uint32_t word, uint32_t kept, uint32_t mask) {
     return word;
 }
 
+// Each byte becomes eight copies of its top bit.
+GF_DEVICE uint32_t spread_top_bits(uint32_t word) {
+    asm("prmt.b32 %0, %1, 0, 0xBA98;" : "=r"(word) : "r"(word));
+    return word;
+}
+
 // Only for whole numbers up to 255^2, whose roots round the same way with this quicker instruction.
 GF_DEVICE float rough_root(float value) {
     asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(value));

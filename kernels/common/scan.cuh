@@ -41,6 +41,13 @@ template <typename Term> GF_DEVICE uint32_t sum_over(int count, Term term) {
     return scan_block(sum).total;
 }
 
+// Visits 0 to count - 1, and is then a barrier.
+template <typename Visit> GF_DEVICE void share_out(int count, Visit visit) {
+    for (int i = thread_index(); i < count; i += GF_BLOCK)
+        visit(i);
+    __syncthreads();
+}
+
 GF_DEVICE uint8_t *shared_after_scan() {
     return shared_memory() + GF_SCAN_SHARED;
 }

@@ -3,13 +3,10 @@
 #include "kernels/common/scan.cuh"
 #include "kernels/filters/tile.cuh"
 
-// Scratch holds one plane per row and channel: a zero, then the column sums from x = -radius on.
-GF_DEVICE int plane_length(const gf_work &work) {
-    return work.from.width + 2 * work.box.radius + 1;
-}
+// Scratch holds one plane per row and channel.
 template <typename Sum> GF_DEVICE Sum *scratch_plane(const gf_work &work, int y, int channel) {
     size_t plane = (size_t)(y - work.out.span.top) * work.from.channels + channel;
-    return (Sum *)work.scratch + plane * plane_length(work);
+    return (Sum *)work.scratch + plane * gf_box_plane_length(&work);
 }
 
 template <typename Sum>
@@ -27,7 +24,8 @@ GF_DEVICE void add_row(const gf_work &work, gf_shape shape, Sum *sums, int x, in
 template <typename Sum> GF_DEVICE void slide_down(const gf_work &work, gf_shape shape, int index, int top) {
     int radius = work.box.radius;
     int bottom = GF_MIN(top + gf_box_chunk_rows(radius), work.out.span.bottom);
-    int x = index ? gf_border_index(index - 1 - radius, shape.width, work.border) : GF_OUTSIDE;
+    int x = index ? gf_border_index(index - 1 - (gf_is_narrow(shape) ? 0 : radius), shape.width, work.border)
+                  : GF_OUTSIDE;
     Sum sums[4] = {};
     for (int y = top - radius; y < top + radius; y++)
         add_row(work, shape, sums, x, y, false);
@@ -43,7 +41,7 @@ template <typename Sum> GF_DEVICE void slide_down(const gf_work &work, gf_shape 
 GF_KERNEL(box_columns) {
     int index = block_x() * GF_BLOCK + thread_index();
     int top = block_top(work, gf_box_chunk_rows(work.box.radius));
-    if (index >= plane_length(work) || top >= work.out.span.bottom)
+    if (index >= gf_box_plane_length(&work) || top >= work.out.span.bottom)
         return;
     GF_WITH_PIXEL_TYPE(shape, work.from,
                        work.box.wide ? slide_down<uint64_t>(work, shape, index, top)
@@ -99,7 +97,7 @@ template <typename Sum> GF_DEVICE void store_means(const gf_work &work, gf_shape
 
 template <typename Sum> GF_DEVICE void box_row(const gf_work &work, int y) {
     for (int c = 0; c < work.from.channels; c++)
-        accumulate(scratch_plane<Sum>(work, y, c), plane_length(work));
+        accumulate(scratch_plane<Sum>(work, y, c), gf_box_plane_length(&work));
     __syncthreads();
     GF_WITH_PIXEL_TYPE(shape, work.from, store_means<Sum>(work, shape, y))
 }
@@ -112,4 +110,40 @@ GF_KERNEL(box_rows) {
         box_row<uint64_t>(work, y);
     else
         box_row<uint32_t>(work, y);
+}
+
+// `times` says how often the first pixel's window holds each column.
+template <typename Sum> GF_DEVICE void slide_across(const gf_work &work, int y, const uint32_t *times) {
+    const gf_shape shape = work.from;
+    const int radius = work.box.radius;
+    uint64_t sums[4] = {};
+    auto add = [&](int x, int64_t count) {
+        x = gf_border_index(x, shape.width, work.border);
+        GF_UNROLL
+        for (int c = 0; c < 4; c++)
+            if (c < shape.channels && x != GF_OUTSIDE)
+                sums[c] += (uint64_t)count * scratch_plane<Sum>(work, y, c)[1 + x];
+    };
+    for (int x = 0; x < shape.width; x++)
+        add(x, times[x]);
+    for (int x = 0; x < shape.width; x++) {
+        GF_WITH_PIXEL_TYPE(
+            type, shape,
+            gf_store_weighted(type, gf_row(work.out, y), x, sums, (2 * radius + 1) * (2 * radius + 1)))
+        add(x + radius + 1, 1);
+        add(x - radius, -1);
+    }
+}
+
+GF_KERNEL(box_narrow_rows) {
+    uint32_t *times = (uint32_t *)shared_memory();
+    share_out(GF_NARROW_WIDTH, [&](int x) { times[x] = 0; });
+    share_out(2 * work.box.radius + 1, [&](int tap) {
+        int x = gf_border_index(tap - work.box.radius, work.from.width, work.border);
+        if (x != GF_OUTSIDE)
+            atomicAdd(times + x, 1U);
+    });
+    int y = block_top(work, GF_BLOCK) + thread_index();
+    if (y < work.out.span.bottom)
+        work.box.wide ? slide_across<uint64_t>(work, y, times) : slide_across<uint32_t>(work, y, times);
 }

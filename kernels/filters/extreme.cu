@@ -108,3 +108,24 @@ GF_KERNEL(extreme_rows) {
     if (y < work.out.span.bottom)
         work.from.depth == 8 ? widen(work, y, 8) : widen(work, y, 16);
 }
+
+// What any border adds to a window is a zero, or columns that the window holds already.
+GF_KERNEL(extreme_narrow_rows) {
+    const gf_shape shape = work.from;
+    const int y = block_top(work, GF_BLOCK) + thread_index(), radius = work.rank.radius;
+    if (y >= work.out.span.bottom)
+        return;
+    const uint8_t *columns = gf_row(gf_strip_at(work.scratch, shape, work.out.span), y);
+    const uint32_t mask = complement_mask(work);
+    for (int x = 0, i = 0; x < shape.width; x++)
+        for (int c = 0; c < shape.channels; c++, i++) {
+            bool meets_zero =
+                work.border == GPUFILTER_BORDER_ZERO && (x < radius || x + radius >= shape.width);
+            uint32_t found = meets_zero ? mask : ~0U;
+            for (int k = GF_MAX(x - radius, 0); k <= GF_MIN(x + radius, shape.width - 1); k++)
+                found = GF_MIN(found, gf_load_sample(columns, k * shape.channels + c, shape.depth) ^ mask);
+            gf_store_sample(gf_row(work.out, y), i, shape.depth,
+                            c == gf_colours(shape) ? gf_load_sample(gf_row(work.in, y), i, shape.depth)
+                                                   : found ^ mask);
+        }
+}

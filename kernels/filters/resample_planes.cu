@@ -1,5 +1,5 @@
 // Shrinking along one axis as a matrix product on the tensor cores. A warp makes 8 outputs of 16 lines: rows
-// when going across, and columns of words when going down.
+// when going across, and columns when going down.
 //
 //                      32 inputs a step                    8 outputs
 //             +------+------+------+------+              +-----------+
@@ -7,7 +7,8 @@
 //             +------+------+------+------+              |  or zero  |
 //              8 pixels for each of a quad               +-----------+
 //
-// Each byte of a pixel is a plane with a product of its own, and so is each of a weight's three.
+// Each byte of a pixel is a plane with a product of its own, and so is each of a weight's three. A colour
+// that is weighted by alpha has twice the planes.
 #include "kernels/filters/alpha.cuh"
 #include "kernels/filters/tensor_cores.cuh"
 
@@ -16,8 +17,8 @@ enum { WEIGHT_BYTES = 3, PIXELS_EACH = 8, HALF = 1 << (GF_RESAMPLE_BITS - 1) };
 template <int channels_, int depth_, bool weighted_, bool vertical_> struct form {
     static constexpr int channels = channels_, depth = depth_, pixel_bytes = channels * depth / 8;
     static constexpr bool weighted = weighted_, vertical = vertical_;
-    static constexpr int words = PIXELS_EACH * pixel_bytes / 4,
-                         places = WEIGHT_BYTES + (weighted || depth == 16);
+    static constexpr int words = PIXELS_EACH * pixel_bytes / 4, sample_planes = depth / 8,
+                         colour_planes = sample_planes << weighted, places = WEIGHT_BYTES + colour_planes - 1;
 };
 
 struct weight_planes {
@@ -58,12 +59,21 @@ template <typename Form>
 GF_DEVICE void load_lines(const gf_work &work, int line, int first, uint32_t (&words)[2][Form::words]) {
     int row_bytes = gf_row_bytes(work.from);
     if constexpr (Form::vertical) {
-        const uint8_t *top = work.in.data + GF_MIN(4 * (line + 2 * quad_index()), (row_bytes - 1) & ~7);
+        constexpr int two_pixels = 2 * Form::pixel_bytes;
+        const uint8_t *top =
+            work.in.data + GF_MIN((line / 2 + quad_index()) * two_pixels, (row_bytes - 1) & -two_pixels);
         GF_UNROLL
         for (int i = 0; i < PIXELS_EACH; i++) {
             uint32_t row = GF_MIN(first - work.in.span.top + i, gf_rows(work.in.span) - 1);
-            uint2 both = __ldg((const uint2 *)(top + (size_t)row * (uint32_t)work.in.pitch));
-            words[0][i] = both.x, words[1][i] = both.y;
+            const uint8_t *from = top + (size_t)row * (uint32_t)work.in.pitch;
+            if constexpr (two_pixels == 8) {
+                uint2 both = __ldg((const uint2 *)from);
+                words[0][i] = both.x, words[1][i] = both.y;
+            } else {
+                uint4 both = __ldg((const uint4 *)from);
+                words[0][2 * i] = both.x, words[0][2 * i + 1] = both.y;
+                words[1][2 * i] = both.z, words[1][2 * i + 1] = both.w;
+            }
         }
     } else {
         constexpr int piece = Form::pixel_bytes % 2 ? 8 : 16;
@@ -104,7 +114,14 @@ GF_DEVICE uint32_t strided_bytes(const uint32_t *words, int first, int stride) {
 
 // Byte `byte` of channel c, for four pixels.
 template <typename Form> GF_DEVICE uint32_t plane_of(const uint32_t *pixels, int c, int byte) {
-    if constexpr (Form::weighted) {
+    if constexpr (Form::weighted && Form::depth == 16) {
+        uint32_t products[4];
+        GF_UNROLL
+        for (int i = 0; i < 4; i++)
+            products[i] =
+                (pixels[2 * i + 1] >> 16) * (c < 3 ? pixels[2 * i + c / 2] >> c % 2 * 16 & 0xFFFF : 1);
+        return transposed(products, byte);
+    } else if constexpr (Form::weighted) {
         const uint32_t pairs[4] = {
             premultiplied<4>(pixels[0], c / 2, 1), premultiplied<4>(pixels[1], c / 2, 1),
             premultiplied<4>(pixels[2], c / 2, 1), premultiplied<4>(pixels[3], c / 2, 1)};
@@ -122,7 +139,7 @@ GF_DEVICE void add_products(int (&sums)[Form::channels][Form::places][4],
     GF_UNROLL
     for (int c = 0; c < Form::channels; c++) {
         GF_UNROLL
-        for (int byte = 0; byte < (Form::depth == 16 || (Form::weighted && c < 3) ? 2 : 1); byte++) {
+        for (int byte = 0; byte < (c < 3 ? Form::colour_planes : Form::sample_planes); byte++) {
             auto plane = [&](int line, int half) {
                 return plane_of<Form>(words[line] + half * Form::words / 2, c, byte);
             };
@@ -134,7 +151,23 @@ GF_DEVICE void add_products(int (&sums)[Form::channels][Form::places][4],
     }
 }
 
-// The samples of sum i, as gf_store_resampled makes them.
+// The samples of sum i, for 16 bits with alpha.
+template <typename Form>
+GF_DEVICE void finish_wide_pixel(const int (&sums)[Form::channels][Form::places][4], int i, int total,
+                                 uint32_t *samples) {
+    int64_t whole[Form::channels] = {};
+    GF_UNROLL
+    for (int k = 0; k < Form::channels * Form::places; k++)
+        whole[k / Form::places] +=
+            sums[k / Form::places][k % Form::places][i] * ((int64_t)1 << k % Form::places * 8);
+    uint16_t pixel[Form::channels];
+    gf_store_resampled(gf_shape{1, 1, Form::channels, 16}, true, whole, total, (uint8_t *)pixel);
+    GF_UNROLL
+    for (int c = 0; c < Form::channels; c++)
+        samples[c] = pixel[c];
+}
+
+// The same for the other types, without 64-bit numbers.
 template <typename Form>
 GF_DEVICE void finish_pixel(const int (&sums)[Form::channels][Form::places][4], int i, int total,
                             uint32_t *samples) {
@@ -182,7 +215,7 @@ GF_DEVICE void store_pair(const gf_work &work, int y, int x, const uint32_t *sam
         else if constexpr (piece == 4)
             *(uint32_t *)out = word(at / 2);
         else
-            *(uint2 *)out = uint2{word(0), word(2)};
+            *(uint2 *)out = uint2{word(at / 2), word(at / 2 + 2)};
     }
 }
 
@@ -193,7 +226,8 @@ template <typename Form> GF_DEVICE void resample(const gf_work &work) {
     int output = vertical ? block_top(work, GF_RESAMPLE_DOWN_ROWS) + warp / side_by_side * 8
                           : (block_x() * WARPS + warp) * 8;
     int line = vertical ? (block_x() * side_by_side + warp % side_by_side) * 16 : block_top(work, 16);
-    if (output >= end || (vertical ? 4 * line >= gf_row_bytes(work.to) : line >= work.out.span.bottom))
+    if (output >= end ||
+        (vertical ? Form::pixel_bytes * line >= gf_row_bytes(work.to) : line >= work.out.span.bottom))
         return;
     int mine = GF_MIN(output + quad_index(), end - 1), my_first = gf_resample_first(&work, mine);
     int start = gf_resample_first(&work, output) & (vertical ? ~0 : -PIXELS_EACH),
@@ -221,7 +255,10 @@ template <typename Form> GF_DEVICE void resample(const gf_work &work) {
         GF_UNROLL
         for (int k = 0; k < 2; k++) {
             int i = vertical ? pair + 2 * k : 2 * pair + k;
-            finish_pixel<Form>(sums, i, totals[i % 2], samples + k * Form::channels);
+            if constexpr (Form::colour_planes == 4)
+                finish_wide_pixel<Form>(sums, i, totals[i % 2], samples + k * Form::channels);
+            else
+                finish_pixel<Form>(sums, i, totals[i % 2], samples + k * Form::channels);
         }
         if (vertical)
             store_pair<Form>(work, output + 2 * quad_member() + pair, line + 2 * quad_index(), samples);
@@ -242,3 +279,6 @@ GF_TENSOR_KERNEL(shrink16, 2,
                  (work.resample.vertical    ? resample<form<2, 16, false, true>>(work)
                   : work.from.channels == 3 ? resample<form<3, 16, false, false>>(work)
                                             : resample<form<1, 16, false, false>>(work)))
+GF_TENSOR_KERNEL(shrink_rgba16, 1,
+                 (work.resample.vertical ? resample<form<4, 16, true, true>>(work)
+                                         : resample<form<4, 16, true, false>>(work)))

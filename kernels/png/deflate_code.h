@@ -6,6 +6,7 @@
 
 enum {
     GF_LONGEST_CODE = 14, // one under deflate's limit, so that four fit a 64-bit buffer
+    GF_LONGEST_ITEM_CODE = 7,
     GF_LENGTHS = 16,
     GF_LENGTH_SYMBOLS = 19,
     GF_SMALL_ALPHABET = GF_SYMBOLS - GF_DISTANCES,
@@ -38,8 +39,9 @@ typedef struct {
     uint32_t length_counts[GF_LENGTH_SYMBOLS], length_codes[GF_LENGTH_SYMBOLS];
 } gf_deflate_code;
 
+// Symbols that occur once count as twice, since like lengths make a shorter header.
 GF_INLINE uint32_t gf_sort_key(int symbol, uint32_t count) {
-    return count << 9 | (uint32_t)symbol;
+    return (count + (count == 1)) << 9 | (uint32_t)symbol;
 }
 
 // Fills the keys, by Shell's sort. A complete code needs two symbols, so unused ones make up the number.
@@ -136,11 +138,11 @@ GF_INLINE void gf_make_distance_code(gf_deflate_code *code, const uint32_t *coun
                  GF_LONGEST_CODE, code->codes + GF_DISTANCES);
 }
 
-GF_INLINE void gf_add_to_header(gf_deflate_code *code, uint32_t value, uint32_t bits) {
-    uint32_t word = code->header_bits / 32, used = code->header_bits % 32;
+GF_INLINE void gf_add_to_header(gf_deflate_code *code, uint32_t entry) {
+    uint32_t value = entry >> 8, word = code->header_bits / 32, used = code->header_bits % 32;
     code->header[word] |= value << used;
     code->header[word + 1] = value >> 1 >> (31 - used);
-    code->header_bits += bits;
+    code->header_bits += entry & 255;
 }
 
 // How many of an alphabet's lengths the header lists.
@@ -175,21 +177,24 @@ GF_INLINE int gf_length_symbol_at(int place) {
     return place < 3 ? 16 + place : place == 3 ? 0 : place % 2 ? 8 - (place - 3) / 2 : 6 + place / 2;
 }
 
-// From the items' counts. They themselves come next.
-GF_INLINE void gf_start_header(gf_deflate_code *code, int literals, int distances) {
-    gf_make_code(gf_huffman_in(code->small_room, GF_SMALL_ALPHABET), code->length_counts, GF_LENGTH_SYMBOLS,
-                 7, code->length_codes);
+GF_INLINE int gf_listed_lengths(const gf_deflate_code *code) {
     int lengths = GF_LENGTH_SYMBOLS;
     while (!code->length_codes[gf_length_symbol_at(lengths - 1)])
         lengths--;
-    code->header[0] = code->header_bits = 0;
-    gf_add_to_header(code, (uint32_t)(4 | (literals - 257) << 3 | (distances - 1) << 8 | (lengths - 4) << 13),
-                     17);
-    for (int place = 0; place < lengths; place++)
-        gf_add_to_header(code, code->length_codes[gf_length_symbol_at(place)] & 255, 3);
+    return lengths;
 }
 
-// With its count of repeats, in the form of `codes`.
+// The header starts with the block's type and the three numbers listed, and then the lengths of the items'
+// code. These and the items are in the form of `codes`.
+GF_INLINE uint32_t gf_first_entry(int literals, int distances, int lengths) {
+    return (uint32_t)(4 | (literals - 257) << 3 | (distances - 1) << 8 | (lengths - 4) << 13) << 8 | 17;
+}
+
+GF_INLINE uint32_t gf_length_entry(const gf_deflate_code *code, int place) {
+    return (code->length_codes[gf_length_symbol_at(place)] & 255) << 8 | 3;
+}
+
+// With its count of repeats.
 GF_INLINE uint32_t gf_item_entry(const gf_deflate_code *code, uint32_t item) {
     uint32_t symbol = item & 255, entry = code->length_codes[symbol];
     return entry + (item >> 8 << (8 + (entry & 255))) + (symbol < 16 ? 0 : symbol < 18 ? symbol - 14 : 7);
@@ -206,11 +211,15 @@ GF_INLINE void gf_make_deflate_code(gf_deflate_code *code, const uint32_t *count
         code->length_counts[symbol] = 0;
     int items = gf_list_lengths(code, code->codes + GF_DISTANCES, distances,
                                 gf_list_lengths(code, code->codes, literals, 0));
-    gf_start_header(code, literals, distances);
-    for (int i = 0; i < items; i++) {
-        uint32_t entry = gf_item_entry(code, code->items[i]);
-        gf_add_to_header(code, entry >> 8, entry & 255);
-    }
+    gf_make_code(gf_huffman_in(code->small_room, GF_SMALL_ALPHABET), code->length_counts, GF_LENGTH_SYMBOLS,
+                 GF_LONGEST_ITEM_CODE, code->length_codes);
+    int lengths = gf_listed_lengths(code);
+    code->header[0] = code->header_bits = 0;
+    gf_add_to_header(code, gf_first_entry(literals, distances, lengths));
+    for (int place = 0; place < lengths; place++)
+        gf_add_to_header(code, gf_length_entry(code, place));
+    for (int i = 0; i < items; i++)
+        gf_add_to_header(code, gf_item_entry(code, code->items[i]));
 }
 
 // A block of so many bits is followed by an empty stored one, which brings the stream to a whole byte.

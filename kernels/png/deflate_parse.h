@@ -6,16 +6,18 @@
 #pragma once
 
 #include "kernels/common/bits.h"
+#include "kernels/png/row_filters.h"
 
 enum {
     GF_SEGMENT = 258, // the longest match
     GF_SEGMENTS = 120,
     GF_DEFLATE_BLOCK = GF_SEGMENT * GF_SEGMENTS,
     GF_DEFLATE_SLACK = 16,  // readable bytes after a block
-    GF_PROBE_SEGMENTS = 11, // these choose the parse, unless the block is mostly runs
+    GF_PROBE_SEGMENTS = 11, // as a rule, these choose the parse
     GF_LONE_RUN = 8,        // the shortest run when there are no far matches,
     GF_MIN_RUN = 5,         // and when there are
     GF_MIN_MATCH = 6,
+    GF_GOOD_MATCH = 8,
     GF_HASH_BITS = 12,
     GF_HASH_ROUND = 1024,
 
@@ -23,14 +25,15 @@ enum {
     GF_DISTANCES = 288, // where their symbols start in a table of both alphabets
     GF_SYMBOLS = 320,
 
-    // An IDAT chunk's frame, and a stored block with its header: nothing larger is ever chosen.
+    GF_IDAT_BLOCKS = 3, // to a chunk
+    // A chunk's frame, and a stored block with its header: nothing larger is ever chosen.
     GF_IDAT_BOUND = 12 + 5 + GF_DEFLATE_BLOCK,
     GF_IDAT_SLOT = GF_ROUND_UP(GF_IDAT_BOUND + 16, 16),
 };
 
-// A cell describes four positions: the distance of the first far match among them, and whether a run may
-// start there. A position's candidate is the first with its hash in its own round, else in the latest round
-// with one.
+// A cell describes four positions: whether a run may start there, and the distance of the first good match
+// among them, else of the first match. A position's candidate is the first with its hash in its own round,
+// else in the latest round with one.
 enum { GF_CELLS = GF_DEFLATE_BLOCK / 4, GF_CELL_RUN = 0x8000 };
 
 GF_INLINE uint64_t gf_six_bytes(const uint8_t *data, int index) {
@@ -58,13 +61,29 @@ GF_INLINE int gf_match_length(const uint8_t *data, int start, int distance, int 
     return GF_MIN(at, end) - start;
 }
 
-// The match that the parse takes at a position: a run if there is one, else the cell's, else an empty one.
-GF_INLINE gf_match gf_match_at(const uint8_t *data, int cell, int at, int end, bool far) {
-    int distance = 1, length = cell & GF_CELL_RUN && at ? gf_match_length(data, at, 1, end) : 0;
-    if (length < (far ? GF_MIN_RUN : GF_LONE_RUN)) {
-        distance = far ? cell & ~GF_CELL_RUN : 0;
-        length = distance && distance <= at ? gf_match_length(data, at, distance, end) : 0;
-        length = length < GF_MIN_MATCH ? 0 : length;
+GF_INLINE int gf_cell_distance(const uint16_t *cells, int at) {
+    return cells[at / 4] & ~GF_CELL_RUN;
+}
+
+// The far parse takes a run if there is one, else the cell's match. Either gives way to a longer match at the
+// distance of the cell where it ends, which joins the parts of a repeated glyph. A match with no distance
+// stands for so many literals, at least one.
+GF_INLINE gf_match gf_match_at(const uint8_t *data, const uint16_t *cells, int at, int end) {
+    bool may_run = cells[at / 4] & GF_CELL_RUN;
+    int distance = 1, length = may_run && at ? gf_match_length(data, at, 1, end) : 0, next = at + length;
+    if (length < GF_MIN_RUN) {
+        distance = gf_cell_distance(cells, at);
+        length = !distance ? 3 : distance <= at ? gf_match_length(data, at, distance, end) : 0;
+        gf_match literals = {(uint16_t)at, (uint16_t)(may_run ? 1 : GF_MIN(length + 1, 4 - at % 4)), 0};
+        if (length < GF_MIN_MATCH)
+            return literals;
+        next = at + length - 2;
+    }
+    int other = next / 4 < end / 4 ? gf_cell_distance(cells, next) : 0;
+    if (other && other <= at && data[at + length] == data[at + length - other]) {
+        int longer = gf_match_length(data, at, other, end);
+        distance = longer > length ? other : distance;
+        length = GF_MAX(longer, length);
     }
     gf_match match = {(uint16_t)at, (uint16_t)length, (uint16_t)distance};
     return match;
@@ -72,7 +91,7 @@ GF_INLINE gf_match gf_match_at(const uint8_t *data, int cell, int at, int end, b
 
 typedef struct {
     int symbol;
-    uint32_t extra; // gf_extra_bits of it follow the code
+    uint32_t extra, extra_bits; // that follow the code
 } gf_token;
 
 GF_INLINE int gf_extra_bits(int symbol) {
@@ -84,14 +103,16 @@ GF_INLINE int gf_extra_bits(int symbol) {
 GF_INLINE gf_token gf_length_token(int length) {
     uint32_t value = (uint32_t)length - 3;
     int bits = gf_highest_bit(value | 4) - 2;
-    gf_token token = {257 + 4 * bits + (int)(value >> bits), value & ((1U << bits) - 1)}, longest = {285, 0};
+    gf_token token = {257 + 4 * bits + (int)(value >> bits), value & ((1U << bits) - 1), (uint32_t)bits},
+             longest = {285, 0, 0};
     return length == 258 ? longest : token;
 }
 
 GF_INLINE gf_token gf_distance_token(int distance) {
     uint32_t value = (uint32_t)distance - 1;
     int bits = gf_highest_bit(value | 2) - 1;
-    gf_token token = {GF_DISTANCES + 2 * bits + (int)(value >> bits), value & ((1U << bits) - 1)};
+    gf_token token = {GF_DISTANCES + 2 * bits + (int)(value >> bits), value & ((1U << bits) - 1),
+                      (uint32_t)bits};
     return token;
 }
 
@@ -110,32 +131,15 @@ GF_INLINE uint32_t gf_symbol_cost(int symbol, uint32_t count, uint32_t total) {
                  : 0;
 }
 
-GF_INLINE bool gf_mostly_runs(uint32_t run_bytes, int size) {
-    return 4 * run_bytes > 3 * (uint32_t)size;
+// No probe stands for a block of a screenshot. Such a block has many aligned chunks of 16 zeros, or else the
+// first row that starts in it has another filter than a photo's.
+GF_INLINE int gf_judged_bytes(const uint8_t *data, int size, uint32_t first_row, uint32_t blank_chunks) {
+    bool is_drawn = 3 * 16 * blank_chunks > (uint32_t)size ||
+                    (first_row < (uint32_t)size && data[first_row] != GF_FILTER_PAETH);
+    return is_drawn ? size : GF_MIN(GF_PROBE_SEGMENTS * GF_SEGMENT, size);
 }
 
 // Far matches are slower to find, so they have to earn it.
 GF_INLINE bool gf_far_pays(uint32_t far_cost, uint32_t runs_cost) {
     return far_cost < runs_cost - runs_cost / 64;
 }
-
-// PNG's Paeth predictor, in bytes throughout so that it vectorises. With left and above on the same side of
-// the corner, the corner is the furthest of the three.
-GF_INLINE uint8_t gf_paeth(uint8_t left, uint8_t above, uint8_t corner) {
-    uint8_t to_left = (uint8_t)(GF_MAX(above, corner) - GF_MIN(above, corner));
-    uint8_t to_above = (uint8_t)(GF_MAX(left, corner) - GF_MIN(left, corner));
-    uint8_t nearer = GF_MIN(to_left, to_above), to_corner = (uint8_t)(GF_MAX(to_left, to_above) - nearer);
-    uint8_t neighbour = to_left <= to_above ? left : above;
-    return (((left >= corner) != (above >= corner)) & (to_corner < nearer)) ? corner : neighbour;
-}
-
-// Byte `index` of a row of black and white, at one bit to a pixel.
-GF_INLINE uint8_t gf_packed_bits(const uint8_t *row, int index, int width) {
-    uint32_t bits = 0;
-    for (int x = 8 * index; x < 8 * index + 8; x++)
-        bits = 2 * bits + (x < width && row[x]);
-    return (uint8_t)bits;
-}
-
-enum { GF_FILTER_UP = 2, GF_FILTER_PAETH = 4 }; // for 1-bit images, and for the rest
-enum { GF_ADLER_MODULUS = 65521 };

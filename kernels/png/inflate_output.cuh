@@ -10,13 +10,13 @@
 #pragma once
 #include "kernels/png/decoding.h"
 #include "kernels/png/inflate_codes.cuh"
+#include "kernels/png/row_filters.h"
 
 enum {
     GROUP = GF_INFLATE_STEP / GF_BLOCK,
     RING_CELLS = 4 * GF_INFLATE_STEP,
     IS_LITERAL = 0x100, // so that no cell in use is zero
     IS_MATCH = 0x8000,  // with the distance less one, and later the source's place in the step
-    ADLER_MODULUS = 65521,
 };
 
 struct inflated {
@@ -113,7 +113,7 @@ GF_DEVICE uint32_t finish_output(inflated &out, uint32_t size) {
     if (thread_index() == 0)
         note(out, size, IS_LITERAL);
     store_steps(out, size + GF_INFLATE_STEP - 1);
-    uint32_t low = (1 + scan_block((uint32_t)(out.sum % ADLER_MODULUS)).total) % ADLER_MODULUS;
-    uint32_t by_place = scan_block((uint32_t)(out.sum_by_place % ADLER_MODULUS)).total % ADLER_MODULUS;
-    return (size % ADLER_MODULUS * low + ADLER_MODULUS - by_place) % ADLER_MODULUS << 16 | low;
+    uint32_t low = (1 + scan_block((uint32_t)(out.sum % GF_ADLER_MODULUS)).total) % GF_ADLER_MODULUS;
+    uint32_t by_place = scan_block((uint32_t)(out.sum_by_place % GF_ADLER_MODULUS)).total % GF_ADLER_MODULUS;
+    return (size % GF_ADLER_MODULUS * low + GF_ADLER_MODULUS - by_place) % GF_ADLER_MODULUS << 16 | low;
 }

@@ -3,38 +3,41 @@
 //   data      a b c c c c c c c c c d a b c c c c e      the filtered bytes
 //   covered   . . . 1 1 1 1 1 1 1 1 . 1 1 1 1 1 1 .      by a match; the rest are literals
 //   begins    . . . 1 . . . . . . . . 1 . . . . . .
-//   cells     |      |      |      |  12  |              for each four bytes, a far match's distance
+//   cells     |      |      |      |  12  |              for each four bytes, a candidate's distance, and
+//                                                        then that of the match that begins there
 #pragma once
 
-#include "kernels/common/scan.cuh"
-#include "kernels/png/block.h"
+#include "kernels/png/filter.cuh"
 
 static_assert(GF_HASH_ROUND == 4 * GF_BLOCK, "a thread for each cell of a round");
 
-GF_DEVICE uint64_t bits_below(int count) {
-    return count <= 0 ? 0 : count >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << count) - 1;
-}
-
 // A bit for each of a word's bytes that equals the one before.
 GF_DEVICE uint32_t repeat_bits(uint32_t before, uint32_t word) {
-    uint32_t changes = word ^ __funnelshift_l(before, word, 8);
-    uint32_t zeros = ~(((changes & 0x7F7F7F7F) + 0x7F7F7F7F) | changes) & 0x80808080;
-    return zeros * 0x00204081 >> 28;
+    return (~nonzero_bytes(word ^ __funnelshift_l(before, word, 8)) & TOP_BITS) * 0x00204081 >> 28;
 }
 
-// A greedy parse of runs alone is what remains of the repeats after eroding and dilating them. Returns the
-// bytes that they cover.
-GF_DEVICE uint32_t parse_runs(gf_png_block &block, int size) {
+// Of a chunk from which `count` bytes are left.
+GF_DEVICE uint32_t present_bits(int count) {
+    return 0xFFFFU >> GF_CLAMP(16 - count, 0, 16);
+}
+
+// A greedy parse of runs alone is what remains of the repeats after eroding and dilating them.
+GF_DEVICE void parse_runs(gf_png_block &block, int size) {
     gf_png_tallies &tallies = block.tallies;
     __syncthreads();
-    for (int word = thread_index() - 1; word < GF_MASK_WORDS; word += GF_BLOCK) {
+    const int words = size / 32 + 1;
+    for (int index = thread_index() - 2; index < 2 * words + 2; index += GF_BLOCK) {
         uint32_t bits = 0;
-        for (int i = 8 * word; word >= 0 && i < 8 * word + 8 && 4 * i < size; i++)
-            bits |= repeat_bits(i ? block.data[i - 1] : ~block.data[0] << 24, block.data[i]) << 4 * (i % 8);
-        tallies.repeats[word + 1] = bits & (uint32_t)bits_below(size - 32 * word);
+        if (index >= 0 && 16 * index < size) {
+            uint4 chunk = ((const uint4 *)block.data)[index];
+            bits = repeat_bits(index ? block.data[4 * index - 1] : ~chunk.x << 24, chunk.x) |
+                   repeat_bits(chunk.x, chunk.y) << 4 | repeat_bits(chunk.y, chunk.z) << 8 |
+                   repeat_bits(chunk.z, chunk.w) << 12;
+        }
+        ((uint16_t *)tallies.repeats)[index + 2] = (uint16_t)(bits & present_bits(size - 16 * index));
     }
     __syncthreads();
-    return sum_over(GF_MASK_WORDS - 1, [&](int word) {
+    share_out(words, [&](int word) {
         // Positions count from 16 before the word.
         const uint32_t *near = tallies.repeats + word;
         uint64_t starts = near[0] >> 16 | (uint64_t)near[1] << 16 | (uint64_t)near[2] << 48;
@@ -47,7 +50,7 @@ GF_DEVICE uint32_t parse_runs(gf_png_block &block, int size) {
         for (int step = 1; step < 8; step *= 2)
             covered |= covered << step;
         tallies.begins[word] = (uint32_t)((starts & (~(covered << 1) | first_of_segment)) >> 16);
-        return (uint32_t)__popc(tallies.covered[word] = (uint32_t)(covered >> 16));
+        tallies.covered[word] = (uint32_t)(covered >> 16);
     });
 }
 
@@ -63,33 +66,37 @@ GF_DEVICE int position_of(uint32_t key) {
 GF_DEVICE void find_cells(gf_png_block &block, int end, int size) {
     const uint8_t *data = (const uint8_t *)block.data;
     __syncthreads(); // the table takes the tallies' place
-    for (int i = thread_index(); i < 1 << GF_HASH_BITS; i += GF_BLOCK)
-        block.firsts[i] = 0;
+    for (int i = thread_index(); i < (int)sizeof block.firsts / 16; i += GF_BLOCK)
+        ((uint4 *)block.firsts)[i] = uint4{};
     __syncthreads();
     for (int round = 0; round < end; round += GF_HASH_ROUND) {
         int at = round + 4 * thread_index(), cell = 0;
-        uint64_t six[4];
-        uint32_t earlier[4];
-        bool hashed[4], run = at && at < size && gf_all_alike(gf_six_bytes(data, at - 1));
+        uint64_t eight[4];
+        uint32_t earlier[4], *slots[4];
+        bool hashed[4], run = at && at < size && gf_all_alike(gf_six_bytes(data, at - 1)), is_good = false;
         GF_UNROLL
         for (int i = 0; i < 4; i++) {
-            six[i] = at < size ? gf_six_bytes(data, at + i) : 0;
-            hashed[i] = at + i + GF_MIN_MATCH <= size && !gf_all_alike(six[i]);
-            run |= i < 3 && gf_all_alike(six[i]);
-            earlier[i] = block.firsts[gf_hash(six[i])];
+            eight[i] = gf_load64(data, 4 * GF_MIN(at / 4, size / 4) + i);
+            bool alike = gf_all_alike(eight[i] << 16);
+            hashed[i] = at + i + GF_GOOD_MATCH <= size && !alike;
+            run |= i < 3 && alike;
+            slots[i] = block.firsts + gf_hash(eight[i] << 16);
+            earlier[i] = *slots[i];
         }
         __syncthreads();
         GF_UNROLL
         for (int i = 0; i < 4; i++)
             if (hashed[i])
-                atomicMax(&block.firsts[gf_hash(six[i])], (uint32_t)key_of(at + i));
+                atomicMax(slots[i], (uint32_t)key_of(at + i));
         __syncthreads();
         GF_UNROLL
         for (int i = 3; i >= 0; i--) {
-            int first = position_of(block.firsts[gf_hash(six[i])]),
-                candidate = first < at + i ? first : position_of(earlier[i]);
-            if (hashed[i] && candidate >= 0 && gf_six_bytes(data, candidate) == six[i])
+            int first = position_of(*slots[i]), candidate = first < at + i ? first : position_of(earlier[i]);
+            uint64_t different = gf_load64(data, GF_MAX(candidate, 0)) ^ eight[i];
+            if (hashed[i] && candidate >= 0 && !(is_good ? different : different << 16)) {
                 cell = at + i - candidate;
+                is_good = !different;
+            }
         }
         if (at < size)
             block.cells[at / 4] = (uint16_t)(cell | (run ? GF_CELL_RUN : 0));
@@ -101,53 +108,65 @@ GF_DEVICE void find_cells(gf_png_block &block, int end, int size) {
 GF_DEVICE void parse_far(gf_png_block &block, int end, int size) {
     gf_png_tallies &tallies = block.tallies;
     find_cells(block, end, size);
-    for (int word = thread_index(); word < GF_MASK_WORDS; word += GF_BLOCK)
+    for (int word = thread_index(); word <= end / 32; word += GF_BLOCK)
         tallies.covered[word] = tallies.begins[word] = 0;
     __syncthreads();
-    // Segments are dealt out among the warps, since threads that share one wait for each other's matches.
-    int segment = thread_index() % 32 * (GF_BLOCK / 32) + thread_index() / 32;
-    for (int at = segment * GF_SEGMENT, last = GF_MIN(at + GF_SEGMENT, end); at < last;) {
-        int cell = block.cells[at / 4],
-            length = gf_match_at((const uint8_t *)block.data, cell, at, last, true).length;
-        if (length)
+    int segment = thread_index();
+    for (int at = segment * GF_SEGMENT, last = GF_MIN(at + GF_SEGMENT, end); at + GF_MIN_RUN <= last;) {
+        gf_match match = gf_match_at((const uint8_t *)block.data, block.cells, at, last);
+        int after = at + match.length;
+        if (match.distance) {
+            block.cells[at / 4] = match.distance;
             atomicOr(&tallies.begins[at / 32], 1U << at % 32);
-        for (int word = at / 32; length && 32 * word < at + length; word++)
-            atomicOr(&tallies.covered[word],
-                     (uint32_t)(bits_below(at + length - 32 * word) & ~bits_below(at - 32 * word)));
-        at = cell ? at + GF_MAX(length, 1) : (at | 3) + 1;
+            uint32_t bits = ~0U << at % 32;
+            for (int word = at / 32; 32 * word < after; word++, bits = ~0U)
+                atomicOr(&tallies.covered[word], word < after / 32 ? bits : bits & ~(~0U << after % 32));
+        }
+        at = after;
     }
     __syncthreads();
 }
 
-GF_DEVICE int length_of_match(const gf_png_tallies &tallies, int start) {
-    int word = start / 32;
+GF_DEVICE int length_of_match(const gf_png_tallies &tallies, uint32_t start) {
+    uint32_t word = start / 32;
     uint32_t stops = (tallies.begins[word] | ~tallies.covered[word]) & ~1U << start % 32;
     while (!stops) {
         word++;
         stops = tallies.begins[word] | ~tallies.covered[word];
     }
-    return 32 * word + gf_lowest_bit(stops) - start;
+    return (int)(32 * word - start) + gf_highest_bit(stops & -stops);
 }
 
-// Calls `literal` with each byte and `match` with each token of a thread's share, up to `end`. Shares are an
-// odd number of words, to spread the banks. A match is too long for anything to follow it within a word.
-template <typename Literal, typename Match>
-GF_DEVICE void each_token(const gf_png_block &block, int end, bool far, Literal literal, Match match) {
-    const int share = GF_CEIL_DIV(end, 4 * GF_BLOCK) | 1;
-    const uint8_t *data = (const uint8_t *)block.data;
-    for (int word = thread_index() * share; word < (thread_index() + 1) * share && 4 * word < end; word++) {
-        uint32_t present = 15 >> GF_MAX(4 * word + 4 - end, 0), bytes = block.data[word];
-        uint32_t literals = ~block.tallies.covered[word / 8] >> 4 * (word % 8) & present;
-        uint32_t begins = block.tallies.begins[word / 8] >> 4 * (word % 8) & present;
-        GF_UNROLL
-        for (int i = 0; i < 4; i++)
-            literal(byte_of(bytes, i), (literals >> i & 1) != 0);
-        if (begins) {
-            int start = 4 * word + gf_highest_bit(begins);
-            bool run = !far || gf_all_alike(gf_six_bytes(data, start - 1));
-            match(gf_length_token(length_of_match(block.tallies, start)));
-            match(gf_distance_token(run ? 1 : block.cells[word] & ~GF_CELL_RUN));
-        }
+// Sixteen bytes, with a bit for each in the masks.
+struct token_chunk {
+    int start;
+    uint32_t words[4], literals, begins;
+};
+
+// A thread's share of the block up to `end`, in order. Shares are an odd number of chunks, to spread the
+// banks.
+template <typename Visit> GF_DEVICE void each_chunk(const gf_png_block &block, int end, Visit visit) {
+    const int share = GF_CEIL_DIV(end, 16 * GF_BLOCK) | 1;
+    const int stop = GF_MIN((thread_index() + 1) * share, GF_CEIL_DIV(end, 16));
+    GF_NO_UNROLL
+    for (int index = thread_index() * share; index < stop; index++) {
+        uint4 bytes = ((const uint4 *)block.data)[index];
+        visit(token_chunk{16 * index,
+                          {bytes.x, bytes.y, bytes.z, bytes.w},
+                          ~((const uint16_t *)block.tallies.covered)[index] & present_bits(end - 16 * index),
+                          ((const uint16_t *)block.tallies.begins)[index]});
+    }
+}
+
+// The length and the distance of each match that has a bit in `begins`.
+template <typename Visit>
+GF_DEVICE void each_match_token(const gf_png_block &block, const token_chunk &chunk, uint32_t begins,
+                                bool far, Visit visit) {
+    GF_NO_UNROLL
+    for (; begins; begins &= begins - 1) {
+        uint32_t start = chunk.start + gf_highest_bit(begins & -begins);
+        visit(gf_length_token(length_of_match(block.tallies, start)));
+        visit(gf_distance_token(far ? block.cells[start / 4] : 1));
     }
 }
 
@@ -156,13 +175,14 @@ GF_DEVICE void count_symbols(gf_png_block &block, int end, bool far) {
     for (int symbol = thread_index(); symbol < GF_SYMBOLS; symbol += GF_BLOCK)
         counts[symbol] = 0;
     __syncthreads();
-    each_token(
-        block, end, far,
-        [&](uint32_t byte, bool present) {
-            if (present)
-                atomicAdd(counts + byte, 1U);
-        },
-        [&](gf_token token) { atomicAdd(counts + token.symbol, 1U); });
+    each_chunk(block, end, [&](const token_chunk &chunk) {
+        GF_UNROLL
+        for (int i = 0; i < 16; i++)
+            if (chunk.literals >> i & 1)
+                atomicAdd(counts + byte_of(chunk.words[i / 4], i % 4), 1U);
+        each_match_token(block, chunk, chunk.begins, far,
+                         [&](gf_token token) { atomicAdd(counts + token.symbol, 1U); });
+    });
     __syncthreads();
 }
 
@@ -177,16 +197,15 @@ GF_DEVICE uint32_t estimate_cost(const uint32_t *counts) {
 
 // Leaves the better parse and its counts in the tallies, and says whether it is the far one. The three rounds
 // are a loop so that each parse is compiled once.
-GF_DEVICE bool choose_parse(gf_png_block &block, int size) {
+GF_DEVICE bool choose_parse(gf_png_block &block, int judged, int size) {
     enum { TRY_RUNS, TRY_FAR, KEEP };
-    int judged = size;
     uint32_t runs_cost = 0;
     bool far = false;
     GF_NO_UNROLL
     for (int round = TRY_RUNS;; round++) {
-        if (!far && !gf_mostly_runs(parse_runs(block, size), size))
-            judged = GF_MIN(GF_PROBE_SEGMENTS * GF_SEGMENT, size);
         int end = round == KEEP ? size : judged;
+        if (!far)
+            parse_runs(block, end);
         if (far && (round == TRY_FAR || judged < size))
             parse_far(block, end, size);
         count_symbols(block, end, far);

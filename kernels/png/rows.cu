@@ -9,8 +9,7 @@
 //     thread 2   2 3 4 5 6 7      thread 0 takes row 256 once the period is over
 #include "kernels/common/decoding.cuh"
 #include "kernels/png/decoding.h"
-
-enum { NO_FILTER, SUB, UP, AVERAGE, PAETH };
+#include "kernels/png/row_filters.h"
 
 GF_DEVICE gf_strip stored_rows(const gf_work &work) {
     const gf_png_decode_params &png = work.decode.png;
@@ -21,15 +20,15 @@ GF_DEVICE gf_strip stored_rows(const gf_work &work) {
 // With the other neighbours at zero, Paeth's predictor is also that of the first three filters.
 GF_DEVICE int predict(int filter, int left, int above, int corner) {
     int average = (left + above) >> 1;
-    left = filter == SUB || filter == PAETH ? left : 0;
-    above = filter >= UP ? above : 0;
-    corner = filter == PAETH ? corner : 0;
+    left = filter == GF_FILTER_SUB || filter == GF_FILTER_PAETH ? left : 0;
+    above = filter >= GF_FILTER_UP ? above : 0;
+    corner = filter == GF_FILTER_PAETH ? corner : 0;
     int from_left = abs(above - corner), from_above = abs(left - corner),
         from_corner = abs(left + above - 2 * corner);
     int nearest = from_left <= GF_MIN(from_above, from_corner) ? left
                   : from_above <= from_corner                  ? above
                                                                : corner;
-    return filter == AVERAGE ? average : nearest;
+    return filter == GF_FILTER_AVERAGE ? average : nearest;
 }
 
 // A group has as many words as a pixel has bytes.
@@ -43,7 +42,7 @@ template <int BYTES> GF_DEVICE row_cursor<BYTES> start_row(const gf_work &work, 
     const gf_png_decode_params &png = work.decode.png;
     uint32_t start = png.filtered + (uint32_t)y * (png.row_bytes + 1) + 1;
     int filter = *scratch_at<uint8_t>(work, start - 1);
-    if (filter > PAETH)
+    if (filter > GF_FILTER_PAETH)
         leave_to_the_cpu(work);
     return {filter, {}, {}, scratch_at<uint32_t>(work, start & ~3U), 8 * (start & 3)};
 }

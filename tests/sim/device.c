@@ -363,9 +363,9 @@ static void check_launch(const gf_launch *what, const gf_work *work) {
     for (size_t i = 0; !crosses && i < GF_COUNT(pointers); i++)
         if (pointers[i] && !is_inside(DEVICE_MEMORY, pointers[i], 1))
             sim_abort("a kernel was given host memory");
-    bool encodes = what->kernel >= GF_KERNEL_png_encode && what->kernel <= GF_KERNEL_jpeg_send;
-    if (encodes &&
-        !is_inside(PINNED_MEMORY, work->encode.window, sizeof(gf_totals) + work->encode.window_bytes))
+    bool encodes = what->kernel >= GF_KERNEL_png_choose && what->kernel <= GF_KERNEL_jpeg_send;
+    if (encodes && !(is_inside(PINNED_MEMORY, work->encode.totals, sizeof(gf_totals)) &&
+                     is_inside(PINNED_MEMORY, work->encode.window, work->encode.window_bytes)))
         sim_abort("an encoder's window is not in pinned memory");
 }
 
