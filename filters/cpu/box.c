@@ -36,7 +36,7 @@ GF_INLINE void slide_across(gf_shape shape, gf_box_params params, const folded_w
     int radius = params.radius, channels = shape.channels;
     uint32_t area = (uint32_t)((2 * radius + 1) * (2 * radius + 1));
     uint64_t sums[4] = {0};
-    window_before(shape, radius, first, columns, 0, sums);
+    window_before(shape, radius, first, columns, sums);
     for (int left = 0; left < shape.width; left += RUN) {
         uint8_t *run = out + left * gf_pixel_bytes(shape);
         uint64_t windows[4 * RUN];

@@ -33,14 +33,13 @@ GF_INLINE void add_pixels(gf_shape shape, void *restrict columns, const uint8_t 
         }
 }
 
-// Each channel's sum over the window one step before a row's `first`, of columns less their low `shift` bits.
+// Each channel's sum over the window one step before a row's `first`.
 GF_INLINE void window_before(gf_shape shape, int radius, const folded_window *first, const void *columns,
-                             int shift, uint64_t *sums) {
+                             uint64_t *sums) {
     for (int c = 0; c < shape.channels; c++)
-        sums[c] = (load_sum(shape, columns, (-radius - 1) * shape.channels + c) >> shift) -
-                  (load_sum(shape, columns, radius * shape.channels + c) >> shift);
+        sums[c] = load_sum(shape, columns, (-radius - 1) * shape.channels + c) -
+                  load_sum(shape, columns, radius * shape.channels + c);
     for (int x = 0; x < first->count; x++)
         for (int c = 0; c < shape.channels; c++)
-            sums[c] +=
-                (load_sum(shape, columns, x * shape.channels + c) >> shift) * (uint16_t)first->times[x];
+            sums[c] += load_sum(shape, columns, x * shape.channels + c) * (uint16_t)first->times[x];
 }

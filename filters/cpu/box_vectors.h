@@ -8,6 +8,7 @@
 #pragma once
 #include "filters/cpu/alpha.h"
 #include "filters/cpu/box_columns.h"
+#include "filters/lower.h"
 
 enum { MOST_VECTOR_TIMES = INT16_MAX / 255 }; // times alpha, it is a signed half of a word
 
@@ -15,13 +16,22 @@ enum { MOST_VECTOR_TIMES = INT16_MAX / 255 }; // times alpha, it is a signed hal
 GF_INLINE int add_rows_in_vectors(gf_shape shape, uint32_t *columns, row_term first, row_term second) {
     // A word has a sample of each row, for one multiply-add to take both.
     const vector times = V(set1_epi32)((int)((uint32_t)second.times << 16 | (uint16_t)first.times));
-    int pixels = shape.width - shape.width % VECTOR_WORDS;
-#pragma GCC unroll 2
-    for (int i = 0; i < pixels * shape.channels; i += VECTOR_WORDS) {
-        vector pairs = bytes_as_pairs(first.row + i, second.row + i);
-        vector weights =
-            gf_has_alpha(shape) ? alpha_or(shape.channels, V(mullo_epi16)(pairs, times), times) : times;
-        store_vector(columns + i, add_products(load_vector(columns + i), pairs, weights));
+    const vector zero = V(set1_epi32)(0);
+    int pixels =
+        shape.width - shape.width % (shape.channels == 3 ? VECTOR_BYTES : VECTOR_BYTES / shape.channels);
+    for (int i = 0; i < pixels * shape.channels; i += VECTOR_BYTES) {
+        vector upper = words_for_unpacking(load_vector(first.row + i)),
+               lower = words_for_unpacking(load_vector(second.row + i));
+        vector halves[2] = {V(unpacklo_epi8)(upper, lower), V(unpackhi_epi8)(upper, lower)};
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; j++) {
+            vector pairs =
+                j % 2 ? V(unpackhi_epi8)(halves[j / 2], zero) : V(unpacklo_epi8)(halves[j / 2], zero);
+            vector weights =
+                gf_has_alpha(shape) ? alpha_or(shape.channels, V(mullo_epi16)(pairs, times), times) : times;
+            uint32_t *sums = columns + i + j * VECTOR_WORDS;
+            store_vector(sums, add_products(load_vector(sums), pairs, weights));
+        }
     }
     return pixels;
 }
@@ -68,24 +78,19 @@ GF_INLINE vector prefix_sums(int channels, vector changes, scan *state) {
     return sums;
 }
 
-// Wide sums have up to 38 bits, so they wrap. Coarse sums, of the columns less their low bits, do not. They
-// fall short by little, and the wrapped sums say by how much.
-enum { COARSE_BITS = 8, RUN_SAMPLES = 512 };
+enum { RUN_SAMPLES = 512 };
 
 // The next `count` window sums, in planes if there is alpha.
-GF_INLINE void sum_windows(gf_shape shape, int radius, const uint32_t *columns, uint8_t shift, int count,
-                           scan *state, vector *sums) {
+GF_INLINE void sum_windows(gf_shape shape, int radius, const uint32_t *columns, int count, scan *state,
+                           vector *sums) {
     const uint32_t *entering = columns + radius * shape.channels,
                    *leaving = columns - (radius + 1) * shape.channels;
     for (int at = 0; at < count; at += VECTOR_BYTES, sums += 4) {
         vector four[4];
 #pragma GCC unroll 4
-        for (int j = 0; j < 4; j++) {
-            vector in = load_vector(entering + at + j * VECTOR_WORDS),
-                   gone = load_vector(leaving + at + j * VECTOR_WORDS);
+        for (int j = 0, i = at; j < 4; j++, i += VECTOR_WORDS)
             four[j] = prefix_sums(shape.channels,
-                                  V(sub_epi32)(V(srli_epi32)(in, shift), V(srli_epi32)(gone, shift)), state);
-        }
+                                  V(sub_epi32)(load_vector(entering + i), load_vector(leaving + i)), state);
         if (gf_has_alpha(shape))
             into_planes(shape.channels, four);
         for (int j = 0; j < 4; j++)
@@ -93,17 +98,34 @@ GF_INLINE void sum_windows(gf_shape shape, int radius, const uint32_t *columns, 
     }
 }
 
-// From four vectors of sums, and of coarse ones unless that is null.
-GF_INLINE vector means_of(gf_shape shape, vector area, const vector *sums, const vector *coarse) {
+// A colour's sums have up to 38 bits, so they wrap. From one vector to the next they change by less than
+// 2^31, which shows when.
+typedef struct {
+    word_vector last, wraps;
+} wide_sums;
+_Static_assert(255LL * 255 * (2 * GF_MAX_RADIUS + 1) * VECTOR_WORDS <= INT32_MAX, "see above");
+
+GF_INLINE wide_sums start_wide(uint64_t sum) {
+    return (wide_sums){(word_vector)V(set1_epi32)((int32_t)sum),
+                       (word_vector)V(set1_epi32)((int32_t)((sum + (1U << 31)) >> 32))};
+}
+
+GF_INLINE float_vector unwrapped(wide_sums *state, vector sums) {
+    state->wraps += (word_vector)V(srai_epi32)(V(sub_epi32)(sums, (vector)state->last), 31) -
+                    (state->last > (word_vector)sums);
+    state->last = (word_vector)sums;
+    return V(fmadd_ps)(V(cvtepi32_ps)((vector)state->wraps), V(set1_ps)(0x1p32F), V(cvtepi32_ps)(sums));
+}
+
+// From four vectors of sums. `wide` is null if they do not wrap.
+GF_INLINE vector means_of(gf_shape shape, vector area, const vector *sums, wide_sums *wide) {
     vector means[4];
 #pragma GCC unroll 4
     for (int j = 0; j < 4; j++) {
         int alpha = alpha_plane_of(shape.channels, j);
         vector divisors = gf_has_alpha(shape) && j != alpha ? sums[alpha] : area;
-        float_vector rough = V(cvtepi32_ps)(sums[j]);
-        if (coarse && j != alpha)
-            rough = V(cvtepi32_ps)(coarse[j]) * (1 << COARSE_BITS) +
-                    V(cvtepi32_ps)(V(sub_epi32)(sums[j], V(slli_epi32)(coarse[j], COARSE_BITS)));
+        float_vector rough =
+            wide && j != alpha ? unwrapped(wide + j % shape.channels, sums[j]) : V(cvtepi32_ps)(sums[j]);
         means[j] = rounded_quotients(sums[j], divisors, rough * rough_reciprocals(divisors));
     }
     return words_in_order(gf_has_alpha(shape) ? packed_planes(shape.channels, means) : packed_twice(means));
@@ -111,25 +133,20 @@ GF_INLINE vector means_of(gf_shape shape, vector area, const vector *sums, const
 
 // Meanwhile it fetches the `coming` row. Summing and dividing are loops apart, since one long chain of steps
 // would leave the processor waiting.
-GF_INLINE void slide_across_in_vectors(gf_shape shape, int radius, bool wide, const folded_window *first,
+GF_INLINE void slide_across_in_vectors(gf_shape shape, int radius, bool wraps, const folded_window *first,
                                        const uint32_t *columns, const uint8_t *coming, uint8_t *out) {
     const vector area = V(set1_epi32)((2 * radius + 1) * (2 * radius + 1));
     uint64_t before[4] = {0};
-    window_before(shape, radius, first, columns, 0, before);
-    scan fine_scan = start_scan(shape.channels, before);
-    if (wide)
-        window_before(shape, radius, first, columns, COARSE_BITS, before);
-    scan coarse_scan = start_scan(shape.channels, before);
+    window_before(shape, radius, first, columns, before);
+    scan state = start_scan(shape.channels, before);
+    wide_sums wide[3] = {start_wide(before[0]), start_wide(before[1]), start_wide(before[2])};
     for (int left = 0, samples = gf_row_samples(shape); left < samples; left += RUN_SAMPLES) {
-        vector sums[RUN_SAMPLES / VECTOR_WORDS], coarse[RUN_SAMPLES / VECTOR_WORDS];
+        vector sums[RUN_SAMPLES / VECTOR_WORDS];
         int count = GF_MIN(RUN_SAMPLES, samples - left);
-        sum_windows(shape, radius, columns + left, 0, count, &fine_scan, sums);
-        if (wide)
-            sum_windows(shape, radius, columns + left, COARSE_BITS, count, &coarse_scan, coarse);
+        sum_windows(shape, radius, columns + left, count, &state, sums);
         for (int at = 0, i = 0; at < count; at += VECTOR_BYTES, i += 4) {
             __builtin_prefetch(coming + left + at);
-            store_within(out + left + at, means_of(shape, area, sums + i, wide ? coarse + i : NULL),
-                         count - at);
+            store_within(out + left + at, means_of(shape, area, sums + i, wraps ? wide : NULL), count - at);
         }
     }
 }

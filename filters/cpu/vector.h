@@ -58,6 +58,15 @@ GF_INLINE vector words_in_order(vector packed) {
 #endif
 }
 
+// The opposite, after which unpacking twice gives four vectors in order.
+GF_INLINE vector words_for_unpacking(vector words) {
+#ifdef GF_AVX512
+    return words_in_order(words);
+#else
+    return _mm256_permutevar8x32_epi32(words, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+#endif
+}
+
 GF_INLINE vector packed_twice(const vector *four) {
     return V(packus_epi16)(V(packs_epi32)(four[0], four[1]), V(packs_epi32)(four[2], four[3]));
 }
@@ -88,16 +97,6 @@ GF_INLINE vector bytes_as_words(const uint8_t *bytes) {
     return _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)bytes));
 #else
     return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)bytes));
-#endif
-}
-
-// Each word has a byte of `low` and one of `high` as its halves.
-GF_INLINE vector bytes_as_pairs(const uint8_t *low, const uint8_t *high) {
-#ifdef GF_AVX512
-    return bytes_as_words(low) | _mm512_slli_epi32(bytes_as_words(high), 16);
-#else
-    return _mm256_cvtepu8_epi16(
-        _mm_unpacklo_epi8(_mm_loadl_epi64((const __m128i *)low), _mm_loadl_epi64((const __m128i *)high)));
 #endif
 }
 
