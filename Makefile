@@ -26,7 +26,8 @@ SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link
 SANITIZER := $(SANITIZER_$(SANITIZE))
 CHECKING := $(if $(SANITIZE)$(filter -O0,$(CFLAGS)),-DGF_FOR_CHECKING)
 HAS_AVX2 := $(if $(filter avx,$(WITHOUT)),,$(findstring x86_64,$(shell $(CC) -dumpmachine)))
-PREPROCESS := -I. -Iinclude -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(if $(HAS_AVX2),-DGF_HAVE_AVX) $(CHECKING) $(CPPFLAGS)
+ISAS := $(if $(HAS_AVX2),avx2 $(filter-out $(WITHOUT),avx512))
+PREPROCESS := -I. -Iinclude -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(if $(HAS_AVX2),-DGF_HAVE_AVX) $(if $(filter avx512,$(ISAS)),-DGF_HAVE_AVX512) $(CHECKING) $(CPPFLAGS)
 # Weights are computed in floating point, and must not depend on whether the compiler fuses operations.
 COMPILE = $(CC) -std=c11 -pthread -fPIC -fno-semantic-interposition -ffp-contract=off -fno-math-errno $(PREPROCESS) $(WARNINGS) $(SANITIZER) $(CFLAGS) $(TUNING) -MMD -MP -c
 LINK = $(CC) -pthread $(SANITIZER) $(LDFLAGS)
@@ -36,7 +37,7 @@ CPU_SOURCES := $(wildcard filters/cpu/*.c)
 HOST_SOURCES := $(filter-out $(OMITTED_SOURCES),$(wildcard core/*.c filters/*.c io/*.c io/*/*.c engine/*.c engine/*/*.c)) $(CPU_SOURCES)
 ISA_avx2 := -mavx2 -mfma -DGF_AVX2
 ISA_avx512 := $(ISA_avx2) -DGF_AVX512 $(addprefix -mavx512,f bw vl dq vbmi vnni)
-LIBRARY_OBJECTS := $(KERNEL_OBJECTS) $(HOST_SOURCES:%.c=$(BUILD)/%.o) $(if $(HAS_AVX2),$(foreach isa,avx2 avx512,$(CPU_SOURCES:%.c=$(BUILD)/%.$(isa).o)))
+LIBRARY_OBJECTS := $(KERNEL_OBJECTS) $(HOST_SOURCES:%.c=$(BUILD)/%.o) $(foreach isa,$(ISAS),$(CPU_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 APP_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
 LIBRARY := $(BUILD)/libinternal.a
 PROGRAM := $(BUILD)/gpufilter

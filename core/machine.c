@@ -11,11 +11,13 @@
 
 // AVX-512 counts only with the extensions of 2019 on, whose processors no longer slow down for it.
 gf_isa gf_best_isa(void) {
-#ifdef GF_HAVE_AVX
+#ifdef GF_HAVE_AVX512
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vbmi") &&
         __builtin_cpu_supports("avx512vnni"))
         return GF_ISA_AVX512;
+#endif
+#ifdef GF_HAVE_AVX
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return GF_ISA_AVX2;
 #endif

@@ -48,9 +48,12 @@ typedef struct {
 
 // Each file in filters/cpu is compiled once per instruction set.
 #define GF_DECLARE_CPU_ROUTES(name) gf_routine gf_##name##_portable, gf_##name##_avx2, gf_##name##_avx512
-#ifdef GF_HAVE_AVX
+#if defined GF_HAVE_AVX512
 #define GF_CPU_ROUTES(name) \
     { gf_##name##_portable, gf_##name##_avx2, gf_##name##_avx512 }
+#elif defined GF_HAVE_AVX
+#define GF_CPU_ROUTES(name) \
+    { gf_##name##_portable, gf_##name##_avx2 }
 #else
 #define GF_CPU_ROUTES(name) \
     { gf_##name##_portable }

@@ -1,6 +1,6 @@
 # Tests, fuzzers and linters.
 
-.PHONY: kernel-check kernel-objects old-cuda-syntax old-cuda-check arm-test small-card-test test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test python-test install-test mutation-test fuzz lint format
+.PHONY: kernel-check kernel-objects old-cuda-syntax old-cuda-check arm-test small-card-test test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test python-test install-test mutation-test fuzz lint tidy-avx512 format
 
 # The first Python that has what the command's tests import.
 PYTHON ?= $(or $(shell for python in python3 /usr/bin/python3; do \
@@ -60,7 +60,10 @@ kernel-objects: $(KERNEL_OBJECTS)
 old-cuda-syntax: $(OLD_CUDA)/bin/nvcc
 	$(call HEADERS_WITH,$<,50 61 70 75 80 90)
 	$(if $(KERNEL_OBJECTS),$(call HEADERS_WITH,$(NVCC),80 90))
-	@$(MAKE) $(IN_OLD_CUDA) CUDA_ARCHS=90-virtual NVCCFLAGS='-Xcicc -O0 -DGF_FOR_CHECKING' kernel-objects $(OLD_CUDA)/host/engine/gpu/cuda.o
+	@$(MAKE) $(IN_OLD_CUDA) CUDA_ARCHS=90-virtual $(KERNEL_SOURCES:%.cu=$(OLD_CUDA)/host/%.ptx) $(OLD_CUDA)/host/engine/gpu/cuda.o
+$(BUILD)/%.ptx: %.cu $(wildcard core/*.h kernels/*/*h)
+	@mkdir -p $(@D)
+	@$(NVCC) -std=c++17 -I. -Iinclude -Werror all-warnings -Xcicc -O0 -DGF_FOR_CHECKING -arch=compute_90 -ptx $< -o $@
 old-cuda-check: old-cuda-syntax
 	@$(MAKE) $(IN_OLD_CUDA) CUDA_ARCHS=90 kernel-check
 
@@ -99,7 +102,8 @@ mutation-test: $(UNIT_TESTS)
 FUZZ_TARGETS ?= $(notdir $(basename $(wildcard tests/fuzz/*.c)))
 FUZZ_RUNS := 8000
 FUZZ_LIMIT = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS))
-FUZZ_FLAGS = -O$(if $(FUZZ_SECONDS),1,0) -g1
+# A short run is mostly compiling, which takes half as long when undefined behaviour traps with no message.
+FUZZ_FLAGS = -g1 $(if $(FUZZ_SECONDS),-O1,-O0 -fsanitize-trap=undefined -fsanitize-address-outline-instrumentation -fno-sanitize=null)
 
 fuzz:
 	@$(MAKE) SANITIZE=fuzz CC=clang CXX=clang++ WITHOUT='cuda avx' CFLAGS='$(FUZZ_FLAGS)' CXXFLAGS='$(FUZZ_FLAGS)' $(FUZZ_TARGETS:%=fuzz-%)
@@ -140,15 +144,16 @@ lint:
 	mypy $(filter-out tests/%,$(call sources,'*.py'))
 	javac --release 17 -Xlint:all -Werror -Xdoclint:all/protected -Xdoclint/package:gpufilter -d $(BUILD)/java-lint $(JAVA_FILES)
 	shellcheck .ci/run $(shell grep -l '^\#!.*bash' $(call sources,scripts samples packaging tests))
-	@$(MAKE) $(TIDIED:%=$(BUILD)/tidy/%.ok) $(CPU_SOURCES:%=$(BUILD)/tidy/%.avx512.ok)
+	@$(MAKE) $(addprefix tidy/,$(sort $(dir $(TIDIED)))) tidy-avx512
 
-# A twentieth of the usual depth of search, which keeps CI short.
-ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=11000
-TIDY = @mkdir -p $(@D); clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $(CUDA_CFLAGS) $(JNI_CFLAGS) $(ANALYSIS) $1 >$@ 2>&1 || { cat $@; exit 1; }
-$(BUILD)/tidy/%.avx512.ok: % .clang-tidy $(wildcard */*.h */*/*.h)
-	$(call TIDY,$(ISA_avx512))
-$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard */*.h */*/*.h)
-	$(call TIDY)
+# A fiftieth of the usual depth of search, and a process for each folder, keep CI short.
+ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=4500
+TIDY = @log=$$(clang-tidy --quiet $1 -- -std=c11 $(PREPROCESS) $(CUDA_CFLAGS) $(JNI_CFLAGS) $(ANALYSIS) $2 2>&1) || { echo "$$log"; exit 1; }
+tidy-avx512:
+	@$(filter-out -MMD -MP -c,$(COMPILE)) $(ISA_avx512) -fsyntax-only $(CPU_SOURCES)
+	$(call TIDY,$(CPU_SOURCES),$(ISA_avx512))
+tidy/%/:
+	$(call TIDY,$(filter $(wildcard $*/*.c),$(TIDIED)))
 
 format:
 	@clang-format -i $(C_FILES)

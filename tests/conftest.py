@@ -12,8 +12,10 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def pytest_collection_modifyitems(config, items):
-    """GPUFILTER_ONE_IN=N keeps every test, but only one in N of its cases."""
+    """GPUFILTER_ONE_IN=N keeps every test, but if N is over 3, only one in N of its cases."""
     one_in, seen, kept, dropped = int(os.environ.get("GPUFILTER_ONE_IN", 1)), collections.Counter(), [], []
+    if one_in <= 3:
+        return
     for item in items:
         (dropped if seen[item.function] % one_in else kept).append(item)
         seen[item.function] += 1

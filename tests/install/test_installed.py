@@ -45,8 +45,8 @@ def test_the_package_runs_and_names_what_it_needs(package_root):
     assert "Independent JPEG Group" in (package_root / "usr/share/doc/gpufilter/copyright").read_text()
 
 
-# Unoptimised and with no kernels, to be quick: the package has both.
-QUICK_BUILD = {"WITHOUT": "cuda avx", "CFLAGS": "-O0", "MAKEFLAGS": "-j4"}
+# Unoptimised, and with no kernels and few formats, to be quick: the package has the rest.
+QUICK_BUILD = {"WITHOUT": "cuda avx webp tiff gif heic avif jxl", "CFLAGS": "-O0", "MAKEFLAGS": "-j4"}
 
 
 @pytest.fixture(scope="module")
