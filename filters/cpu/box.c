@@ -55,9 +55,11 @@ GF_INLINE void slide_across(gf_shape shape, gf_box_params params, const folded_w
         for (int i = 0; narrow && i < pixels * channels; i++)
             gf_store_sample(run, i, shape.depth, gf_divide(narrow_windows[i] + area / 2, params.divider));
         for (int x = 0; !narrow && x < pixels; x++)
-            for (int i = x * channels, last = i + channels - 1; i <= last; i++) {
-                uint64_t divisor = gf_has_alpha(shape) && i < last ? windows[last] : area;
-                gf_store_sample(run, i, shape.depth, divisor ? gf_rounded_quotient(windows[i], divisor) : 0);
+            for (int c = 0; c < channels; c++) {
+                const uint64_t *pixel = windows + x * channels;
+                uint64_t divisor = gf_has_alpha(shape) && c < channels - 1 ? pixel[channels - 1] : area;
+                gf_store_sample(run, x * channels + c, shape.depth,
+                                divisor ? gf_rounded_quotient(pixel[c], divisor) : 0);
             }
     }
 }

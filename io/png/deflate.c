@@ -102,7 +102,7 @@ static void find_cells(gf_deflater *work, const uint8_t *data, int round, int si
         int cell = found[matches].start / 4;
         bool is_good = found[matches].length == GF_GOOD_MATCH;
         uint16_t entry = (work->cells[cell] & GF_CELL_RUN) | found[matches].distance;
-        work->cells[cell] = is_good | (cell != good_cell) ? entry : work->cells[cell];
+        work->cells[cell] = (is_good | (cell != good_cell)) ? entry : work->cells[cell];
         good_cell = is_good ? cell : good_cell;
         work->starts[cell / 16] |= (uint64_t)15 << 4 * (cell % 16);
     }

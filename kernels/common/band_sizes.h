@@ -3,6 +3,8 @@
 #pragma once
 #include "kernels/common/launch.h"
 
+#include <assert.h>
+
 enum {
     GF_BAND_LEAD_DOWN = 7, // the first tap's place, so that no quad's lies before the table
 
@@ -18,6 +20,8 @@ enum {
 };
 
 // A box's parameters start as a Gaussian's do.
+static_assert(offsetof(gf_work, box.radius) == offsetof(gf_work, separable.radius),
+              "so one read serves both");
 GF_INLINE int gf_blur_radius(const gf_work *work) {
     return work->separable.radius;
 }
