@@ -98,8 +98,8 @@ static void find_cells(gf_deflater *work, const uint8_t *data, int round, int si
         found[matches] = (gf_match){list[i].position, list[i].length, list[i].earlier};
         matches += list[i].earlier != 0;
     }
-    for (int good_cell = -1; matches--;) {
-        int cell = found[matches].start / 4;
+    for (unsigned good_cell = UINT16_MAX; matches--;) {
+        unsigned cell = found[matches].start / 4U;
         bool is_good = found[matches].length == GF_GOOD_MATCH;
         uint16_t entry = (work->cells[cell] & GF_CELL_RUN) | found[matches].distance;
         work->cells[cell] = (is_good | (cell != good_cell)) ? entry : work->cells[cell];
