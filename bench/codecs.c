@@ -63,20 +63,24 @@ typedef struct {
     gpufilter_context *context;
     gpufilter_image image;
     gpufilter_format format;
-    double start, end, writing;
+    double start, end, writing, first_wave;
+    bool kernels_alone;
 } encoding;
 
 static void note_span(void *user, const gpufilter_span *span) {
     encoding *run = user;
-    if (!strcmp(span->stage, "GPU encode") && run->start == 0)
+    if (!strcmp(span->stage, "GPU encode") && run->start == 0) {
         run->start = span->start;
+        run->first_wave = span->end - span->start;
+    }
     if (!strcmp(span->stage, "write")) {
         run->end = span->end;
         run->writing += span->end - span->start;
     }
 }
 
-// From the first kernel's start until all bytes are in host memory, less the time spent writing them.
+// From the first kernel's start until the file is whole, less the time spent writing it. Most fetching hides
+// behind that.
 static double encode_once(void *user) {
     encoding run = *(encoding *)user;
     gpufilter_options options = {
@@ -85,7 +89,7 @@ static double encode_once(void *user) {
     gf_error error;
     require(!gpufilter_save_bytes(run.context, NULL, &run.image, &bytes, &options, NULL, &error), &error);
     gpufilter_free(bytes.data);
-    return run.end - run.start - run.writing;
+    return run.kernels_alone ? run.first_wave : run.end - run.start - run.writing;
 }
 
 int main(int argc, char **argv) {
@@ -97,7 +101,7 @@ int main(int argc, char **argv) {
     if (!gpufilter_context_new(&config, &load.context, &error)) {
         rate_on_all_threads(decode_on_gpu, load, 4);
         printf("GPU decode\t%.6g\n", rate_on_all_threads(decode_on_gpu, load, 32));
-        double jpeg = 0, png = 0, bytes = 0;
+        double jpeg = 0, png = 0, png_kernels = 0, bytes = 0;
         for (int i = 0; i < load.files; i++) {
             encoding run = {load.context, .format = GPUFILTER_FORMAT_JPEG};
             require(!gpufilter_load_file(load.context, NULL, load.paths[i], &run.image, NULL, NULL, &error),
@@ -105,11 +109,15 @@ int main(int argc, char **argv) {
             jpeg += median_seconds(encode_once, &run);
             run.format = GPUFILTER_FORMAT_PNG;
             png += median_seconds(encode_once, &run);
+            run.kernels_alone = true;
+            png_kernels += median_seconds(encode_once, &run);
             bytes += (double)run.image.width * run.image.height * run.image.channels;
             gpufilter_free(run.image.pixels);
         }
         printf("GPU JPEG encode\t%.6g\nGPU PNG encode\t%.6g\t%.3g GB/s of pixels\n", load.files / jpeg,
                load.files / png, bytes / png / 1e9);
+        printf("GPU PNG kernels\t%.6g\t%.3g GB/s of pixels\n", load.files / png_kernels,
+               bytes / png_kernels / 1e9);
     }
     gpufilter_context_free(load.context);
     gpufilter_chain_free(load.chain);
