@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BRANCHES = 64, THREADS_PER_READER = 3 };
+enum { MOST_BRANCHES = 64, THREADS_PER_READER = 2 };
 
 typedef struct {
     const command *parsed;
@@ -267,6 +267,14 @@ static size_t count_sources(const plan *made) {
     return count;
 }
 
+// One thread reads a shard, and it takes several to keep the batch busy. Shards tend to be of one size, so
+// those that would be left over for a thin last round are read along with the others.
+static int count_readers(const batch *all) {
+    size_t enough = 1 + (size_t)gpufilter_context_threads(all->context) / THREADS_PER_READER,
+           rounds = all->shard_count / enough;
+    return (int)(rounds ? (all->shard_count + rounds - 1) / rounds : enough);
+}
+
 static int run_tasks(batch *all) {
     const command *parsed = all->parsed;
     open_timeline(&all->line, parsed->dry_run ? NULL : parsed->trace);
@@ -277,9 +285,7 @@ static int run_tasks(batch *all) {
         if (job->mine && !start_task(all, job))
             break;
     gpufilter_batch_wait(all->images, GPUFILTER_UNTIL_DONE, -1);
-    // One thread reads a shard. With two or more, the batch does not run dry between shards.
-    share_out(1 + (gpufilter_context_threads(all->context) + THREADS_PER_READER - 2) / THREADS_PER_READER,
-              all->shard_count, run_shard, all);
+    share_out(count_readers(all), all->shard_count, run_shard, all);
     free(all->shards);
     conclude(all);
     cancel_on_signal(NULL, NULL, NULL);

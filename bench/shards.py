@@ -15,7 +15,7 @@ from measure import CORES, Usage, describe_machine, measure, print_table, scratc
 
 FLAGS = ["--stats", "--format", "jpeg", *everyday.FOR_TRAINING.split()]
 PASSES = {"dataset": 48, "web-mix": 4}  # through the inputs, in each of the shards
-SHARDS = 8
+SHARDS, MORE_SHARDS = 8, 19  # the second is more than are read at once
 
 
 def write_shard(path: Path, sources: list[Path], passes: int) -> None:
@@ -67,8 +67,8 @@ def main() -> None:
             )
             best = max(folders.peer_rate(pool, peer, count) for peer in [everyday.with_libvips, everyday.with_opencv])
             write_shard(scratch / f"{title}.tar", sources, passes)
-            shards = link_copies(scratch / f"{title}.tar", SHARDS)
-            ways = [("--backend cpu", 1), *[("", SHARDS), ("", 1), ("--gpu 0,0", SHARDS)] * has_gpu]
+            shards = link_copies(scratch / f"{title}.tar", MORE_SHARDS)
+            ways = [("--backend cpu", 1), *[("", SHARDS), ("", MORE_SHARDS), ("", 1), ("--gpu 0,0", SHARDS)] * has_gpu]
             for options, taken in ways:
                 images, used = len(sources) * passes * taken, convert(program, options, shards[:taken])
                 rate = images / used.seconds

@@ -29,8 +29,8 @@ GF_INLINE uint64_t run_starts(const gf_deflater *work, int index, int length) {
     return starts;
 }
 
-static int segment_end(int at, int size) {
-    return GF_MIN((at / GF_SEGMENT + 1) * GF_SEGMENT, size);
+static int piece_end(int at, int piece, int end) {
+    return GF_MIN((at / piece + 1) * piece, end);
 }
 
 static void find_runs(gf_deflater *work, const uint8_t *data, int size) {
@@ -46,7 +46,7 @@ static void find_runs(gf_deflater *work, const uint8_t *data, int size) {
             at = ahead ? at + gf_lowest_bit(ahead) : 64 * word + 64;
             if (!ahead || at >= size)
                 break;
-            int length = gf_match_length(data, at, 1, segment_end(at, size));
+            int length = gf_match_length(data, at, 1, piece_end(at, GF_SEGMENT, size));
             work->runs.matches[count] = (gf_match){(uint16_t)at, (uint16_t)length, 1};
             count += length >= GF_LONE_RUN;
             at += length;
@@ -108,24 +108,24 @@ static void find_cells(gf_deflater *work, const uint8_t *data, int round, int si
     }
 }
 
-// Carries the far parse on from `from` to `to`, which are where segments end.
-static void find_far(gf_deflater *work, const uint8_t *data, int from, int to, int size) {
+// Up to `end`, where a segment ends. The cells before `known` are found already.
+static void find_far(gf_deflater *work, const uint8_t *data, int known, int end, int size) {
     gf_parse *parse = &work->far;
-    if (!from) {
+    if (!known)
         memset(work->firsts, 0, sizeof work->firsts);
-        parse->count = 0;
-    }
-    for (int round = GF_ROUND_UP(from, GF_HASH_ROUND); round < to; round += GF_HASH_ROUND)
+    for (int round = GF_ROUND_UP(known, GF_HASH_ROUND); round < end; round += GF_HASH_ROUND)
         find_cells(work, data, round, size);
-    for (int at = from; at < to;) {
+    parse->count = 0;
+    for (int at = 0, last = 0; at < end;) {
         uint64_t ahead = work->starts[at / 64] >> at % 64;
         at = ahead ? at + gf_lowest_bit(ahead) : (at | 63) + 1;
-        if (!ahead || at >= to)
+        if (!ahead || at >= end)
             continue;
-        gf_match match = gf_match_at(data, work->cells, at, segment_end(at, size));
+        last = at < last ? last : piece_end(at, gf_far_piece(end, size), end);
+        gf_match match = gf_match_at(data, work->cells, at, last);
         parse->matches[parse->count] = match;
         parse->count += match.distance != 0;
-        at = GF_MIN(at + match.length, segment_end(at, size));
+        at = GF_MIN(at + match.length, last);
     }
 }
 

@@ -13,7 +13,8 @@ enum {
     GF_SEGMENTS = 120,
     GF_DEFLATE_BLOCK = GF_SEGMENT * GF_SEGMENTS,
     GF_DEFLATE_SLACK = 16,  // readable bytes after a block
-    GF_PROBE_SEGMENTS = 11, // as a rule, these choose the parse
+    GF_PROBE_SEGMENTS = 11, // as a rule, these choose the parse,
+    GF_PROBE_PIECE = 16,    // in pieces so short that no thread is long about it
     GF_LONE_RUN = 8,        // the shortest run when there are no far matches,
     GF_MIN_RUN = 5,         // and when there are
     GF_MIN_MATCH = 6,
@@ -139,7 +140,12 @@ GF_INLINE int gf_judged_bytes(const uint8_t *data, int size, uint32_t first_row,
     return is_drawn ? size : GF_MIN(GF_PROBE_SEGMENTS * GF_SEGMENT, size);
 }
 
+// What no far match crosses, in a parse of the first `end` bytes.
+GF_INLINE int gf_far_piece(int end, int size) {
+    return end < size ? GF_PROBE_PIECE : GF_SEGMENT;
+}
+
 // Far matches are slower to find, so they have to earn it.
 GF_INLINE bool gf_far_pays(uint32_t far_cost, uint32_t runs_cost) {
-    return far_cost < runs_cost - runs_cost / 64;
+    return far_cost < runs_cost - runs_cost / 128;
 }

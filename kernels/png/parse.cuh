@@ -10,6 +10,7 @@
 #include "kernels/png/filter.cuh"
 
 static_assert(GF_HASH_ROUND == 4 * GF_BLOCK, "a thread for each cell of a round");
+static_assert(GF_PROBE_SEGMENTS * GF_SEGMENT <= GF_PROBE_PIECE * GF_BLOCK, "and for each piece of a probe");
 
 // A bit for each of a word's bytes that equals the one before.
 GF_DEVICE uint32_t repeat_bits(uint32_t before, uint32_t word) {
@@ -104,15 +105,15 @@ GF_DEVICE void find_cells(gf_png_block &block, int end, int size) {
     __syncthreads();
 }
 
-// Up to `end`, a thread to a segment.
+// Up to `end`, a thread to a piece.
 GF_DEVICE void parse_far(gf_png_block &block, int end, int size) {
     gf_png_tallies &tallies = block.tallies;
     find_cells(block, end, size);
     for (int word = thread_index(); word <= end / 32; word += GF_BLOCK)
         tallies.covered[word] = tallies.begins[word] = 0;
     __syncthreads();
-    int segment = thread_index();
-    for (int at = segment * GF_SEGMENT, last = GF_MIN(at + GF_SEGMENT, end); at + GF_MIN_RUN <= last;) {
+    const int piece = gf_far_piece(end, size);
+    for (int at = thread_index() * piece, last = GF_MIN(at + piece, end); at + GF_MIN_RUN <= last;) {
         gf_match match = gf_match_at((const uint8_t *)block.data, block.cells, at, last);
         int after = at + match.length;
         if (match.distance) {
