@@ -45,7 +45,7 @@ void gf_pack_narrow_bands(int32_t *table, gf_shape shape, int radius, int weight
 
 gf_launch gf_cover_with_narrow_bands(const gf_work *work, gf_kernel small, gf_kernel any) {
     int radius = gf_blur_radius(work), bytes = gf_tile_width(work, GF_BLUR_TILE_BYTES);
-    if (radius <= GF_SMALL_BLUR_RADIUS && work->has_tensor_cores)
+    if (radius <= GF_SMALL_BLUR_RADIUS && work->card.has_tensor_cores)
         return gf_cover(work, small, gf_row_bytes(work->to), GF_TILE_BYTES, GF_SMALL_BLUR_ROWS,
                         GF_SMALL_BLUR_SHARED);
     return gf_cover(work, any, gf_row_bytes(work->to), bytes, GF_TILE_ROWS,
@@ -53,7 +53,7 @@ gf_launch gf_cover_with_narrow_bands(const gf_work *work, gf_kernel small, gf_ke
 }
 
 bool gf_suits_planes(gf_shape shape, int radius) {
-    return gf_has_alpha(shape) == (shape.depth == 8) && radius <= GF_PLANE_RADIUS;
+    return (gf_has_alpha(shape) || shape.depth == 16) && radius <= GF_PLANE_RADIUS;
 }
 
 size_t gf_plane_table_bytes(int radius) {
@@ -75,7 +75,8 @@ void gf_pack_plane_bands(int32_t *table, gf_shape shape, int radius, uint32_t un
 }
 
 gf_launch gf_cover_with_planes(const gf_work *work) {
-    return gf_cover(work, work->from.depth == 8 ? GF_KERNEL_blur_planes8 : GF_KERNEL_blur_planes16,
-                    work->to.width, gf_plane_tile_width(work->from, gf_blur_radius(work)), 16,
-                    GF_PLANE_SHARED);
+    gf_kernel kernel = work->from.depth == 8      ? GF_KERNEL_blur_planes8
+                       : gf_has_alpha(work->from) ? GF_KERNEL_blur_planes32
+                                                  : GF_KERNEL_blur_planes16;
+    return gf_cover(work, kernel, work->to.width, gf_plane_tile_width(work), 16, gf_plane_shared(work));
 }

@@ -13,8 +13,9 @@ void gf_pack_narrow_bands(int32_t *table, gf_shape shape, int radius, int weight
 // For a radius of up to GF_SHORT_RADIUS.
 gf_launch gf_cover_with_narrow_bands(const gf_work *work, gf_kernel small, gf_kernel any);
 
-// For the others, weights have 30 bits, and the pass down keeps 15 of fraction. Four bands follow them, and
-// then how to divide by `unit`, which is what a weighted sample of 1 comes to after both passes.
+// For the others, weights have 30 bits, and the pass down keeps 15 of fraction, or none at 16 bits with
+// alpha. Four bands follow them, and then how to divide by `unit`, which is what a weighted sample of 1 comes
+// to after both passes.
 bool gf_suits_planes(gf_shape shape, int radius);
 size_t gf_plane_table_bytes(int radius);
 void gf_pack_plane_bands(int32_t *table, gf_shape shape, int radius, uint32_t unit);

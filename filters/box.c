@@ -51,9 +51,14 @@ static bool suits_narrow_bands(gf_shape shape, int radius) {
     return shape.depth == 8 && !gf_has_alpha(shape) && radius <= GF_SHORT_RADIUS;
 }
 
+// Sums of 16-bit colours times alpha would not fit between the passes.
+static bool suits_planes(gf_shape shape, int radius) {
+    return gf_suits_planes(shape, radius) && !(shape.depth == 16 && gf_has_alpha(shape));
+}
+
 static bool takes_bands(const gf_work *work) {
-    return work->has_tensor_cores && (suits_narrow_bands(work->from, work->box.radius) ||
-                                      gf_suits_planes(work->from, work->box.radius));
+    return work->card.has_tensor_cores &&
+           (suits_narrow_bands(work->from, work->box.radius) || suits_planes(work->from, work->box.radius));
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
@@ -91,7 +96,7 @@ bool gf_lower_box(gf_program *program, int radius, gf_error *error) {
     if (radius == 0)
         return true;
     gf_shape shape = program->shape;
-    bool narrow = suits_narrow_bands(shape, radius), planes = gf_suits_planes(shape, radius);
+    bool narrow = suits_narrow_bands(shape, radius), planes = suits_planes(shape, radius);
     size_t bytes = narrow   ? gf_narrow_table_bytes(shape, radius, 1)
                    : planes ? gf_plane_table_bytes(radius)
                             : 0;

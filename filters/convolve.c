@@ -52,10 +52,10 @@ static double cpu_cost(const gf_work *work) {
 static int launches(const gf_work *work, gf_launch *launch) {
     gf_convolve_params params = work->convolve;
     bool is_3x3 = params.radius_x == 1 && params.radius_y == 1;
-    if (is_3x3 && params.weight_bytes == 1 && work->from.depth == 8 && work->has_tensor_cores)
+    if (is_3x3 && params.weight_bytes == 1 && work->from.depth == 8 && work->card.has_tensor_cores)
         *launch = gf_cover(work, GF_KERNEL_convolve_3x3, gf_row_bytes(work->to), GF_3X3_TILE_BYTES,
                            GF_3X3_TILE_ROWS, GF_3X3_PITCH * (GF_3X3_TILE_ROWS + 2));
-    else if (params.weight_bytes == 4 || (work->from.depth == 16 && !work->has_tensor_cores))
+    else if (params.weight_bytes == 4 || (work->from.depth == 16 && !work->card.has_tensor_cores))
         *launch = gf_cover_with_pixel_tiles(work, GF_KERNEL_convolve_any, params.radius_x, params.radius_y);
     else
         *launch = gf_cover(

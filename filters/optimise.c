@@ -80,10 +80,10 @@ static void join_tables(gf_program *program) {
     program->count = kept;
 }
 
-int gf_fuse(const gf_program *program, gf_stage *fused) {
+int gf_fuse(const gf_program *program, gf_card card, gf_stage *fused) {
     int count = 0;
     for (const gf_stage *stage = program->stages, *end = stage + program->count; stage < end; stage++) {
-        unsigned mine = gf_has_alpha(stage->work.from) ? 0 : fusions_of(stage);
+        unsigned mine = fusions_of(stage) & (gf_has_alpha(stage->work.from) ? GF_IS_DETAIL : ~0U);
         unsigned before = count && !fused[count - 1].work.finish ? fusions_of(&fused[count - 1]) : 0;
         if (mine & GF_IS_TABLE && before & GF_FUSES_TABLE) {
             fused[count - 1].work.finish = stage->work.table;
@@ -98,6 +98,7 @@ int gf_fuse(const gf_program *program, gf_stage *fused) {
                     !(stage + 1 < end && stage[1].primitive->reads_side);
         count -= gray;
         fused[count] = *stage;
+        fused[count].work.card = card;
         fused[count++].work.gray_input = gray;
     }
     return count;

@@ -60,7 +60,8 @@ static bool takes_planes(const gf_work *work) {
     enum { MOST_TAPS = 8192 };
     bool rival_is_slow = work->from.depth == 16 || (work->resample.weighted && !work->resample.vertical);
     int least_taps = rival_is_slow ? 3 : 12;
-    return work->has_tensor_cores && work->resample.taps >= least_taps && work->resample.taps <= MOST_TAPS &&
+    return work->card.has_tensor_cores && work->resample.taps >= least_taps &&
+           work->resample.taps <= MOST_TAPS &&
            ((work->resample.weighted && work->from.channels == 4) || !gf_has_alpha(work->from)) &&
            work->in.pitch <= UINT32_MAX;
 }
@@ -74,7 +75,8 @@ static gf_launch cover_with_planes(const gf_work *work) {
     return down ? gf_cover(work, kernel, gf_row_bytes(work->to),
                            GF_RESAMPLE_DOWN_BYTES << (kernel == GF_KERNEL_shrink_rgba16),
                            GF_RESAMPLE_DOWN_ROWS, 0)
-                : gf_cover(work, kernel, work->to.width, GF_BLOCK / 32 * 8, 16, 0);
+                : gf_cover(work, kernel, work->to.width, GF_BLOCK / 32 * 8,
+                           kernel == GF_KERNEL_shrink_across8 ? GF_SHRINK_ROWS : 16, 0);
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {

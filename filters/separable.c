@@ -60,12 +60,14 @@ static double cpu_cost(const gf_work *work) {
     return work->separable.narrow ? 0.1 + 0.027 * taps : 0.2 + 0.075 * taps;
 }
 
-static unsigned fusions(const gf_work *work) {
-    return work->separable.narrow ? GF_FUSES_GRAY | GF_FUSES_TABLE | GF_FUSES_DETAIL : 0;
+static bool takes_planes(const gf_work *work) {
+    return work->card.has_tensor_cores && gf_suits_planes(work->from, work->separable.radius);
 }
 
-static bool takes_planes(const gf_work *work) {
-    return work->has_tensor_cores && gf_suits_planes(work->from, work->separable.radius);
+static unsigned fusions(const gf_work *work) {
+    if (work->separable.narrow)
+        return GF_FUSES_GRAY | GF_FUSES_TABLE | GF_FUSES_DETAIL;
+    return takes_planes(work) && work->from.channels == 4 && work->from.depth == 8 ? GF_FUSES_DETAIL : 0;
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {

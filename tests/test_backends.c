@@ -435,6 +435,9 @@ START_TEST(tuned_kernels_take_their_cases) {
                  {"blur 2", 4, 8, GF_KERNEL_blur_planes8, GF_KERNEL_wide_blur_rows},
                  {"blur 13.3", 2, 8, GF_KERNEL_blur_planes8, GF_KERNEL_wide_blur_rows},
                  {"blur 5", 3, 16, GF_KERNEL_blur_planes16, GF_KERNEL_wide_blur_rows},
+                 {"blur 13.3", 4, 16, GF_KERNEL_blur_planes32, GF_KERNEL_wide_blur_rows},
+                 {"blur 3", 2, 16, GF_KERNEL_blur_planes32, GF_KERNEL_wide_blur_rows},
+                 {"sharpen 4,100,9", 4, 8, GF_KERNEL_blur_planes8, GF_KERNEL_wide_blur_rows},
                  {"box 6", 3, 8, GF_KERNEL_box_small, GF_KERNEL_box_rows},
                  {"box 60", 1, 8, GF_KERNEL_box_fused, GF_KERNEL_box_rows},
                  {"box 9", 4, 8, GF_KERNEL_blur_planes8, GF_KERNEL_box_rows},
@@ -475,6 +478,7 @@ START_TEST(fused_steps) {
     static const struct {
         const char *chain;
         int launches;
+        bool has_alpha; // and so needs tensor cores
     } cases[] = {{"gray | blur 2 | threshold 128", 1},
                  {"gray | convolve edge | gamma 2 | invert", 1},
                  {"gray | sobel | invert", 1},
@@ -486,12 +490,14 @@ START_TEST(fused_steps) {
                  {"gray | sharpen 1 | invert", 2},
                  {"sharpen 4,2,9", 1},
                  {"sharpen 21", 2},
+                 {"sharpen 1,3,2", 1, true},
                  {"gray | equalize | invert | blur 1 | gamma 3", 5}};
     backends all = open_backends(370);
     for (size_t i = 0; i < GF_COUNT(cases); i++) {
         int before = sim_status().launches;
-        compare_always(&all, cases[i].chain, (setting){{301, 45, 3, 8}, (int)i % BORDERS, 0, 1});
-        if (device_under_test == &sim_device)
+        compare_always(&all, cases[i].chain,
+                       (setting){{301, 45, 3 + cases[i].has_alpha, 8}, (int)i % BORDERS, 0, 1});
+        if (device_under_test == &sim_device && (!cases[i].has_alpha || sim_has_tensor_cores(0)))
             ck_assert_msg(sim_status().launches - before == cases[i].launches, "%s", cases[i].chain);
         for (int type = 0; type < PIXEL_TYPES + 8; type++)
             compare_backends(&all, cases[i].chain,

@@ -1,4 +1,5 @@
 // What a card's limits cost it: a codec may go to the CPU, but no filter, and never the whole GPU.
+#include "kernels/common/band_sizes.h"
 #include "tests/suites.h"
 #include "tests/support.h"
 
@@ -64,6 +65,20 @@ static const char *largest_convolution(int weight) {
     return text;
 }
 
+static void expect_reference_on(int capability, const char *step, gf_shape shape) {
+    gf_frame input = make_frame(shape, NOISE, 1),
+             expected = run_reference(step, GPUFILTER_BORDER_MIRROR, &input);
+    gpufilter_chain *chain = make_chain(step, GPUFILTER_BORDER_MIRROR);
+    gpufilter_context *context = open_card(capability, GPUFILTER_BACKEND_GPU);
+    gf_frame actual = run_chain(context, chain, &input);
+    expect_same(&expected, &actual, "%.20s", step);
+    gf_frame_free(&input);
+    gf_frame_free(&expected);
+    gf_frame_free(&actual);
+    gpufilter_chain_free(chain);
+    gpufilter_context_free(context);
+}
+
 // Each asks for over 48 KiB where it can have it. The images are a few of the narrower tiles wide.
 START_TEST(the_largest_tiles_fit_the_smallest_card) {
     static const struct {
@@ -75,17 +90,17 @@ START_TEST(the_largest_tiles_fit_the_smallest_card) {
                  {NULL, 3, {70, 2, 4, 8}},        {NULL, 300, {70, 2, 4, 8}},
                  {NULL, 3, {35, 2, 4, 16}}};
     const char *step = cases[_i].step ? cases[_i].step : largest_convolution(cases[_i].weight);
-    gf_frame input = make_frame(cases[_i].shape, NOISE, 1),
-             expected = run_reference(step, GPUFILTER_BORDER_MIRROR, &input);
-    gpufilter_chain *chain = make_chain(step, GPUFILTER_BORDER_MIRROR);
-    gpufilter_context *context = open_card(SMALLEST_CARD, GPUFILTER_BACKEND_GPU);
-    gf_frame actual = run_chain(context, chain, &input);
-    expect_same(&expected, &actual, "%.20s", step);
-    gf_frame_free(&input);
-    gf_frame_free(&expected);
-    gf_frame_free(&actual);
-    gpufilter_chain_free(chain);
-    gpufilter_context_free(context);
+    expect_reference_on(SMALLEST_CARD, step, cases[_i].shape);
+}
+END_TEST
+
+START_TEST(roomy_cards_take_wider_tiles) {
+    static const int capabilities[] = {86, 80, 90}, widths[] = {96, 224, 352};
+    gf_work work = {.from = {widths[_i] + 21, 3, 4, 8},
+                    .separable.radius = 15,
+                    .card = {sim_shared_bytes(capabilities[_i])}};
+    ck_assert_int_eq(gf_plane_tile_width(&work), widths[_i]);
+    expect_reference_on(capabilities[_i], "blur 5", work.from);
 }
 END_TEST
 
@@ -117,5 +132,6 @@ END_TEST
 void add_cards_tests(Suite *suite) {
     add_test(suite, a_codec_that_does_not_fit_costs_that_route_alone, SIM_CARD_COUNT);
     add_slow_test(suite, the_largest_tiles_fit_the_smallest_card, 7);
+    add_test(suite, roomy_cards_take_wider_tiles, 3);
     add_test(suite, a_filter_that_does_not_fit_costs_that_image_alone, 2);
 }

@@ -18,7 +18,7 @@ typedef struct {
     const char *input;
     char output[16];
     gf_bytes expected;
-    int warnings, descriptors;
+    int quality, warnings, descriptors;
     gpufilter_decode decode;
     bool untimed;
     gpufilter_result result;
@@ -39,6 +39,7 @@ static gpufilter_status run(trial *self, gpufilter_context *context) {
                                  .on_warning = count_warning,
                                  .on_span = self->untimed ? NULL : ignore_span,
                                  .user = self,
+                                 .quality = self->quality,
                                  .in_place = true};
     self->result.size = sizeof self->result;
     return gpufilter_run_file(context, self->chain, self->input, self->output, &options, &self->result,
@@ -71,9 +72,10 @@ static void write_sideways_photo(const char *path) {
     gf_frame_free(&frame);
 }
 
-static trial begin(const char *extension) {
+static trial begin_at_quality(const char *extension, int quality) {
     enter_scratch_folder();
-    trial self = {.chain = make_chain(chain_text, GPUFILTER_BORDER_CLAMP), .input = "in.jpg"};
+    trial self = {
+        .chain = make_chain(chain_text, GPUFILTER_BORDER_CLAMP), .input = "in.jpg", .quality = quality};
     snprintf(self.output, sizeof self.output, "out.%s", extension);
     write_sideways_photo(self.input);
     gpufilter_context *context =
@@ -85,6 +87,10 @@ static trial begin(const char *extension) {
     unlink(self.output);
     self.descriptors = open_descriptors();
     return self;
+}
+
+static trial begin(const char *extension) {
+    return begin_at_quality(extension, 0);
 }
 
 static void end(trial *self) {
@@ -144,8 +150,9 @@ static bool try_device_fault(trial *self, gpufilter_backend backend, int threads
 }
 
 START_TEST(each_device_call_fails_or_hangs_in_turn) {
-    // With the GPU's encoders or rows coming back; then with its decoder too.
-    trial self = begin((const char *[]){"png", "ppm", "jpg"}[_i / 4]);
+    // With the GPU's encoders or rows coming back; then with its decoder too, and a file of several windows.
+    trial self = begin_at_quality((const char *[]){"png", "ppm", "jpg"}[_i / 4], _i / 4 == 2 ? 100 : 0);
+    ck_assert(!self.quality || self.expected.size > 40 * 24 + 2048);
     self.decode = _i / 4 == 2 ? GPUFILTER_DECODE_GPU : GPUFILTER_DECODE_CPU;
     self.untimed = _i / 4 == 2 && _i & 2;
     gpufilter_backend backend = _i & 1 ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_AUTO;

@@ -27,7 +27,6 @@ static int shared_bytes_of(const gf_stage *stage) {
 static bool fit_to_card(gf_stage *stages, int count, const gf_gpu *gpu, gf_error *error) {
     int limit = gpu->shared_bytes;
     for (gf_stage *stage = stages; stage < stages + count; stage++) {
-        stage->work.has_tensor_cores = gpu->has_tensor_cores;
         stage->work.half_width = shared_bytes_of(stage) > limit;
         if (stage->work.half_width && shared_bytes_of(stage) > limit)
             return gf_fail(error, GPUFILTER_NO_GPU_MEMORY,
@@ -45,7 +44,9 @@ static bool split(gf_schedule *schedule, const gf_job *job, gf_error *error) {
     if (!schedule->passes || (gpu && !schedule->fused))
         return gf_fail_memory(error);
     const gf_stage *stages = gpu ? schedule->fused : program->stages;
-    int count = gpu ? gf_fuse(program, schedule->fused) : program->count;
+    int count =
+        gpu ? gf_fuse(program, (gf_card){job->gpu->shared_bytes, job->gpu->has_tensor_cores}, schedule->fused)
+            : program->count;
     if (gpu && !fit_to_card(schedule->fused, count, job->gpu, error))
         return false;
     bool source_is_frame = !schedule->source.transfer && schedule->source.on_device == gpu;

@@ -14,8 +14,8 @@ enum {
         GF_TILE_BYTES + 2 * 32 + 16, // an odd number of chunks, which spreads rows over the banks
     GF_SMALL_BLUR_SHARED = GF_SMALL_BLUR_PITCH * (GF_SMALL_BLUR_ROWS + 2 * GF_SMALL_BLUR_RADIUS),
 
-    GF_PLANE_RADIUS = 40, // beyond it, sums overflow and the halo crowds out the tile
-    GF_PLANE_SHARED = 32 << 10,
+    GF_PLANE_RADIUS = 40,               // beyond it, sums overflow and the halo crowds out the tile
+    GF_PLANE_SHARED = 32 << 10,         // a tile takes a multiple, which gives each warp as many groups
     GF_PLANE_GROUP_BYTES = 16 * 16 * 4, // for each channel
 };
 
@@ -72,8 +72,14 @@ GF_INLINE int gf_plane_halo_groups(int radius) {
     return GF_CEIL_DIV(2 * radius, 16);
 }
 
-// In pixels. With the halo, each warp has as many groups as the others.
-GF_INLINE int gf_plane_tile_width(gf_shape shape, int radius) {
-    int groups = GF_PLANE_SHARED / GF_PLANE_GROUP_BYTES / (shape.channels == 3 ? 4 : shape.channels);
+// A wider tile spends less on its halo, but two blocks must still share a multiprocessor.
+GF_INLINE int gf_plane_shared(const gf_work *work) {
+    return GF_PLANE_SHARED * GF_CLAMP(work->card.shared_bytes / (2 * GF_PLANE_SHARED), 1, 3);
+}
+
+// In pixels.
+GF_INLINE int gf_plane_tile_width(const gf_work *work) {
+    int channels = work->from.channels, radius = gf_blur_radius(work);
+    int groups = gf_plane_shared(work) / GF_PLANE_GROUP_BYTES / (channels == 3 ? 4 : channels);
     return 16 * (groups - gf_plane_halo_groups(radius));
 }

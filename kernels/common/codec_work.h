@@ -6,7 +6,8 @@
 // An encoder's blocks each make one piece of the file, in a slot as large as the worst case. Its last kernel
 // packs the pieces and writes a window of them to pinned memory, again for each window.
 typedef struct {
-    uint32_t bytes;
+    uint32_t bytes __attribute__((aligned(16))); // as the slots that follow must be
+    uint32_t start;                              // among all the pieces
     union {
         uint32_t bits; // JPEG, before stuffing
         uint32_t crc;  // PNG, of the piece alone

@@ -65,6 +65,7 @@
     X(blur_small_3_steps)  \
     X(blur_planes8)        \
     X(blur_planes16)       \
+    X(blur_planes32)       \
     X(box_small)           \
     X(box_fused)           \
     X(convolve_3x3)        \
@@ -140,6 +141,7 @@ enum {
     GF_3X3_TILE_ROWS = 32,
     GF_3X3_PITCH = GF_3X3_TILE_BYTES + 32,
 
+    GF_SHRINK_ROWS = 64,          // of opaque bytes going across, so that the weights stay in the cache
     GF_RESAMPLE_DOWN_BYTES = 128, // a shrinking block's output; each warp has 64 bytes of 8 rows
     GF_RESAMPLE_DOWN_ROWS = GF_BLOCK / 32 * 64 * 8 / GF_RESAMPLE_DOWN_BYTES,
 

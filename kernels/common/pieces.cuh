@@ -46,10 +46,15 @@ GF_DEVICE void finish_falling(const bit_writer &out) {
         atomicOr(out.word, (uint32_t)out.pending << (32 - out.count));
 }
 
-// Where this block's piece starts among all of them. The last block also tells the host the total.
+// Where this block's piece starts among all of them. The first window's launch works that out, and its last
+// block tells the host the total.
 GF_DEVICE uint32_t place_piece(const gf_work &work) {
-    const gf_piece *pieces = pieces_of(work);
+    gf_piece *pieces = pieces_of(work);
+    if (work.encode.window_start)
+        return pieces[block_x()].start;
     uint32_t start = sum_over(block_x(), [&](int i) { return pieces[i].bytes; });
+    if (thread_index() == 0)
+        pieces[block_x()].start = start;
     if (block_x() == work.encode.pieces - 1 && thread_index() == 0)
         work.encode.totals->bytes = start + pieces[block_x()].bytes;
     return start;

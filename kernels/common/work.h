@@ -173,6 +173,11 @@ enum { GF_CLAHE_BITS = 11 };
 #endif
 
 typedef struct {
+    int shared_bytes;      // the most for a block
+    bool has_tensor_cores; // and code for them
+} gf_card;
+
+typedef struct {
     gf_shape from, to;
     gpufilter_border border;
     union {
@@ -203,7 +208,7 @@ typedef struct {
     const uint8_t *finish; // a table for the output samples, or null
     bool shared;           // the launch serves several images, each in a layer of the grid
     bool half_width;       // blocks take tiles half as wide, on a card with little shared memory
-    bool has_tensor_cores; // and code for them
+    gf_card card;
     gf_strip in, out;
     gf_strip side; // the previous step's input
     void *scratch;

@@ -5,7 +5,7 @@
 // byte is the second's. Both get sum(p), the products of place value 256^p.
 #pragma once
 #include "kernels/filters/bands.cuh"
-#include "kernels/filters/detail.cuh"
+#include "kernels/filters/sharpen.cuh"
 
 template <int weight_bits, int fraction_bits> struct gaussian {
     static constexpr int weight_bytes = 2;
@@ -64,8 +64,7 @@ template <typename Column> GF_DEVICE byte_planes split_into_planes(Column column
 template <typename Method, typename Sample, typename Original>
 GF_DEVICE void store_blurred(const gf_work &work, int top, int left, Sample sample, Original original) {
     store_products<1>(work, top, left, sample, Method::sharpens(work), [&](uint2 smooth, int y, int offset) {
-        gf_detail_params params = {false, work.separable.detail.amount, work.separable.detail.limit};
         uint2 sharp = original(y, offset);
-        return uint2{detail_word(params, sharp.x, smooth.x, 8), detail_word(params, sharp.y, smooth.y, 8)};
+        return uint2{sharpened_word(work, sharp.x, smooth.x), sharpened_word(work, sharp.y, smooth.y)};
     });
 }

@@ -1,18 +1,34 @@
-// Separable filters at wide precision on the tensor cores, for 8 bits with alpha and for 16 without.
+// Separable filters at wide precision on the tensor cores, for alpha and for 16 bits.
 //
-// Each channel is filtered apart. Its 16-bit samples are two byte planes, the weights four, and the results
-// of the pass down four. A tile is 16 rows of groups of 16 pixels, and starts `radius` pixels left of its
-// outputs:
+// Each channel is filtered apart. Its samples are two byte planes, or four at 16 bits with alpha. The weights
+// are four, and so are the results of the pass down. A tile is 16 rows of groups of 16 pixels, and starts
+// `radius` pixels left of its outputs:
 //
 //   down     | g0 | g1 | g2 | g3 | g4 | g5 | g6 | g7 |     a warp to a group, into shared memory as
 //              \____\                                      [group][channel][plane][thread], 8 bytes each
-//   across     | g0 | g1 | g2 | g3 | g4 | g5 | g6 |        each step takes two groups
+//   across     | g0 | g1 | g2 | g3 | g4 | g5 | g6 |        each step takes two groups, or the last one
 //
 // The weights are doubled, which puts the first rounding on a byte's edge.
 #include "kernels/filters/alpha.cuh"
 #include "kernels/filters/bands.cuh"
+#include "kernels/filters/sharpen.cuh"
 
-enum { WEIGHT_BYTES = 4, PLANES = 4, CHANNEL_SLOTS = 32 * PLANES, ROWS_EACH = 8 };
+enum {
+    WEIGHT_BYTES = 4,
+    PLANES = 4,
+    CHANNEL_SLOTS = 32 * PLANES,
+    PLACES = PLANES + WEIGHT_BYTES - 1,
+    ROWS_EACH = 8
+};
+
+template <int channels, int depth> constexpr bool has_32_bits = depth == 16 && channels % 2 == 0;
+
+// `sum(p)` has the products of place value 256^p. The result starts at bit 31, and dropping low bits early
+// changes no floor.
+template <typename Sum> GF_DEVICE uint32_t join_places(Sum sum, bool rounds) {
+    uint32_t carried = (((((sum(0) >> 8) + sum(1)) >> 8) + sum(2)) >> 8) + sum(3) + (rounds << 6);
+    return (carried >> 7) + 2 * (sum(4) + 256 * (sum(5) + 256 * sum(6)));
+}
 
 struct wide_band {
     uint4 bytes[WEIGHT_BYTES];
@@ -29,7 +45,9 @@ template <int channels, int depth> GF_DEVICE uint2 load_pixel(const uint8_t *pix
     const uint16_t *halves = (const uint16_t *)pixel;
     if (channels == 3)
         return uint2{__ldg(halves) | (uint32_t)__ldg(halves + 1) << 16, __ldg(halves + 2)};
-    return uint2{channels == 4 ? __ldg((const uint32_t *)pixel) : __ldg(halves), 0};
+    if (channels * depth == 64)
+        return __ldg((const uint2 *)pixel);
+    return uint2{channels * depth == 32 ? __ldg((const uint32_t *)pixel) : __ldg(halves), 0};
 }
 
 // Column x of four rows from `top`, and of four more 16 below.
@@ -96,19 +114,62 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&re
         results[i / 4][i % 4] = high[i / 4][i % 4] + ((uint32_t)low[i / 4][i % 4] >> 16);
 }
 
+// The same for one channel of 32-bit samples.
+template <int channels>
+GF_DEVICE void filter_wide_columns(const gf_work &work, int top, int x, int c, uint32_t (&results)[4]) {
+    int radius = gf_blur_radius(&work), sums[PLACES][4] = {};
+    x = gf_border_index(x, work.from.width, work.border);
+    GF_NO_UNROLL
+    for (int step = 0; step < gf_steps_down(radius); step++) {
+        uint2 pixels[ROWS_EACH] = {};
+        load_column<channels, 16>(work, top - radius + 32 * step + 4 * quad_member(), x, pixels);
+        wide_band band = load_wide_band(work, false, step);
+        uint32_t samples[ROWS_EACH];
+        GF_UNROLL
+        for (int i = 0; i < ROWS_EACH; i++) {
+            uint32_t colour = __byte_perm(pixels[i].x, pixels[i].y, 0x10 + 0x22 * c) & 0xFFFF;
+            samples[i] =
+                (c == channels - 1 ? 0xFFFF : colour) * ((channels == 4 ? pixels[i].y : pixels[i].x) >> 16);
+        }
+        GF_UNROLL
+        for (int i = 0; i < PLANES * WEIGHT_BYTES; i++) {
+            int plane = i / WEIGHT_BYTES, byte = i % WEIGHT_BYTES;
+            multiply_add<false>(sums[plane + byte], band.bytes[byte],
+                                uint2{transposed(samples, plane), transposed(samples + 4, plane)});
+        }
+    }
+    GF_UNROLL
+    for (int i = 0; i < 4; i++)
+        results[i] = join_places([&](int place) { return (uint32_t)sums[place][i]; }, true);
+}
+
+GF_DEVICE void store_planes(const uint32_t (&even)[4], const uint32_t (&odd)[4], uint2 *out) {
+    const uint32_t upper[4] = {even[0], odd[0], even[1], odd[1]},
+                   lower[4] = {even[2], odd[2], even[3], odd[3]};
+    GF_UNROLL
+    for (int plane = 0; plane < PLANES; plane++)
+        out[32 * plane] = uint2{transposed(upper, plane), transposed(lower, plane)};
+}
+
 // The even columns and then the odd ones, which leaves a thread with four in a row.
 template <int channels, int depth>
 GF_DEVICE void filter_group_down(const gf_work &work, int top, int left, uint2 *out) {
-    uint32_t even[channels][4], odd[channels][4];
-    filter_columns<channels, depth>(work, top, left + 2 * quad_index(), even);
-    filter_columns<channels, depth>(work, top, left + 2 * quad_index() + 1, odd);
-    GF_UNROLL
-    for (int c = 0; c < channels; c++) {
-        const uint32_t upper[4] = {even[c][0], odd[c][0], even[c][1], odd[c][1]},
-                       lower[4] = {even[c][2], odd[c][2], even[c][3], odd[c][3]};
+    const int x = left + 2 * quad_index();
+    if constexpr (has_32_bits<channels, depth>) {
+        GF_NO_UNROLL
+        for (int c = 0; c < channels; c++) {
+            uint32_t even[4], odd[4];
+            filter_wide_columns<channels>(work, top, x, c, even);
+            filter_wide_columns<channels>(work, top, x + 1, c, odd);
+            store_planes(even, odd, out + c * CHANNEL_SLOTS);
+        }
+    } else {
+        uint32_t even[channels][4], odd[channels][4];
+        filter_columns<channels, depth>(work, top, x, even);
+        filter_columns<channels, depth>(work, top, x + 1, odd);
         GF_UNROLL
-        for (int plane = 0; plane < PLANES; plane++)
-            out[c * CHANNEL_SLOTS + 32 * plane] = uint2{transposed(upper, plane), transposed(lower, plane)};
+        for (int c = 0; c < channels; c++)
+            store_planes(even[c], odd[c], out + c * CHANNEL_SLOTS);
     }
 }
 
@@ -116,31 +177,32 @@ GF_DEVICE void filter_group_down(const gf_work &work, int top, int left, uint2 *
 // alpha are the results rounded before they are divided.
 GF_DEVICE void filter_across(const gf_work &work, const uint2 *planes, int next, bool rounds,
                              uint32_t (&results)[2][4]) {
-    int sums[2][PLANES + WEIGHT_BYTES - 1][4] = {}, radius = gf_blur_radius(&work);
-    each_step(gf_steps_down(radius), [&](int step) {
+    int sums[2][PLACES][4] = {}, groups = 1 + gf_plane_halo_groups(gf_blur_radius(&work));
+    auto take_step = [&](int step, auto add_products) {
         wide_band band = load_wide_band(work, true, step);
-        // The last step may need only one group, and the other may then lie past the tile.
-        const uint2 *first = planes + 2 * step * next,
-                    *second = 2 * step < gf_plane_halo_groups(radius) ? first + next : first;
         GF_UNROLL
-        for (int plane = 0; plane < PLANES; plane++) {
-            uint4 samples = {first[32 * plane].x, first[32 * plane].y, second[32 * plane].x,
-                             second[32 * plane].y};
-            GF_UNROLL
-            for (int byte = 0; byte < WEIGHT_BYTES; byte++) {
-                uint4 weights = band.bytes[byte];
-                multiply_add<false>(sums[0][plane + byte], samples, uint2{weights.x, weights.y});
-                multiply_add<false>(sums[1][plane + byte], samples, uint2{weights.z, weights.w});
-            }
+        for (int i = 0; i < PLANES * WEIGHT_BYTES; i++) {
+            int plane = i / WEIGHT_BYTES, byte = i % WEIGHT_BYTES;
+            const uint2 *samples = planes + 2 * step * next + 32 * plane;
+            uint4 weights = band.bytes[byte];
+            add_products(sums[0][plane + byte], samples, uint2{weights.x, weights.y});
+            add_products(sums[1][plane + byte], samples, uint2{weights.z, weights.w});
         }
+    };
+    each_step(groups / 2, [&](int step) {
+        take_step(step, [&](int(&sum)[4], const uint2 *samples, uint2 weights) {
+            multiply_add<false>(sum, uint4{samples->x, samples->y, samples[next].x, samples[next].y},
+                                weights);
+        });
     });
+    if (groups % 2)
+        take_step(groups / 2, [](int(&sum)[4], const uint2 *samples, uint2 weights) {
+            multiply_add_half(sum, *samples, weights.x);
+        });
     GF_UNROLL
-    for (int i = 0; i < 8; i++) {
-        auto sum = [&](int place) { return (uint32_t)sums[i / 4][place][i % 4]; };
-        // The result starts at bit 31. Dropping low bits early changes no floor.
-        uint32_t carried = (((((sum(0) >> 8) + sum(1)) >> 8) + sum(2)) >> 8) + sum(3) + (rounds << 6);
-        results[i / 4][i % 4] = (carried >> 7) + 2 * (sum(4) + 256 * (sum(5) + 256 * sum(6)));
-    }
+    for (int i = 0; i < 8; i++)
+        results[i / 4][i % 4] =
+            join_places([&](int place) { return (uint32_t)sums[i / 4][place][i % 4]; }, rounds);
 }
 
 // Makes pixels left + 8 j + 2 m and the next, for j of 0 and 1, in rows q and q + 8.
@@ -149,35 +211,50 @@ GF_DEVICE void filter_group_across(const gf_work &work, int top, int left, const
     constexpr int pixel_bytes = channels * depth / 8, next = channels * CHANNEL_SLOTS;
     int radius = gf_blur_radius(&work);
     uint4 mean = __ldg(band_down(work, radius) + 2 * gf_band_words_down(gf_steps_down(radius)));
-    auto plain = [&](uint32_t sum) { return gf_divide(sum + mean.x, gf_divider{mean.y, mean.z}); };
+    auto plain = [&](uint32_t sum) {
+        return has_32_bits<channels, depth> ? (sum + 0x7FFF) / 0xFFFF
+                                            : gf_divide(sum + mean.x, gf_divider{mean.y, mean.z});
+    };
+    constexpr bool has_alpha = channels % 2 == 0;
     uint32_t last[2][4], sums[2][4], pixels[2][4][2] = {};
-    filter_across(work, planes + (channels - 1) * CHANNEL_SLOTS, next, depth == 8, last);
+    filter_across(work, planes + (channels - 1) * CHANNEL_SLOTS, next, has_alpha, last);
     GF_UNROLL
     for (int i = 0; i < 8; i++)
-        pixels[i / 4][i % 4][channels == 3] = plain(last[i / 4][i % 4]);
+        pixels[i / 4][i % 4][0] = plain(last[i / 4][i % 4]);
     // Each channel pushes the later ones up.
     GF_NO_UNROLL
     for (int c = channels - 2; c >= 0; c--) {
-        filter_across(work, planes + c * CHANNEL_SLOTS, next, depth == 8, sums);
+        filter_across(work, planes + c * CHANNEL_SLOTS, next, has_alpha, sums);
         GF_UNROLL
         for (int i = 0; i < 8; i++) {
-            uint32_t sum = sums[i / 4][i % 4], &pixel = pixels[i / 4][i % 4][0];
-            pixel = depth == 16
-                        ? pixel << 16 | plain(sum)
-                        : __byte_perm(divide_to_byte(255 * sum, (float)(int)sum,
-                                                     byte_divider_for(GF_MAX(last[i / 4][i % 4], 1U), 255)),
-                                      pixel, 0x6540);
+            uint32_t sum = sums[i / 4][i % 4], alpha = GF_MAX(last[i / 4][i % 4], 1U),
+                     *pixel = pixels[i / 4][i % 4];
+            if (depth == 8) {
+                uint32_t colour = divide_to_byte(255 * sum, (float)(int)sum, byte_divider_for(alpha, 255));
+                pixel[0] = __byte_perm(colour, pixel[0], 0x6540);
+            } else {
+                pixel[1] = __byte_perm(pixel[0], pixel[1], 0x5432);
+                pixel[0] = pixel[0] << 16 |
+                           (has_alpha ? gf_rounded_quotient((uint64_t)sum * 0xFFFF, alpha) : plain(sum));
+            }
         }
     }
     GF_UNROLL
     for (int i = 0; i < 8; i += 2) {
-        const uint32_t *a = pixels[i / 4][i % 4], *b = pixels[i / 4][i % 4 + 1];
+        uint32_t *a = pixels[i / 4][i % 4], *b = pixels[i / 4][i % 4 + 1];
         int y = top + quad_index() + i % 4 * 4, offset = (left + i / 4 * 8 + 2 * quad_member()) * pixel_bytes;
         int room = y < work.out.span.bottom ? gf_row_bytes(work.to) - offset : 0;
         if (room <= 0)
             continue;
+        if (channels == 4 && depth == 8 && work.separable.sharpens) {
+            uint2 sharp = load_input_bytes(work, y, offset);
+            a[0] = blend(sharpened_word(work, sharp.x, a[0]), sharp.x, alpha_mask(gf_shape{1, 1, 4, 8}));
+            b[0] = blend(sharpened_word(work, sharp.y, b[0]), sharp.y, alpha_mask(gf_shape{1, 1, 4, 8}));
+        }
         uint32_t *out = (uint32_t *)(gf_row(work.out, y) + offset);
-        if (pixel_bytes == 4)
+        if (pixel_bytes == 8)
+            *(uint4 *)out = uint4{a[0], a[1], b[0], b[1]};
+        else if (pixel_bytes == 4)
             *(uint2 *)out = uint2{a[0], b[0]};
         else
             out[0] = pixel_bytes == 2 ? a[0] | b[0] << 16 : a[0];
@@ -189,7 +266,7 @@ GF_DEVICE void filter_group_across(const gf_work &work, int top, int left, const
 }
 
 template <int channels, int depth> GF_DEVICE void filter_planes(const gf_work &work) {
-    int radius = gf_blur_radius(&work), width = gf_plane_tile_width(work.from, radius);
+    int radius = gf_blur_radius(&work), width = gf_plane_tile_width(&work);
     int left = block_x() * width, top = block_top(work, 16);
     if (top >= work.out.span.bottom)
         return;
@@ -210,3 +287,5 @@ GF_TENSOR_KERNEL(blur_planes8, 2,
                  (work.from.channels == 4 ? filter_planes<4, 8>(work) : filter_planes<2, 8>(work)))
 GF_TENSOR_KERNEL(blur_planes16, 2,
                  (work.from.channels == 3 ? filter_planes<3, 16>(work) : filter_planes<1, 16>(work)))
+GF_TENSOR_KERNEL(blur_planes32, 2,
+                 (work.from.channels == 4 ? filter_planes<4, 16>(work) : filter_planes<2, 16>(work)))

@@ -1,9 +1,17 @@
 // Compares an image with its smoothed copy, to sharpen or to threshold it.
-#include "kernels/filters/detail.cuh"
+#include "kernels/common/prelude.cuh"
 
 GF_DEVICE uint32_t compare_word(const gf_work &work, uint32_t original, uint32_t smooth, int index,
                                 int depth) {
-    return blend(detail_word(work.detail, original, smooth, depth), original, alpha_mask(work.from, index));
+    auto result = [&](int i) {
+        auto part = [&](uint32_t word) {
+            return (int)(depth == 8 ? byte_of(word, i) : word >> 16 * i & 0xFFFF);
+        };
+        return gf_detail_sample(work.detail, part(original), part(smooth), depth);
+    };
+    uint32_t made = depth == 8 ? gather_bytes(result(0), result(1), result(2), result(3), 0)
+                               : result(0) | result(1) << 16;
+    return blend(made, original, alpha_mask(work.from, index));
 }
 
 GF_DEVICE uint4 compare_chunk(const gf_work &work, uint4 original, uint4 smooth, int depth) {

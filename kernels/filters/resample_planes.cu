@@ -17,6 +17,7 @@ enum { WEIGHT_BYTES = 3, PIXELS_EACH = 8, HALF = 1 << (GF_RESAMPLE_BITS - 1) };
 template <int channels_, int depth_, bool weighted_, bool vertical_> struct form {
     static constexpr int channels = channels_, depth = depth_, pixel_bytes = channels * depth / 8;
     static constexpr bool weighted = weighted_, vertical = vertical_;
+    static constexpr int lines = !vertical && !weighted && depth == 8 ? GF_SHRINK_ROWS : 16; // for a warp
     static constexpr int words = PIXELS_EACH * pixel_bytes / 4, sample_planes = depth / 8,
                          colour_planes = sample_planes << weighted, places = WEIGHT_BYTES + colour_planes - 1;
 };
@@ -219,26 +220,21 @@ GF_DEVICE void store_pair(const gf_work &work, int y, int x, const uint32_t *sam
     }
 }
 
-template <typename Form> GF_DEVICE void resample(const gf_work &work) {
+// The inputs of a warp's eight outputs, and the first of this quad's.
+struct window {
+    int start, steps, mine, my_first;
+};
+
+template <typename Form>
+GF_DEVICE void resample_lines(const gf_work &work, int line, int output, window taps) {
     constexpr bool vertical = Form::vertical;
-    constexpr int side_by_side = GF_RESAMPLE_DOWN_BYTES / 64;
-    int warp = warp_index(), end = vertical ? work.out.span.bottom : work.to.width;
-    int output = vertical ? block_top(work, GF_RESAMPLE_DOWN_ROWS) + warp / side_by_side * 8
-                          : (block_x() * WARPS + warp) * 8;
-    int line = vertical ? (block_x() * side_by_side + warp % side_by_side) * 16 : block_top(work, 16);
-    if (output >= end ||
-        (vertical ? Form::pixel_bytes * line >= gf_row_bytes(work.to) : line >= work.out.span.bottom))
-        return;
-    int mine = GF_MIN(output + quad_index(), end - 1), my_first = gf_resample_first(&work, mine);
-    int start = gf_resample_first(&work, output) & (vertical ? ~0 : -PIXELS_EACH),
-        stop = gf_resample_first(&work, GF_MIN(output + 7, end - 1)) + work.resample.taps;
     int sums[Form::channels][Form::places][4] = {};
     uint32_t total[1] = {};
-    each_step(GF_CEIL_DIV(stop - start, 32), [&](int step) {
-        int first = start + 32 * step + PIXELS_EACH * quad_member();
+    each_step(taps.steps, [&](int step) {
+        int first = taps.start + 32 * step + PIXELS_EACH * quad_member();
         uint32_t words[2][Form::words];
         load_lines<Form>(work, line, first, words);
-        weight_planes weights = load_weights(work, mine, first - my_first);
+        weight_planes weights = load_weights(work, taps.mine, first - taps.my_first);
         total[0] += weights.total;
         add_products<Form>(sums, words, weights);
     });
@@ -265,6 +261,25 @@ template <typename Form> GF_DEVICE void resample(const gf_work &work) {
         else
             store_pair<Form>(work, line + quad_index() + 8 * pair, output + 2 * quad_member(), samples);
     }
+}
+
+template <typename Form> GF_DEVICE void resample(const gf_work &work) {
+    constexpr bool vertical = Form::vertical;
+    constexpr int side_by_side = GF_RESAMPLE_DOWN_BYTES / 64;
+    int warp = warp_index(), end = vertical ? work.out.span.bottom : work.to.width;
+    int output = vertical ? block_top(work, GF_RESAMPLE_DOWN_ROWS) + warp / side_by_side * 8
+                          : (block_x() * WARPS + warp) * 8;
+    int line =
+        vertical ? (block_x() * side_by_side + warp % side_by_side) * 16 : block_top(work, Form::lines);
+    if (output >= end || (vertical && Form::pixel_bytes * line >= gf_row_bytes(work.to)))
+        return;
+    int mine = GF_MIN(output + quad_index(), end - 1);
+    int start = gf_resample_first(&work, output) & (vertical ? ~0 : -PIXELS_EACH),
+        stop = gf_resample_first(&work, GF_MIN(output + 7, end - 1)) + work.resample.taps;
+    const window taps = {start, GF_CEIL_DIV(stop - start, 32), mine, gf_resample_first(&work, mine)};
+    GF_NO_UNROLL
+    for (int done = 0; done < Form::lines && (vertical || line + done < work.out.span.bottom); done += 16)
+        resample_lines<Form>(work, line + done, output, taps);
 }
 
 // Going down, opaque samples need no telling apart, so a word passes for a pixel.

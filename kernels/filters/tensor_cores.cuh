@@ -77,6 +77,17 @@ template <bool signed_right> GF_DEVICE void multiply_add(int (&sums)[4], uint4 l
 #endif
 }
 
+// The same for the first 16 of the 32, with unsigned bytes.
+GF_DEVICE void multiply_add_half(int (&sums)[4], uint2 left, uint32_t right) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k16.row.col.s32.u8.u8.s32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%7,%8,%9,%10};"
+        : "=r"(sums[0]), "=r"(sums[1]), "=r"(sums[2]), "=r"(sums[3])
+        : "r"(left.x), "r"(left.y), "r"(right), "r"(sums[0]), "r"(sums[1]), "r"(sums[2]), "r"(sums[3]));
+#else
+    multiply_add<false>(sums, uint4{left.x, left.y, 0, 0}, uint2{right, 0});
+#endif
+}
+
 // A left matrix from rows of bytes in shared memory, given this thread's `matrix_offset` into them.
 GF_DEVICE uint4 load_matrix(const uint8_t *mine, int pitch) {
 #if __CUDA_ARCH__ >= 750

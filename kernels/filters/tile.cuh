@@ -43,18 +43,44 @@ GF_DEVICE uint32_t load_inner_word(const uint8_t *row, int offset, bool gray_inp
     return gray_input ? four_lumas(__ldg(words), __ldg(words + 1), __ldg(words + 2)) : __ldg(words);
 }
 
+// `row` may be null, for zeros.
+GF_DEVICE uint4 load_inner_chunk(const gf_work &work, const uint8_t *row, int offset) {
+    return !row              ? uint4{0, 0, 0, 0}
+           : work.gray_input ? gray_chunk(row, offset / 16, work.from.width)
+                             : __ldg((const uint4 *)(row + offset));
+}
+
 // The 16 bytes of row `y` at `offset`, a multiple of 16; either may be outside the image.
 GF_DEVICE uint4 load_chunk(const gf_work &work, int y, int offset) {
     const uint8_t *row = gf_input_row(&work, y);
-    if (row && is_inside_row(work, offset, 16))
-        return work.gray_input ? gray_chunk(row, offset / 16, work.from.width)
-                               : __ldg((const uint4 *)(row + offset));
+    if (!row || is_inside_row(work, offset, 16))
+        return load_inner_chunk(work, row, offset);
     uint4 chunk = {0, 0, 0, 0};
     GF_NO_UNROLL
-    for (int word = 0; row && word < 4; word++)
+    for (int word = 0; word < 4; word++)
         chunk = uint4{chunk.y, chunk.z, chunk.w,
                       load_edge_word(work, row, find_edge_word(work, offset + 4 * word))};
     return chunk;
+}
+
+// The chunks that are not wholly inside their rows. They are few and slow, so all threads share their words.
+GF_DEVICE void stage_edges(const gf_work &work, uint8_t *tile, int left, int top, int pitch, int bytes,
+                           int rows) {
+    int before = GF_CLAMP(-left, 0, bytes), inner_end = (gf_row_bytes(work.from) & -16) - left;
+    int inner = GF_CLAMP(inner_end, before, bytes) - before, words = (bytes - inner) / 4;
+    if (!words)
+        return;
+    int step = GF_MAX(GF_BLOCK / words, 1);
+    GF_NO_UNROLL
+    for (int i = thread_index(); i < words * step; i += GF_BLOCK) {
+        int first = i / words, column = 4 * (i - first * words);
+        column += column < before ? 0 : inner;
+        edge_word edge = find_edge_word(work, left + column);
+        GF_NO_UNROLL
+        for (int row = first; row < rows; row += step)
+            *(uint32_t *)(tile + row * pitch + column) =
+                load_edge_word(work, gf_input_row(&work, top + row), edge);
+    }
 }
 
 // Rows of `bytes`, `pitch` apart. Consecutive threads store consecutive chunks, and each keeps to a column.
@@ -62,17 +88,24 @@ GF_DEVICE void stage_rows(const gf_work &work, uint8_t *tile, int left, int top,
                           int rows) {
     int chunks = bytes / 16, step = GF_BLOCK / chunks, first = thread_index() / chunks,
         column = 16 * (thread_index() - first * chunks);
-    int y = top + first, bottom = first < step ? top + rows : y, offset = left + column;
+    int y = top + first, offset = left + column;
+    int bottom = first < step && is_inside_row(work, offset, 16) ? top + rows : y;
     uint8_t *to = tile + first * pitch + column;
-    if (!work.gray_input && is_inside_row(work, offset, 16) && y >= work.in.span.top) {
-        size_t from = (size_t)(y - work.in.span.top) * work.in.pitch + offset;
+    // Rows above the strip, then those in it, and then those below.
+    GF_NO_UNROLL
+    while (y < bottom) {
+        if (work.gray_input || y < work.in.span.top || y >= work.in.span.bottom) {
+            *(uint4 *)to = load_inner_chunk(work, gf_input_row(&work, y), offset);
+            y += step, to += step * pitch;
+            continue;
+        }
+        const uint8_t *from = gf_row(work.in, y) + offset;
         GF_NO_UNROLL
         for (int end = GF_MIN(bottom, work.in.span.bottom); y < end;
              y += step, to += step * pitch, from += step * work.in.pitch)
-            copy_to_shared((uint4 *)to, (const uint4 *)(work.in.data + from));
+            copy_to_shared((uint4 *)to, (const uint4 *)from);
     }
-    for (; y < bottom; y += step, to += step * pitch)
-        *(uint4 *)to = load_chunk(work, y, offset);
+    stage_edges(work, tile, left, top, pitch, bytes, rows);
     await_copies();
     __syncthreads();
 }

@@ -43,6 +43,39 @@ GF_DEVICE uint32_t literal_entry(const gf_png_block &block, const token_chunk &c
     return chunk.literals >> i & 1 ? block.tallies.code.codes[byte_of(chunk.words[i / 4], i % 4)] : 0;
 }
 
+// A token's code, and its extra bits after it.
+struct bit_string {
+    uint32_t value, bits;
+};
+
+GF_DEVICE bit_string spell(const gf_deflate_code &code, gf_token token) {
+    uint32_t entry = code.codes[token.symbol];
+    return {entry >> 8 | __funnelshift_l(0, token.extra, entry), (entry & 255) + token.extra_bits};
+}
+
+// Entries by a match's length, in the room that the literals' tree has left. A run's has its distance too,
+// whose code is one bit.
+GF_DEVICE void list_match_entries(gf_deflate_code &code, bool far) {
+    share_out(GF_SEGMENT - 2, [&](int i) {
+        bit_string length = spell(code, gf_length_token(i + 3));
+        uint32_t run = far ? 0 : code.codes[GF_DISTANCES];
+        code.literal_room[i + 3] =
+            (length.value | run >> 8 << length.bits) << 8 | (length.bits + (run & 255));
+    });
+}
+
+// The bits of each match that has one in `begins`, in one part or two.
+template <typename Visit>
+GF_DEVICE void spell_matches(const gf_png_block &block, const token_chunk &chunk, uint32_t begins, bool far,
+                             Visit visit) {
+    each_match(block, chunk, begins, [&](int length, const uint16_t *cell) {
+        uint32_t entry = block.tallies.code.literal_room[length];
+        visit(bit_string{entry >> 8, entry & 255});
+        if (far)
+            visit(spell(block.tallies.code, gf_distance_token(*cell)));
+    });
+}
+
 GF_DEVICE uint32_t measure_share(const gf_png_block &block, int size, bool far) {
     static_assert(16 * GF_LONGEST_CODE < 256, "a chunk's lengths add up in the entries' low byte");
     uint32_t bits = 0;
@@ -52,9 +85,7 @@ GF_DEVICE uint32_t measure_share(const gf_png_block &block, int size, bool far) 
         for (int i = 0; i < 16; i++)
             entries += literal_entry(block, chunk, i);
         bits += entries & 255;
-        each_match_token(block, chunk, chunk.begins, far, [&](gf_token token) {
-            bits += (block.tallies.code.codes[token.symbol] & 255) + token.extra_bits;
-        });
+        spell_matches(block, chunk, chunk.begins, far, [&](bit_string part) { bits += part.bits; });
     });
     return bits;
 }
@@ -66,11 +97,8 @@ GF_DEVICE void write_share(const gf_png_block &block, int size, bool far, run_of
         for (int i = 0; i < 16; i += 4) {
             put_two_codes(out, literal_entry(block, chunk, i), literal_entry(block, chunk, i + 1));
             put_two_codes(out, literal_entry(block, chunk, i + 2), literal_entry(block, chunk, i + 3));
-            each_match_token(block, chunk, chunk.begins & 15U << i, far, [&](gf_token token) {
-                uint32_t entry = block.tallies.code.codes[token.symbol];
-                put_bits(out, entry >> 8 | __funnelshift_l(0, token.extra, entry),
-                         (entry & 255) + token.extra_bits);
-            });
+            spell_matches(block, chunk, chunk.begins & 15U << i, far,
+                          [&](bit_string part) { put_bits(out, part.value, part.bits); });
         }
     });
 }
@@ -126,6 +154,7 @@ GF_DENSE_KERNEL(png_encode, 3) {
         gf_judged_bytes((const uint8_t *)block.data, size, (line - start % line) % line, blank_chunks);
     bool far = choose_parse(block, judged, size);
     make_codes(block.tallies);
+    list_match_entries(block.tallies.code, far);
     uint32_t bytes = write_block(block, size, far, slot + 2 * type_words);
     if (thread_index() == 0 && opens_chunk())
         slot[1] = 'I' | 'D' << 8 | 'A' << 16 | 'T' << 24;

@@ -5,10 +5,9 @@
 //   row b     ...0 0 0 0 0 0 0 b b b b b b b b b                         from `first` less a line
 #pragma once
 
+#include "kernels/common/four_bytes.cuh"
 #include "kernels/common/pieces.cuh"
 #include "kernels/png/block.h"
-
-enum : uint32_t { TOP_BITS = 0x80808080, LOW_BITS = 0x7F7F7F7F };
 
 struct sixteen {
     uint32_t words[4];
@@ -16,20 +15,6 @@ struct sixteen {
 
 GF_DEVICE uint64_t bits_below(int count) {
     return count <= 0 ? 0 : count >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << count) - 1;
-}
-
-// The top bit of each byte says whether it is not zero.
-GF_DEVICE uint32_t nonzero_bytes(uint32_t word) {
-    return ((word & LOW_BITS) + LOW_BITS) | word;
-}
-
-// Likewise, whether it is at least the other word's.
-GF_DEVICE uint32_t bytes_at_least(uint32_t word, uint32_t other) {
-    return blend((word | TOP_BITS) - (other & LOW_BITS), word, word ^ other);
-}
-
-GF_DEVICE uint32_t subtract_bytes(uint32_t word, uint32_t other) {
-    return ((word | TOP_BITS) - (other & LOW_BITS)) ^ (~(word ^ other) & TOP_BITS);
 }
 
 // Four of gf_paeth. Left and above are further apart than their distances differ only across the corner.

@@ -159,15 +159,13 @@ template <typename Visit> GF_DEVICE void each_chunk(const gf_png_block &block, i
     }
 }
 
-// The length and the distance of each match that has a bit in `begins`.
+// The length and the cell of each match that has a bit in `begins`.
 template <typename Visit>
-GF_DEVICE void each_match_token(const gf_png_block &block, const token_chunk &chunk, uint32_t begins,
-                                bool far, Visit visit) {
+GF_DEVICE void each_match(const gf_png_block &block, const token_chunk &chunk, uint32_t begins, Visit visit) {
     GF_NO_UNROLL
     for (; begins; begins &= begins - 1) {
         uint32_t start = chunk.start + gf_highest_bit(begins & -begins);
-        visit(gf_length_token(length_of_match(block.tallies, start)));
-        visit(gf_distance_token(far ? block.cells[start / 4] : 1));
+        visit(length_of_match(block.tallies, start), block.cells + start / 4);
     }
 }
 
@@ -181,8 +179,10 @@ GF_DEVICE void count_symbols(gf_png_block &block, int end, bool far) {
         for (int i = 0; i < 16; i++)
             if (chunk.literals >> i & 1)
                 atomicAdd(counts + byte_of(chunk.words[i / 4], i % 4), 1U);
-        each_match_token(block, chunk, chunk.begins, far,
-                         [&](gf_token token) { atomicAdd(counts + token.symbol, 1U); });
+        each_match(block, chunk, chunk.begins, [&](int length, const uint16_t *cell) {
+            atomicAdd(counts + gf_length_token(length).symbol, 1U);
+            atomicAdd(counts + (far ? gf_distance_token(*cell).symbol : GF_DISTANCES), 1U);
+        });
     });
     __syncthreads();
 }

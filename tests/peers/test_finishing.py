@@ -1,4 +1,4 @@
-"""Canny and CLAHE beside OpenCV, palettes beside pngquant, JPEG beside jpegtran, and scans read by Tesseract."""
+"""Canny and CLAHE beside OpenCV, PNG beside libpng and pngquant, JPEG beside jpegtran, and scans read by Tesseract."""
 
 import collections
 import os
@@ -48,6 +48,14 @@ def test_clahe_is_within_a_level_of_opencvs():
     source = save("colour.png")
     change = filtered(source, "--gray", "--clahe", 2).astype(int) - filtered(source, "--gray")
     assert_near(filtered(source, "--clahe", 2), (filtered(source) + change).clip(0, 255))
+
+
+def test_screenshots_are_within_a_tenth_of_libpngs_size():
+    cv2 = pytest.importorskip("cv2")
+    for name in ["screenshot.png", "text_page.png", "logo_soft_alpha.png", "../screens/page.png"]:
+        run("--strip", graphic(name), "ours.png")
+        _, theirs = cv2.imencode(".png", cv2.imread("ours.png", cv2.IMREAD_UNCHANGED), [cv2.IMWRITE_PNG_COMPRESSION, 6])
+        assert os.path.getsize("ours.png") <= 1.1 * len(theirs), name
 
 
 def test_palettes_are_as_good_as_pngquants():
