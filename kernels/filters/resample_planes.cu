@@ -197,6 +197,19 @@ GF_DEVICE void finish_pixel(const int (&sums)[Form::channels][Form::places][4], 
     }
 }
 
+// A quad's pairs of RGB pixels, as eight bytes from each of three threads. The L2 cache takes as long over a
+// part of a sector as over all of it.
+GF_DEVICE void store_rgb_pairs(const gf_work &work, int y, int x, const uint32_t *samples) {
+    const uint32_t six_bytes[2] = {gather_bytes(samples[0], samples[1], samples[2], samples[3], 0),
+                                   samples[4] | samples[5] << 8};
+    const warp_words<2> all = share_with_warp(six_bytes);
+    int member = quad_member(), next = (thread_index() + 1) % 32, offset = 3 * x + 2 * member;
+    uint64_t mine = (uint64_t)six_bytes[1] << 32 | six_bytes[0], theirs = all.from(next, 0);
+    theirs |= (uint64_t)all.from(next, 1) << 32;
+    if (member < 3 && y < work.out.span.bottom && offset < gf_row_bytes(work.to))
+        *(uint64_t *)(gf_row(work.out, y) + offset) = mine >> 16 * member | theirs << (48 - 16 * member);
+}
+
 // Two pixels side by side.
 template <typename Form>
 GF_DEVICE void store_pair(const gf_work &work, int y, int x, const uint32_t *samples) {
@@ -258,6 +271,8 @@ GF_DEVICE void resample_lines(const gf_work &work, int line, int output, window 
         }
         if (vertical)
             store_pair<Form>(work, output + 2 * quad_member() + pair, line + 2 * quad_index(), samples);
+        else if constexpr (Form::pixel_bytes == 3)
+            store_rgb_pairs(work, line + quad_index() + 8 * pair, output + 2 * quad_member(), samples);
         else
             store_pair<Form>(work, line + quad_index() + 8 * pair, output + 2 * quad_member(), samples);
     }
