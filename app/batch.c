@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BRANCHES = 64, THREADS_PER_READER = 2 };
+enum { MOST_BRANCHES = 64, THREADS_PER_READER = 2, BYTES_PER_READER = 256 << 20 };
 
 typedef struct {
     const command *parsed;
@@ -271,8 +271,10 @@ static size_t count_sources(const plan *made) {
 // those that would be left over for a thin last round are read along with the others.
 static int count_readers(const batch *all) {
     size_t enough = 1 + (size_t)gpufilter_context_threads(all->context) / THREADS_PER_READER,
-           rounds = all->shard_count / enough;
-    return (int)(rounds ? (all->shard_count + rounds - 1) / rounds : enough);
+           rounds = all->shard_count / enough, limit = all->parsed->config.max_memory;
+    size_t readers = rounds ? (all->shard_count + rounds - 1) / rounds : enough,
+           most = 2 + limit / BYTES_PER_READER; // each holds a sample beyond the limit
+    return (int)(limit && readers > most ? most : readers);
 }
 
 static int run_tasks(batch *all) {

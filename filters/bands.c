@@ -1,7 +1,5 @@
 #include "filters/bands.h"
 
-enum { PLANE_WEIGHT_BYTES = 4, MEAN_WORDS = 4 };
-
 // The first tap is at place `lead`, and the rest follow `spacing` apart. Word k of an entry starts
 // `starts[k]` places after the entry's own.
 typedef struct {
@@ -57,26 +55,25 @@ bool gf_suits_planes(gf_shape shape, int radius) {
 }
 
 size_t gf_plane_table_bytes(int radius) {
-    return sizeof(int32_t) *
-           (size_t)(gf_bands_offset(2 * radius + 1) +
-                    2 * PLANE_WEIGHT_BYTES * gf_band_words_down(gf_steps_down(radius)) + MEAN_WORDS);
+    return sizeof(int32_t) * (size_t)(gf_bands_offset(2 * radius + 1) +
+                                      2 * GF_PLANE_WEIGHT_BYTES * gf_band_words_down(gf_steps_down(radius))) +
+           sizeof(gf_plane_mean);
 }
 
 void gf_pack_plane_bands(int32_t *table, gf_shape shape, int radius, uint32_t unit) {
     band_layout across = {2 * radius + 1, 1, GF_BAND_LEAD_DOWN, gf_band_words_down(gf_steps_down(radius)), 4,
                           {0, 16, -8, 8}};
-    int32_t *after_down = pack_band_down(table, 2, radius, PLANE_WEIGHT_BYTES);
-    uint32_t *mean = (uint32_t *)pack_band(after_down, table, 2, across, PLANE_WEIGHT_BYTES),
-             divisor = gf_has_alpha(shape) ? 255 * unit : unit;
-    gf_divider divider = gf_divider_for(divisor);
-    mean[0] = divisor / 2;
-    mean[1] = divider.multiplier;
-    mean[2] = divider.shift;
+    int32_t *after_down = pack_band_down(table, 2, radius, GF_PLANE_WEIGHT_BYTES);
+    uint32_t divisor = gf_has_alpha(shape) ? 255 * unit : unit;
+    gf_plane_mean *mean = (gf_plane_mean *)pack_band(after_down, table, 2, across, GF_PLANE_WEIGHT_BYTES);
+    mean->half = divisor / 2;
+    mean->divider = gf_divider_for(divisor);
 }
 
 gf_launch gf_cover_with_planes(const gf_work *work) {
     gf_kernel kernel = work->from.depth == 8      ? GF_KERNEL_blur_planes8
-                       : gf_has_alpha(work->from) ? GF_KERNEL_blur_planes32
+                       : work->from.channels == 4 ? GF_KERNEL_blur_rgba16
+                       : work->from.channels == 2 ? GF_KERNEL_blur_gray_alpha16
                                                   : GF_KERNEL_blur_planes16;
     return gf_cover(work, kernel, work->to.width, gf_plane_tile_width(work), 16, gf_plane_shared(work));
 }

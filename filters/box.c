@@ -57,7 +57,7 @@ static bool suits_planes(gf_shape shape, int radius) {
 }
 
 static bool takes_bands(const gf_work *work) {
-    return work->card.has_tensor_cores &&
+    return work->card.has_tensor_cores && !gf_is_thin(work->from) &&
            (suits_narrow_bands(work->from, work->box.radius) || suits_planes(work->from, work->box.radius));
 }
 
@@ -71,8 +71,8 @@ static int launches(const gf_work *work, gf_launch *launch) {
     int sums = GF_BLOCK * GF_BOX_RUN + GF_SCAN_SUMS;
     launch[0] = gf_cover(work, GF_KERNEL_box_columns, gf_box_plane_length(work), GF_BLOCK,
                          gf_box_chunk_rows(work->box.radius), 0);
-    launch[1] = gf_is_narrow(work->from)
-                    ? gf_cover(work, GF_KERNEL_box_narrow_rows, 1, 1, GF_BLOCK, 4 * GF_NARROW_WIDTH)
+    launch[1] = gf_is_thin(work->from)
+                    ? gf_cover(work, GF_KERNEL_box_thin_rows, 1, 1, GF_BLOCK, 0)
                     : gf_cover(work, GF_KERNEL_box_rows, 1, 1, 1, sums * (work->box.wide ? 8 : 4));
     return 2;
 }
@@ -106,7 +106,7 @@ bool gf_lower_box(gf_program *program, int radius, gf_error *error) {
     uint32_t area = (uint32_t)((2 * radius + 1) * (2 * radius + 1));
     uint64_t max = gf_max_sample(shape.depth), largest = gf_has_alpha(shape) ? max * max : max;
     stage->work.box = (gf_box_params){radius, (largest + 1) * area > INT32_MAX, gf_divider_for(area)};
-    // With the second, neither pass rounds, and together they double the sum.
+    // On planes, this weight leaves neither pass anything to round, and the two double the sum.
     int32_t *weights = (int32_t *)stage->work.table, weight = narrow ? 1 : 1 << 23;
     for (int tap = 0; bytes && tap <= 2 * radius; tap++)
         weights[tap] = weight;

@@ -12,14 +12,14 @@
 #include <string.h>
 
 enum {
-    NARROW_PIXELS = 32, // from here on, transposing costs more than it saves
+    THIN_PIXELS = 32, // from here on, transposing costs more than it saves
     LEAST_ASPECT = 4,
     PIECE_ROWS =
         8000, // several times the largest halo, and no power of two, which would crowd a cache's sets
 };
 
 static bool runs_transposed(const gf_primitive *primitive, const gf_work *work) {
-    return primitive->transpose && work->from.width < NARROW_PIXELS &&
+    return primitive->transpose && work->from.width < THIN_PIXELS &&
            gf_rows(work->out.span) >= LEAST_ASPECT * work->from.width;
 }
 

@@ -103,13 +103,14 @@ static double extreme_cpu_cost(const gf_work *work) {
 }
 
 static int extreme_launches(const gf_work *work, gf_launch *launch) {
-    int radius = work->rank.radius, bytes = gf_row_bytes(work->to);
+    int down = gf_extreme_radius(work, work->from.height), across = gf_extreme_radius(work, work->from.width),
+        bytes = gf_row_bytes(work->to);
     launch[0] =
-        gf_cover(work, GF_KERNEL_extreme_columns, bytes, 16 * GF_LANES, GF_LANE_ROWS * (2 * radius + 1), 0);
-    launch[1] = gf_is_narrow(work->from)
-                    ? gf_cover(work, GF_KERNEL_extreme_narrow_rows, 1, 1, GF_BLOCK, 0)
+        gf_cover(work, GF_KERNEL_extreme_columns, bytes, 16 * GF_LANES, GF_LANE_ROWS * (2 * down + 1), 0);
+    launch[1] = gf_is_thin(work->from)
+                    ? gf_cover(work, GF_KERNEL_extreme_thin_rows, 1, 1, GF_BLOCK, 0)
                     : gf_cover(work, GF_KERNEL_extreme_rows, bytes, GF_EXTREME_SPAN, 1,
-                               2 * (GF_EXTREME_SPAN + 2 * gf_halo_bytes(work->from, radius) + 16));
+                               2 * (GF_EXTREME_SPAN + 2 * gf_halo_bytes(work->from, across) + 16));
     return 2;
 }
 

@@ -435,8 +435,8 @@ START_TEST(tuned_kernels_take_their_cases) {
                  {"blur 2", 4, 8, GF_KERNEL_blur_planes8, GF_KERNEL_wide_blur_rows},
                  {"blur 13.3", 2, 8, GF_KERNEL_blur_planes8, GF_KERNEL_wide_blur_rows},
                  {"blur 5", 3, 16, GF_KERNEL_blur_planes16, GF_KERNEL_wide_blur_rows},
-                 {"blur 13.3", 4, 16, GF_KERNEL_blur_planes32, GF_KERNEL_wide_blur_rows},
-                 {"blur 3", 2, 16, GF_KERNEL_blur_planes32, GF_KERNEL_wide_blur_rows},
+                 {"blur 13.3", 4, 16, GF_KERNEL_blur_rgba16, GF_KERNEL_wide_blur_rows},
+                 {"blur 3", 2, 16, GF_KERNEL_blur_gray_alpha16, GF_KERNEL_wide_blur_rows},
                  {"sharpen 4,100,9", 4, 8, GF_KERNEL_blur_planes8, GF_KERNEL_wide_blur_rows},
                  {"box 6", 3, 8, GF_KERNEL_box_small, GF_KERNEL_box_rows},
                  {"box 60", 1, 8, GF_KERNEL_box_fused, GF_KERNEL_box_rows},
@@ -468,6 +468,18 @@ START_TEST(tuned_kernels_take_their_cases) {
             ck_assert_msg(device_under_test != &sim_device || sim_status().kernels[expected] > before, "%s",
                           cases[i].step);
         }
+    }
+    close_backends(&all);
+}
+END_TEST
+
+// Either side of the width at which rows get a thread each, and with windows of many periods.
+START_TEST(windows_far_larger_than_the_image) {
+    static const int sides[] = {1, 2, 3, GF_THIN_WIDTH, GF_THIN_WIDTH + 1, 70};
+    backends all = open_backends(368);
+    for (int i = 0; i < (int)GF_COUNT(sides) * BORDERS; i++) {
+        gf_shape shape = shape_of_type(i + _i, sides[i / BORDERS], 1 + i % 4);
+        compare_always(&all, _i ? "erode 69" : "box 69", (setting){shape, i % BORDERS, 0, 1});
     }
     close_backends(&all);
 }
@@ -570,6 +582,7 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, long_resamples_and_turns, 1);
     add_test(suite, long_blurs_and_larger_medians, 4);
     add_test(suite, tuned_kernels_take_their_cases, 1);
+    add_test(suite, windows_far_larger_than_the_image, 2);
     add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
     if (!is_brief())

@@ -122,7 +122,7 @@ START_TEST(every_kernel_runs_in_a_wave) {
                  {"blur 1|blur 14|box 1|resize 20%|gray", 7},
                  {"blur 2|blur 3|box 9|box 61|resize 60x60!|resize 20%", 2},
                  {"sharpen 1|bilateral 1,30", 4},
-                 {"resize 60%", 5},
+                 {"blur 1|resize 60%", 5},
                  {"sharpen 1|rotate 90|resize 70%|sepia|invert", 2},
                  {"blur 21|box 3|erode 2|crop 5x9|box 61|erode 2", 0},
                  {"sharpen 1|resize 130%|sepia", 3},

@@ -29,8 +29,8 @@ GF_INLINE uint64_t run_starts(const gf_deflater *work, int index, int length) {
     return starts;
 }
 
-static int piece_end(int at, int piece, int end) {
-    return GF_MIN((at / piece + 1) * piece, end);
+static int stretch_end(int at, int stretch, int end) {
+    return GF_MIN((at / stretch + 1) * stretch, end);
 }
 
 static void find_runs(gf_deflater *work, const uint8_t *data, int size) {
@@ -46,7 +46,7 @@ static void find_runs(gf_deflater *work, const uint8_t *data, int size) {
             at = ahead ? at + gf_lowest_bit(ahead) : 64 * word + 64;
             if (!ahead || at >= size)
                 break;
-            int length = gf_match_length(data, at, 1, piece_end(at, GF_SEGMENT, size));
+            int length = gf_match_length(data, at, 1, stretch_end(at, GF_SEGMENT, size));
             work->runs.matches[count] = (gf_match){(uint16_t)at, (uint16_t)length, 1};
             count += length >= GF_LONE_RUN;
             at += length;
@@ -121,7 +121,7 @@ static void find_far(gf_deflater *work, const uint8_t *data, int known, int end,
         at = ahead ? at + gf_lowest_bit(ahead) : (at | 63) + 1;
         if (!ahead || at >= end)
             continue;
-        last = at < last ? last : piece_end(at, gf_far_piece(end, size), end);
+        last = at < last ? last : stretch_end(at, gf_far_stretch(end, size), end);
         gf_match match = gf_match_at(data, work->cells, at, last);
         parse->matches[parse->count] = match;
         parse->count += match.distance != 0;

@@ -14,10 +14,17 @@ enum {
         GF_TILE_BYTES + 2 * 32 + 16, // an odd number of chunks, which spreads rows over the banks
     GF_SMALL_BLUR_SHARED = GF_SMALL_BLUR_PITCH * (GF_SMALL_BLUR_ROWS + 2 * GF_SMALL_BLUR_RADIUS),
 
-    GF_PLANE_RADIUS = 40,               // beyond it, sums overflow and the halo crowds out the tile
-    GF_PLANE_SHARED = 32 << 10,         // a tile takes a multiple, which gives each warp as many groups
+    GF_PLANE_RADIUS = 40,       // beyond it, sums overflow and the halo crowds out the tile
+    GF_PLANE_SHARED = 32 << 10, // a tile takes a multiple, which gives each warp as many groups
+    GF_PLANE_WEIGHT_BYTES = 4,
     GF_PLANE_GROUP_BYTES = 16 * 16 * 4, // for each channel
 };
+
+// It follows the bands for planes, and takes a sum of both passes to a sample.
+typedef struct {
+    uint32_t half;
+    gf_divider divider;
+} gf_plane_mean;
 
 // A box's parameters start as a Gaussian's do.
 static_assert(offsetof(gf_work, box.radius) == offsetof(gf_work, separable.radius),

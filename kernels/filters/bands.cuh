@@ -15,12 +15,14 @@
 
 enum { PRODUCTS = 4, STEP_CHUNKS = 16 }; // for 32 outputs; and of a band, from step to step
 
+enum { LAST_QUAD = 7 }; // its weights come first in a band across
+
 struct band_step {
     uint4 first, second;
 };
 
 GF_DEVICE const uint4 *my_part_of(const uint32_t *band) {
-    return (const uint4 *)band + 2 * (7 + quad_member() - quad_index());
+    return (const uint4 *)band + 2 * (LAST_QUAD + quad_member() - quad_index());
 }
 
 GF_DEVICE band_step load_band(const uint4 *mine) {

@@ -14,20 +14,22 @@
 #include "kernels/filters/sharpen.cuh"
 
 enum {
-    WEIGHT_BYTES = 4,
+    WEIGHT_BYTES = GF_PLANE_WEIGHT_BYTES,
     PLANES = 4,
     CHANNEL_SLOTS = 32 * PLANES,
-    PLACES = PLANES + WEIGHT_BYTES - 1,
-    ROWS_EACH = 8
+    PLACES = PLANES + WEIGHT_BYTES - 1, // place values: 1, 256 and so on
+    ROWS_EACH = 8,
+    ROWS_SPANNED = 16 + 4, // by those
+    RESULT_BIT = 31,
 };
 
 template <int channels, int depth> constexpr bool has_32_bits = depth == 16 && channels % 2 == 0;
 
-// `sum(p)` has the products of place value 256^p. The result starts at bit 31, and dropping low bits early
-// changes no floor.
+// `sum(p)` has the products of place value 256^p. Dropping low bits early changes no floor.
 template <typename Sum> GF_DEVICE uint32_t join_places(Sum sum, bool rounds) {
-    uint32_t carried = (((((sum(0) >> 8) + sum(1)) >> 8) + sum(2)) >> 8) + sum(3) + (rounds << 6);
-    return (carried >> 7) + 2 * (sum(4) + 256 * (sum(5) + 256 * sum(6)));
+    const int shift = RESULT_BIT - 3 * 8;
+    uint32_t low = (((((sum(0) >> 8) + sum(1)) >> 8) + sum(2)) >> 8) + sum(3) + (rounds << (shift - 1));
+    return (low >> shift) + ((sum(4) + 256 * (sum(5) + 256 * sum(6))) << (8 - shift));
 }
 
 struct wide_band {
@@ -54,7 +56,7 @@ template <int channels, int depth> GF_DEVICE uint2 load_pixel(const uint8_t *pix
 template <int channels, int depth>
 GF_DEVICE void load_column(const gf_work &work, int top, int x, uint2 (&pixels)[ROWS_EACH]) {
     int offset = x * (channels * depth / 8);
-    if (top >= work.in.span.top && top + 20 <= work.in.span.bottom && x != GF_OUTSIDE &&
+    if (top >= work.in.span.top && top + ROWS_SPANNED <= work.in.span.bottom && x != GF_OUTSIDE &&
         work.in.pitch >> 32 == 0) {
         uint32_t pitch = (uint32_t)work.in.pitch;
         const uint8_t *first = work.in.data + (size_t)(uint32_t)(top - work.in.span.top) * pitch + offset;
@@ -73,7 +75,8 @@ GF_DEVICE void load_column(const gf_work &work, int top, int x, uint2 (&pixels)[
     }
 }
 
-// Quad q takes column x. A sum is kept in two parts: below 2^32, and in units of 2^16.
+// Quad q takes column x. To spare registers, only the sums of place values 1 and 2^16 last from step to step,
+// and the others are folded into them.
 template <int channels, int depth>
 GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&results)[channels][4]) {
     int radius = gf_blur_radius(&work), low[channels][4], high[channels][4] = {};
@@ -94,8 +97,8 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&re
                 pairs[i] = depth == 8 ? premultiplied<channels>(pixels[i].x, c / 2, 255)
                            : c < 2    ? pixels[i].x
                                       : pixels[i].y;
-            int first[4] = {}, third[4] = {}, fourth[4] = {};
-            int(*const by_place[])[4] = {&low[c], &first, &high[c], &third, &fourth};
+            int at_8[4] = {}, at_24[4] = {}, at_32[4] = {}; // bits
+            int(*const by_place[])[4] = {&low[c], &at_8, &high[c], &at_24, &at_32};
             GF_UNROLL
             for (int i = 0; i < 2 * WEIGHT_BYTES; i++) {
                 int plane = i / WEIGHT_BYTES, byte = i % WEIGHT_BYTES, index = c % 2 * 2 + plane;
@@ -104,8 +107,8 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&re
             }
             GF_UNROLL
             for (int i = 0; i < 4; i++) {
-                low[c][i] = (int)(low[c][i] + 256U * first[i]);
-                high[c][i] += 256 * (third[i] + 256 * fourth[i]);
+                low[c][i] = (int)(low[c][i] + 256U * at_8[i]);
+                high[c][i] += 256 * (at_24[i] + 256 * at_32[i]);
             }
         }
     }
@@ -118,6 +121,7 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&re
 template <int channels>
 GF_DEVICE void filter_wide_columns(const gf_work &work, int top, int x, int c, uint32_t (&results)[4]) {
     int radius = gf_blur_radius(&work), sums[PLACES][4] = {};
+    const uint32_t bytes_of_channel = (2 * c + 1) << 4 | 2 * c;
     x = gf_border_index(x, work.from.width, work.border);
     GF_NO_UNROLL
     for (int step = 0; step < gf_steps_down(radius); step++) {
@@ -127,7 +131,7 @@ GF_DEVICE void filter_wide_columns(const gf_work &work, int top, int x, int c, u
         uint32_t samples[ROWS_EACH];
         GF_UNROLL
         for (int i = 0; i < ROWS_EACH; i++) {
-            uint32_t colour = __byte_perm(pixels[i].x, pixels[i].y, 0x10 + 0x22 * c) & 0xFFFF;
+            uint32_t colour = __byte_perm(pixels[i].x, pixels[i].y, bytes_of_channel) & 0xFFFF;
             samples[i] =
                 (c == channels - 1 ? 0xFFFF : colour) * ((channels == 4 ? pixels[i].y : pixels[i].x) >> 16);
         }
@@ -205,63 +209,90 @@ GF_DEVICE void filter_across(const gf_work &work, const uint2 *planes, int next,
             join_places([&](int place) { return (uint32_t)sums[i / 4][place][i % 4]; }, rounds);
 }
 
-// Makes pixels left + 8 j + 2 m and the next, for j of 0 and 1, in rows q and q + 8.
+// Pixels are in one word or two, and `offset` is in bytes.
+template <int pixel_bytes>
+GF_DEVICE void store_two_pixels(const gf_work &work, int y, int offset, uint2 a, uint2 b) {
+    uint32_t *out = (uint32_t *)(gf_row(work.out, y) + offset);
+    if (pixel_bytes == 2)
+        *out = a.x | b.x << 16;
+    if (pixel_bytes == 4)
+        *(uint2 *)out = uint2{a.x, b.x};
+    if (pixel_bytes == 8)
+        *(uint4 *)out = uint4{a.x, a.y, b.x, b.y};
+    if (pixel_bytes == 6) {
+        out[0] = a.x;
+        out[1] = a.y | b.x << 16;
+        if (offset + pixel_bytes < gf_row_bytes(work.to))
+            out[2] = b.x >> 16 | b.y << 16;
+    }
+}
+
+// Moves a pixel's channels up, and puts the sample's low bits below them.
+template <int depth> GF_DEVICE uint2 push_sample(uint2 pixel, uint32_t sample) {
+    return depth == 8 ? uint2{__byte_perm(sample, pixel.x, 0x6540), 0}
+                      : uint2{pixel.x << 16 | sample, __funnelshift_l(pixel.x, pixel.y, 16)};
+}
+
+// A colour, from its weighted sum and alpha's.
+template <int depth> GF_DEVICE uint32_t unweighted(uint32_t sum, uint32_t alpha) {
+    alpha = GF_MAX(alpha, 1U);
+    return depth == 8 ? divide_to_byte(255 * sum, (float)(int)sum, byte_divider_for(alpha, 255))
+                      : gf_rounded_quotient((uint64_t)sum * 0xFFFF, alpha);
+}
+
+// From the last channel to the first, so that alpha is known. Pixel i of product j is in row q + 8 (i / 2),
+// at 8 j + 2 m + i % 2.
 template <int channels, int depth>
-GF_DEVICE void filter_group_across(const gf_work &work, int top, int left, const uint2 *planes) {
-    constexpr int pixel_bytes = channels * depth / 8, next = channels * CHANNEL_SLOTS;
-    int radius = gf_blur_radius(&work);
-    uint4 mean = __ldg(band_down(work, radius) + 2 * gf_band_words_down(gf_steps_down(radius)));
-    auto plain = [&](uint32_t sum) {
-        return has_32_bits<channels, depth> ? (sum + 0x7FFF) / 0xFFFF
-                                            : gf_divide(sum + mean.x, gf_divider{mean.y, mean.z});
-    };
+GF_DEVICE void make_pixels(const gf_work &work, const uint2 *planes, uint2 (&pixels)[2][4]) {
     constexpr bool has_alpha = channels % 2 == 0;
-    uint32_t last[2][4], sums[2][4], pixels[2][4][2] = {};
+    constexpr int next = channels * CHANNEL_SLOTS;
+    const int radius = gf_blur_radius(&work);
+    auto plain = [&](uint32_t sum) {
+        const gf_plane_mean *mean =
+            (const gf_plane_mean *)(band_down(work, radius) + 2 * gf_band_words_down(gf_steps_down(radius)));
+        gf_divider divider = {__ldg(&mean->divider.multiplier), __ldg(&mean->divider.shift)};
+        return has_32_bits<channels, depth> ? (sum + 0x7FFF) / 0xFFFF
+                                            : gf_divide(sum + __ldg(&mean->half), divider);
+    };
+    uint32_t last[2][4], sums[2][4];
     filter_across(work, planes + (channels - 1) * CHANNEL_SLOTS, next, has_alpha, last);
     GF_UNROLL
     for (int i = 0; i < 8; i++)
-        pixels[i / 4][i % 4][0] = plain(last[i / 4][i % 4]);
-    // Each channel pushes the later ones up.
+        pixels[i / 4][i % 4] = uint2{plain(last[i / 4][i % 4]), 0};
     GF_NO_UNROLL
     for (int c = channels - 2; c >= 0; c--) {
         filter_across(work, planes + c * CHANNEL_SLOTS, next, has_alpha, sums);
         GF_UNROLL
         for (int i = 0; i < 8; i++) {
-            uint32_t sum = sums[i / 4][i % 4], alpha = GF_MAX(last[i / 4][i % 4], 1U),
-                     *pixel = pixels[i / 4][i % 4];
-            if (depth == 8) {
-                uint32_t colour = divide_to_byte(255 * sum, (float)(int)sum, byte_divider_for(alpha, 255));
-                pixel[0] = __byte_perm(colour, pixel[0], 0x6540);
-            } else {
-                pixel[1] = __byte_perm(pixel[0], pixel[1], 0x5432);
-                pixel[0] = pixel[0] << 16 |
-                           (has_alpha ? gf_rounded_quotient((uint64_t)sum * 0xFFFF, alpha) : plain(sum));
-            }
+            uint32_t sum = sums[i / 4][i % 4];
+            uint2 &pixel = pixels[i / 4][i % 4];
+            pixel = push_sample<depth>(pixel,
+                                       has_alpha ? unweighted<depth>(sum, last[i / 4][i % 4]) : plain(sum));
         }
     }
+}
+
+GF_DEVICE uint32_t sharpened_rgba(const gf_work &work, uint32_t original, uint32_t smooth) {
+    return blend(sharpened_word(work, original, smooth), original, alpha_mask(gf_shape{1, 1, 4, 8}));
+}
+
+template <int channels, int depth>
+GF_DEVICE void filter_group_across(const gf_work &work, int top, int left, const uint2 *planes) {
+    constexpr int pixel_bytes = channels * depth / 8;
+    uint2 pixels[2][4];
+    make_pixels<channels, depth>(work, planes, pixels);
     GF_UNROLL
     for (int i = 0; i < 8; i += 2) {
-        uint32_t *a = pixels[i / 4][i % 4], *b = pixels[i / 4][i % 4 + 1];
+        uint2 a = pixels[i / 4][i % 4], b = pixels[i / 4][i % 4 + 1];
         int y = top + quad_index() + i % 4 * 4, offset = (left + i / 4 * 8 + 2 * quad_member()) * pixel_bytes;
-        int room = y < work.out.span.bottom ? gf_row_bytes(work.to) - offset : 0;
-        if (room <= 0)
+        if (y >= work.out.span.bottom || offset >= gf_row_bytes(work.to))
             continue;
         if (channels == 4 && depth == 8 && work.separable.sharpens) {
-            uint2 sharp = load_input_bytes(work, y, offset);
-            a[0] = blend(sharpened_word(work, sharp.x, a[0]), sharp.x, alpha_mask(gf_shape{1, 1, 4, 8}));
-            b[0] = blend(sharpened_word(work, sharp.y, b[0]), sharp.y, alpha_mask(gf_shape{1, 1, 4, 8}));
+            uint2 originals = load_input_bytes(work, y, offset);
+            a.x = sharpened_rgba(work, originals.x, a.x);
+            b.x = sharpened_rgba(work, originals.y, b.x);
         }
-        uint32_t *out = (uint32_t *)(gf_row(work.out, y) + offset);
-        if (pixel_bytes == 8)
-            *(uint4 *)out = uint4{a[0], a[1], b[0], b[1]};
-        else if (pixel_bytes == 4)
-            *(uint2 *)out = uint2{a[0], b[0]};
-        else
-            out[0] = pixel_bytes == 2 ? a[0] | b[0] << 16 : a[0];
-        if (pixel_bytes == 6)
-            out[1] = a[1] | b[0] << 16;
-        if (pixel_bytes == 6 && room > pixel_bytes)
-            out[2] = b[0] >> 16 | b[1] << 16;
+        store_two_pixels<pixel_bytes>(work, y, offset, a, b);
     }
 }
 
@@ -287,5 +318,5 @@ GF_TENSOR_KERNEL(blur_planes8, 2,
                  (work.from.channels == 4 ? filter_planes<4, 8>(work) : filter_planes<2, 8>(work)))
 GF_TENSOR_KERNEL(blur_planes16, 2,
                  (work.from.channels == 3 ? filter_planes<3, 16>(work) : filter_planes<1, 16>(work)))
-GF_TENSOR_KERNEL(blur_planes32, 2,
-                 (work.from.channels == 4 ? filter_planes<4, 16>(work) : filter_planes<2, 16>(work)))
+GF_TENSOR_KERNEL(blur_gray_alpha16, 2, (filter_planes<2, 16>(work)))
+GF_TENSOR_KERNEL(blur_rgba16, 2, (filter_planes<4, 16>(work)))

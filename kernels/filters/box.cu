@@ -1,5 +1,10 @@
-// The box mean at a cost that does not grow with the radius: sliding sums down, prefix sums across.
-// Prefix sums may wrap, since only their differences are used.
+// The box mean at a cost that does not grow with the radius, where it is too long for the tensor cores.
+//
+//   down     a thread slides each column's sum:      a    b     c       d
+//   across   prefix sums, in place:             0    a   a+b  a+b+c  a+b+c+d      a window is a difference
+//
+// Rows have no padding: prefix sums beyond their ends follow from the border's rule. They may wrap, since
+// only their differences are used. A row has a block, or in a thin image a thread.
 #include "kernels/common/scan.cuh"
 #include "kernels/filters/tile.cuh"
 
@@ -24,8 +29,7 @@ GF_DEVICE void add_row(const gf_work &work, gf_shape shape, Sum *sums, int x, in
 template <typename Sum> GF_DEVICE void slide_down(const gf_work &work, gf_shape shape, int index, int top) {
     int radius = work.box.radius;
     int bottom = GF_MIN(top + gf_box_chunk_rows(radius), work.out.span.bottom);
-    int x = index ? gf_border_index(index - 1 - (gf_is_narrow(shape) ? 0 : radius), shape.width, work.border)
-                  : GF_OUTSIDE;
+    int x = index ? index - 1 : GF_OUTSIDE;
     Sum sums[4] = {};
     for (int y = top - radius; y < top + radius; y++)
         add_row(work, shape, sums, x, y, false);
@@ -77,21 +81,42 @@ template <typename Sum> GF_DEVICE void accumulate(Sum *plane, int length) {
     }
 }
 
-template <typename Sum> GF_DEVICE void store_means(const gf_work &work, gf_shape shape, int y) {
-    uint32_t side = 2 * work.box.radius + 1;
+// The sum of the columns from 0 up to `end`, which may lie anywhere in the border.
+template <typename Sum> GF_DEVICE Sum sum_up_to(const gf_work &work, const Sum *prefix, int end) {
+    const int width = work.from.width;
+    if ((end >= 0 && end <= width) || work.border == GPUFILTER_BORDER_ZERO)
+        return prefix[GF_CLAMP(end, 0, width)];
+    if (work.border == GPUFILTER_BORDER_CLAMP || width == 1)
+        return end < 0 ? (Sum)end * prefix[1]
+                       : prefix[width] + (Sum)(end - width) * (prefix[width] - prefix[width - 1]);
+    const int period = 2 * (width - 1), periods = (end < 0 ? end + 1 - period : end) / period,
+              rest = end - periods * period;
+    const Sum there_and_back = prefix[width] + prefix[width - 1];
+    return (Sum)periods * (there_and_back - prefix[1]) +
+           (rest <= width ? prefix[rest] : there_and_back - prefix[period + 1 - rest]);
+}
+
+// Every `step`th pixel of the row, from `first` on.
+template <typename Sum>
+GF_DEVICE void store_means(const gf_work &work, gf_shape shape, int y, int first, int step) {
+    const int radius = work.box.radius;
+    const uint32_t area = (2 * radius + 1) * (2 * radius + 1);
     uint8_t *out = gf_row(work.out, y);
-    for (int x = thread_index(); x < shape.width; x += GF_BLOCK) {
+    for (int x = first; x < shape.width; x += step) {
         uint64_t sums[4];
         GF_UNROLL
         for (int c = 0; c < shape.channels; c++) {
-            const Sum *plane = scratch_plane<Sum>(work, y, c);
-            sums[c] = (Sum)(plane[x + side] - plane[x]);
+            const Sum *prefix = scratch_plane<Sum>(work, y, c);
+            sums[c] =
+                (Sum)(x >= radius && x + radius < shape.width
+                          ? prefix[x + radius + 1] - prefix[x - radius]
+                          : sum_up_to(work, prefix, x + radius + 1) - sum_up_to(work, prefix, x - radius));
             if (sizeof(Sum) == 4 && !gf_has_alpha(shape))
                 gf_store_sample(out, x * shape.channels + c, shape.depth,
-                                gf_divide((uint32_t)sums[c] + side * side / 2, work.box.divider));
+                                gf_divide((uint32_t)sums[c] + area / 2, work.box.divider));
         }
         if (sizeof(Sum) == 8 || gf_has_alpha(shape))
-            gf_store_weighted(shape, out, x, sums, side * side);
+            gf_store_weighted(shape, out, x, sums, area);
     }
 }
 
@@ -99,7 +124,7 @@ template <typename Sum> GF_DEVICE void box_row(const gf_work &work, int y) {
     for (int c = 0; c < work.from.channels; c++)
         accumulate(scratch_plane<Sum>(work, y, c), gf_box_plane_length(&work));
     __syncthreads();
-    GF_WITH_PIXEL_TYPE(shape, work.from, store_means<Sum>(work, shape, y))
+    GF_WITH_PIXEL_TYPE(shape, work.from, store_means<Sum>(work, shape, y, thread_index(), GF_BLOCK))
 }
 
 GF_KERNEL(box_rows) {
@@ -112,38 +137,17 @@ GF_KERNEL(box_rows) {
         box_row<uint32_t>(work, y);
 }
 
-// `times` says how often the first pixel's window holds each column.
-template <typename Sum> GF_DEVICE void slide_across(const gf_work &work, int y, const uint32_t *times) {
-    const gf_shape shape = work.from;
-    const int radius = work.box.radius;
-    uint64_t sums[4] = {};
-    auto add = [&](int x, int64_t count) {
-        x = gf_border_index(x, shape.width, work.border);
-        GF_UNROLL
-        for (int c = 0; c < 4; c++)
-            if (c < shape.channels && x != GF_OUTSIDE)
-                sums[c] += (uint64_t)count * scratch_plane<Sum>(work, y, c)[1 + x];
-    };
-    for (int x = 0; x < shape.width; x++)
-        add(x, times[x]);
-    for (int x = 0; x < shape.width; x++) {
-        GF_WITH_PIXEL_TYPE(
-            type, shape,
-            gf_store_weighted(type, gf_row(work.out, y), x, sums, (2 * radius + 1) * (2 * radius + 1)))
-        add(x + radius + 1, 1);
-        add(x - radius, -1);
+template <typename Sum> GF_DEVICE void thin_row(const gf_work &work, int y) {
+    for (int c = 0; c < work.from.channels; c++) {
+        Sum *plane = scratch_plane<Sum>(work, y, c), total = 0;
+        for (int i = 1; i <= work.from.width; i++)
+            plane[i] = total += plane[i];
     }
+    GF_WITH_PIXEL_TYPE(shape, work.from, store_means<Sum>(work, shape, y, 0, 1))
 }
 
-GF_KERNEL(box_narrow_rows) {
-    uint32_t *times = (uint32_t *)shared_memory();
-    share_out(GF_NARROW_WIDTH, [&](int x) { times[x] = 0; });
-    share_out(2 * work.box.radius + 1, [&](int tap) {
-        int x = gf_border_index(tap - work.box.radius, work.from.width, work.border);
-        if (x != GF_OUTSIDE)
-            atomicAdd(times + x, 1U);
-    });
+GF_KERNEL(box_thin_rows) {
     int y = block_top(work, GF_BLOCK) + thread_index();
     if (y < work.out.span.bottom)
-        work.box.wide ? slide_across<uint64_t>(work, y, times) : slide_across<uint32_t>(work, y, times);
+        work.box.wide ? thin_row<uint64_t>(work, y) : thin_row<uint32_t>(work, y);
 }

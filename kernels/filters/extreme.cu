@@ -1,4 +1,8 @@
 // Erosion and dilation. Dilation is erosion of the complement, so both only take minima.
+//
+//   down     a thread to 16 bytes of 2 radius + 1 rows, into scratch
+//   across   a block to a span of a row, between two buffers in shared memory:
+//              |a|b|c|d|e|f|g|..   ->   |a-d|b-e|c-f|..   ->   |a-p|b-q|..      four windows make the next
 #include "kernels/filters/tile.cuh"
 
 GF_DEVICE uint32_t least(uint32_t a, uint32_t b, int depth) {
@@ -19,7 +23,8 @@ GF_DEVICE uint4 flipped(uint4 chunk, uint32_t mask) {
 // van Herk's method. The windows of 2 radius + 1 consecutive rows all hold one middle row, so each is a
 // running minimum upwards from it, joined with one downwards.
 GF_DEVICE void slide_down(const gf_work &work, int index, int top, int depth) {
-    int radius = work.rank.radius, bottom = GF_MIN(top + 2 * radius + 1, work.out.span.bottom);
+    int radius = gf_extreme_radius(&work, work.from.height),
+        bottom = GF_MIN(top + 2 * radius + 1, work.out.span.bottom);
     gf_strip columns = gf_strip_at(work.scratch, work.to, work.out.span);
     uint32_t mask = complement_mask(work);
     auto input = [&](int y) {
@@ -59,7 +64,8 @@ GF_DEVICE void slide_down(const gf_work &work, int index, int top, int depth) {
 }
 
 GF_KERNEL(extreme_columns) {
-    int index = block_x() * GF_LANES + thread_index() % GF_LANES, side = 2 * work.rank.radius + 1;
+    int index = block_x() * GF_LANES + thread_index() % GF_LANES,
+        side = 2 * gf_extreme_radius(&work, work.from.height) + 1;
     int top = block_top(work, GF_LANE_ROWS * side) + thread_index() / GF_LANES * side;
     if (16 * index < gf_row_bytes(work.to) && top < work.out.span.bottom)
         work.from.depth == 8 ? slide_down(work, index, top, 8) : slide_down(work, index, top, 16);
@@ -75,10 +81,11 @@ GF_DEVICE uint32_t least_of_four(const uint32_t *words, int first, int step, int
 // Each round makes every window four times as wide. Both buffers end in a chunk of slack, which word_at
 // reads.
 GF_DEVICE void widen(const gf_work &work, int y, int depth) {
-    int pixel = gf_pixel_bytes(work.from), halo = gf_halo_bytes(work.from, work.rank.radius);
+    int radius = gf_extreme_radius(&work, work.from.width), pixel = gf_pixel_bytes(work.from),
+        halo = gf_halo_bytes(work.from, radius);
     int left = block_x() * GF_EXTREME_SPAN,
         span = GF_MIN(GF_EXTREME_SPAN, GF_ROUND_UP(gf_row_bytes(work.to) - left, 16));
-    int length = span + 2 * halo, window = (2 * work.rank.radius + 1) * pixel;
+    int length = span + 2 * halo, window = (2 * radius + 1) * pixel;
     uint32_t *from = (uint32_t *)shared_memory(), *to = from + length / 4 + 4, mask = complement_mask(work);
     gf_work columns = work;
     columns.in = gf_strip_at(work.scratch, work.to, work.out.span);
@@ -95,8 +102,7 @@ GF_DEVICE void widen(const gf_work &work, int y, int depth) {
         __syncthreads();
     }
     for (int i = thread_index(); i < span / 4; i += GF_BLOCK) {
-        uint32_t word =
-            least_of_four(from + i, halo - work.rank.radius * pixel, width, window - width, depth) ^ mask;
+        uint32_t word = least_of_four(from + i, halo - radius * pixel, width, window - width, depth) ^ mask;
         if (uint32_t alpha = alpha_mask(work.from, i))
             word = blend(word, __ldg((const uint32_t *)(gf_row(work.in, y) + left) + i), alpha);
         ((uint32_t *)(gf_row(work.out, y) + left))[i] = word;
@@ -110,7 +116,7 @@ GF_KERNEL(extreme_rows) {
 }
 
 // What any border adds to a window is a zero, or columns that the window holds already.
-GF_KERNEL(extreme_narrow_rows) {
+GF_KERNEL(extreme_thin_rows) {
     const gf_shape shape = work.from;
     const int y = block_top(work, GF_BLOCK) + thread_index(), radius = work.rank.radius;
     if (y >= work.out.span.bottom)

@@ -1,5 +1,5 @@
-// Shrinking along one axis as a matrix product on the tensor cores. A warp makes 8 outputs of 16 lines: rows
-// when going across, and columns when going down.
+// Resampling along one axis, mostly to shrink, as a matrix product on the tensor cores. A warp makes 8
+// outputs of 16 lines: rows when going across, and columns when going down.
 //
 //                      32 inputs a step                    8 outputs
 //             +------+------+------+------+              +-----------+
@@ -13,6 +13,8 @@
 #include "kernels/filters/tensor_cores.cuh"
 
 enum { WEIGHT_BYTES = 3, PIXELS_EACH = 8, HALF = 1 << (GF_RESAMPLE_BITS - 1) };
+
+enum : bool { OPAQUE = false, WEIGHTED = true, ACROSS = false, DOWN = true };
 
 template <int channels_, int depth_, bool weighted_, bool vertical_> struct form {
     static constexpr int channels = channels_, depth = depth_, pixel_bytes = channels * depth / 8;
@@ -168,27 +170,28 @@ GF_DEVICE void finish_wide_pixel(const int (&sums)[Form::channels][Form::places]
         samples[c] = pixel[c];
 }
 
-// The same for the other types, without 64-bit numbers.
+// The same for the other types, without 64-bit numbers: a sum is known modulo 2^32, and over 2^16.
 template <typename Form>
 GF_DEVICE void finish_pixel(const int (&sums)[Form::channels][Form::places][4], int i, int total,
                             uint32_t *samples) {
-    auto top = [&](int c) { return Form::places > WEIGHT_BYTES ? 256U * sums[c][Form::places - 1][i] : 0; };
+    auto fourth_place = [&](int c) {
+        return Form::places > WEIGHT_BYTES ? 256U * sums[c][Form::places - 1][i] : 0;
+    };
     auto wrapped = [&](int c) {
-        return sums[c][0][i] + 256U * (sums[c][1][i] + 256U * (sums[c][2][i] + top(c)));
+        return sums[c][0][i] + 256U * (sums[c][1][i] + 256U * (sums[c][2][i] + fourth_place(c)));
     };
     auto over_2_to_16 = [&](int c) {
-        return (int)(((((sums[c][0][i] >> 8) + sums[c][1][i]) >> 8) + sums[c][2][i]) + top(c));
+        return (int)(((((sums[c][0][i] >> 8) + sums[c][1][i]) >> 8) + sums[c][2][i]) + fourth_place(c));
     };
-    int covered = (int)wrapped(Form::channels - 1);
-    byte_divider by =
-        byte_divider_for(covered == 255 * total ? 255 << GF_RESAMPLE_BITS : GF_MAX(covered, 1), 1);
+    int alpha = (int)wrapped(Form::channels - 1);
+    byte_divider by = byte_divider_for(alpha == 255 * total ? 255 << GF_RESAMPLE_BITS : GF_MAX(alpha, 1), 1);
     GF_UNROLL
     for (int c = 0; c < Form::channels; c++) {
         if (Form::depth == 16) {
             samples[c] = clamp_from_zero((over_2_to_16(c) + (HALF >> 16)) >> (GF_RESAMPLE_BITS - 16), 65535);
         } else if (Form::weighted && c < 3) {
             float rough = fmaf((float)over_2_to_16(c), 65536, (float)(int)(wrapped(c) & 0xFFFF));
-            samples[c] = rough <= 0 || covered <= 0  ? 0
+            samples[c] = rough <= 0 || alpha <= 0    ? 0
                          : rough * by.inverse >= 255 ? 255
                                                      : divide_to_byte(wrapped(c), rough, by) & 255;
         } else {
@@ -298,17 +301,17 @@ template <typename Form> GF_DEVICE void resample(const gf_work &work) {
 }
 
 // Going down, opaque samples need no telling apart, so a word passes for a pixel.
-GF_TENSOR_KERNEL(shrink_down8, 2, (resample<form<4, 8, false, true>>(work)))
+GF_TENSOR_KERNEL(shrink_down8, 2, (resample<form<4, 8, OPAQUE, DOWN>>(work)))
 GF_TENSOR_KERNEL(shrink_across8, 3,
-                 (work.from.channels == 3 ? resample<form<3, 8, false, false>>(work)
-                                          : resample<form<1, 8, false, false>>(work)))
+                 (work.from.channels == 3 ? resample<form<3, 8, OPAQUE, ACROSS>>(work)
+                                          : resample<form<1, 8, OPAQUE, ACROSS>>(work)))
 GF_TENSOR_KERNEL(shrink_rgba8, 2,
-                 (work.resample.vertical ? resample<form<4, 8, true, true>>(work)
-                                         : resample<form<4, 8, true, false>>(work)))
+                 (work.resample.vertical ? resample<form<4, 8, WEIGHTED, DOWN>>(work)
+                                         : resample<form<4, 8, WEIGHTED, ACROSS>>(work)))
 GF_TENSOR_KERNEL(shrink16, 2,
-                 (work.resample.vertical    ? resample<form<2, 16, false, true>>(work)
-                  : work.from.channels == 3 ? resample<form<3, 16, false, false>>(work)
-                                            : resample<form<1, 16, false, false>>(work)))
+                 (work.resample.vertical    ? resample<form<2, 16, OPAQUE, DOWN>>(work)
+                  : work.from.channels == 3 ? resample<form<3, 16, OPAQUE, ACROSS>>(work)
+                                            : resample<form<1, 16, OPAQUE, ACROSS>>(work)))
 GF_TENSOR_KERNEL(shrink_rgba16, 1,
-                 (work.resample.vertical ? resample<form<4, 16, true, true>>(work)
-                                         : resample<form<4, 16, true, false>>(work)))
+                 (work.resample.vertical ? resample<form<4, 16, WEIGHTED, DOWN>>(work)
+                                         : resample<form<4, 16, WEIGHTED, ACROSS>>(work)))

@@ -36,7 +36,8 @@ template <int channels> GF_DEVICE void thin_words(const gf_work &work) {
         for (int i = 1; i <= own; i++) {
             int dx = across[row - 2][i], dy = down[row - 2][i], wide = GF_MAX(dx, -dx);
             int past = GF_MAX(dy, -dy) * 65536 - wide * GF_TAN_22;
-            bool level = past<0, upright = past> wide << 17, rising = (dx ^ dy) < 0;
+            bool level = past < 0, rising = (dx ^ dy) < 0;
+            bool upright = past > wide << 17;
             int before = level ? middle[i - 1] : upright ? above[i] : rising ? above[i + 1] : above[i - 1];
             int after = level     ? middle[i + 1] - 1
                         : upright ? below[i] - 1

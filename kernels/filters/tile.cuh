@@ -64,6 +64,9 @@ GF_DEVICE uint4 load_chunk(const gf_work &work, int y, int offset) {
 }
 
 // The chunks that are not wholly inside their rows. They are few and slow, so all threads share their words.
+//
+//   left      0                    the row's last whole chunk
+//     | before |        inner        |  after  |
 GF_DEVICE void stage_edges(const gf_work &work, uint8_t *tile, int left, int top, int pitch, int bytes,
                            int rows) {
     int before = GF_CLAMP(-left, 0, bytes), inner_end = (gf_row_bytes(work.from) & -16) - left;

@@ -2,7 +2,8 @@
 // the same bytes.
 //
 // Blocks are independent, and within one no match crosses from a segment to the next, so each can have a
-// thread. A block is parsed either with runs alone, which suits most photos, or with far matches too.
+// thread. A block is parsed either with runs alone, which suits most photos, or with far matches too. A probe
+// of its start, cut finer still, tells which.
 #pragma once
 
 #include "kernels/common/bits.h"
@@ -14,7 +15,7 @@ enum {
     GF_DEFLATE_BLOCK = GF_SEGMENT * GF_SEGMENTS,
     GF_DEFLATE_SLACK = 16,  // readable bytes after a block
     GF_PROBE_SEGMENTS = 11, // as a rule, these choose the parse,
-    GF_PROBE_PIECE = 16,    // in pieces so short that no thread is long about it
+    GF_PROBE_STRETCH = 16,  // in stretches so short that no thread is long about it
     GF_LONE_RUN = 8,        // the shortest run when there are no far matches,
     GF_MIN_RUN = 5,         // and when there are
     GF_MIN_MATCH = 6,
@@ -141,8 +142,8 @@ GF_INLINE int gf_judged_bytes(const uint8_t *data, int size, uint32_t first_row,
 }
 
 // What no far match crosses, in a parse of the first `end` bytes.
-GF_INLINE int gf_far_piece(int end, int size) {
-    return end < size ? GF_PROBE_PIECE : GF_SEGMENT;
+GF_INLINE int gf_far_stretch(int end, int size) {
+    return end < size ? GF_PROBE_STRETCH : GF_SEGMENT;
 }
 
 // Far matches are slower to find, so they have to earn it.

@@ -4,7 +4,7 @@
 //   rows --filter--> data --parse--> covered, begins --count--> codes --write--> length|IDAT|deflate|CRC
 //                    \_____________ in shared memory _______________/             a slot in scratch
 //
-// png_choose has picked each row's filter. png_send then fills in the length in a chunk's first slot and the
+// png_choose has picked each row's filter. png_send then fills in the length in an IDAT's first slot and the
 // CRC in its last, and joins the slots in the host's memory.
 #include "kernels/png/code.cuh"
 #include "kernels/png/crc.cuh"
@@ -19,7 +19,7 @@ struct run_of_bits {
     uint32_t pending, count;
 };
 
-// At most 32.
+// At most 32 at a time.
 GF_DEVICE void put_bits(run_of_bits &out, uint32_t value, uint32_t bits) {
     out.pending |= value << out.count;
     if (out.count + bits >= 32) {
@@ -136,18 +136,18 @@ GF_KERNEL(png_choose) {
     choose_filters(work);
 }
 
-GF_DEVICE bool opens_chunk() {
+GF_DEVICE bool opens_idat() {
     return block_x() % GF_IDAT_BLOCKS == 0;
 }
 
-GF_DEVICE int chunk_end(const gf_work &work) {
+GF_DEVICE int idat_end(const gf_work &work) {
     return GF_MIN(GF_ROUND_UP(block_x() + 1, GF_IDAT_BLOCKS), work.encode.pieces);
 }
 
 GF_DENSE_KERNEL(png_encode, 3) {
     gf_png_block &block = *(gf_png_block *)shared_after_scan();
     uint32_t start = block_x() * (uint32_t)GF_DEFLATE_BLOCK, line = work.encode.png.line_bytes;
-    uint32_t *slot = slot_of(work, block_x(), GF_IDAT_SLOT), type_words = opens_chunk();
+    uint32_t *slot = slot_of(work, block_x(), GF_IDAT_SLOT), type_words = opens_idat();
     int size = (int)GF_MIN(work.encode.png.stream_bytes - start, (uint32_t)GF_DEFLATE_BLOCK);
     uint32_t blank_chunks = filter_block(work, block, start, size);
     int judged =
@@ -156,24 +156,24 @@ GF_DENSE_KERNEL(png_encode, 3) {
     make_codes(block.tallies);
     list_match_entries(block.tallies.code, far);
     uint32_t bytes = write_block(block, size, far, slot + 2 * type_words);
-    if (thread_index() == 0 && opens_chunk())
+    if (thread_index() == 0 && opens_idat())
         slot[1] = 'I' | 'D' << 8 | 'A' << 16 | 'T' << 24;
     uint32_t crc = crc_of(block.tallies, slot + type_words, (int)(bytes + 4 * type_words));
     if (thread_index() == 0) {
-        pieces_of(work)[block_x()].bytes = bytes + 8 * type_words + 4 * (block_x() + 1 == chunk_end(work));
+        pieces_of(work)[block_x()].bytes = bytes + 8 * type_words + 4 * (block_x() + 1 == idat_end(work));
         pieces_of(work)[block_x()].crc = crc;
     }
 }
 
-GF_DEVICE void frame_chunk(const gf_work &work, uint32_t *slot) {
+GF_DEVICE void frame_idat(const gf_work &work, uint32_t *slot) {
     const gf_piece *pieces = pieces_of(work);
-    int first = block_x() - block_x() % GF_IDAT_BLOCKS, last = chunk_end(work) - 1;
+    int first = block_x() - block_x() % GF_IDAT_BLOCKS, last = idat_end(work) - 1;
     uint32_t bytes = pieces[first].bytes, crc = pieces[first].crc;
     for (int i = first + 1; i <= last; i++) {
         bytes += pieces[i].bytes;
         crc = block_x() == last ? crc_join(crc, pieces[i].crc, pieces[i].bytes - 4 * (i == last)) : 0;
     }
-    if (opens_chunk())
+    if (opens_idat())
         slot[0] = __byte_perm(bytes - 12, 0, 0x0123);
     for (int i = 0; i < 4 && block_x() == last; i++)
         ((uint8_t *)slot)[pieces[last].bytes - 1 - i] = (uint8_t)(crc >> 8 * i);
@@ -184,7 +184,7 @@ GF_KERNEL(png_send) {
     uint32_t start = place_piece(work), bytes = pieces[block_x()].bytes,
              *slot = slot_of(work, block_x(), GF_IDAT_SLOT);
     if (meets_window(work, start, bytes)) {
-        share_out(1, [&](int) { frame_chunk(work, slot); });
+        share_out(1, [&](int) { frame_idat(work, slot); });
         send(work, (const uint8_t *)slot, start, bytes);
     }
     for (int half = 0; half < 2 && block_x() == 0 && !work.encode.window_start; half++) {

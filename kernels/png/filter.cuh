@@ -17,7 +17,7 @@ GF_DEVICE uint64_t bits_below(int count) {
     return count <= 0 ? 0 : count >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << count) - 1;
 }
 
-// Four of gf_paeth. Left and above are further apart than their distances differ only across the corner.
+// Four of gf_paeth. The corner lies between left and above unless |left - above| equals `to_corner`.
 GF_DEVICE uint32_t paeth_bytes(uint32_t left, uint32_t above, uint32_t corner) {
     uint32_t to_left = __vabsdiffu4(above, corner), to_above = __vabsdiffu4(left, corner);
     uint32_t to_corner = __vabsdiffu4(to_left, to_above),
@@ -42,7 +42,7 @@ GF_DEVICE sixteen row_bytes_from(const gf_work &work, int y, int first) {
     return bytes;
 }
 
-// Outside the row, these and the next are zeros.
+// Bytes outside the row are zeros, here and in filtered_bits.
 GF_DEVICE sixteen filtered_samples(const gf_work &work, int y, int first, int filter) {
     int step = gf_pixel_bytes(work.from), present = (int)work.encode.png.line_bytes - 1 - first;
     sixteen bytes = row_bytes_from(work, y, first), left = row_bytes_from(work, y, first - step),

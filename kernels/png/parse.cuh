@@ -10,7 +10,8 @@
 #include "kernels/png/filter.cuh"
 
 static_assert(GF_HASH_ROUND == 4 * GF_BLOCK, "a thread for each cell of a round");
-static_assert(GF_PROBE_SEGMENTS * GF_SEGMENT <= GF_PROBE_PIECE * GF_BLOCK, "and for each piece of a probe");
+static_assert(GF_PROBE_SEGMENTS * GF_SEGMENT <= GF_PROBE_STRETCH * GF_BLOCK,
+              "and for each stretch of a probe");
 
 // A bit for each of a word's bytes that equals the one before.
 GF_DEVICE uint32_t repeat_bits(uint32_t before, uint32_t word) {
@@ -105,15 +106,15 @@ GF_DEVICE void find_cells(gf_png_block &block, int end, int size) {
     __syncthreads();
 }
 
-// Up to `end`, a thread to a piece.
+// Up to `end`, a thread to a stretch.
 GF_DEVICE void parse_far(gf_png_block &block, int end, int size) {
     gf_png_tallies &tallies = block.tallies;
     find_cells(block, end, size);
     for (int word = thread_index(); word <= end / 32; word += GF_BLOCK)
         tallies.covered[word] = tallies.begins[word] = 0;
     __syncthreads();
-    const int piece = gf_far_piece(end, size);
-    for (int at = thread_index() * piece, last = GF_MIN(at + piece, end); at + GF_MIN_RUN <= last;) {
+    const int stretch = gf_far_stretch(end, size);
+    for (int at = thread_index() * stretch, last = GF_MIN(at + stretch, end); at + GF_MIN_RUN <= last;) {
         gf_match match = gf_match_at((const uint8_t *)block.data, block.cells, at, last);
         int after = at + match.length;
         if (match.distance) {

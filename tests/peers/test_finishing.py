@@ -52,9 +52,10 @@ def test_clahe_is_within_a_level_of_opencvs():
 
 def test_screenshots_are_within_a_tenth_of_libpngs_size():
     cv2 = pytest.importorskip("cv2")
+    libpngs_defaults = [cv2.IMWRITE_PNG_COMPRESSION, 6, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_FILTERED]
     for name in ["screenshot.png", "text_page.png", "logo_soft_alpha.png", "../screens/page.png"]:
         run("--strip", graphic(name), "ours.png")
-        _, theirs = cv2.imencode(".png", cv2.imread("ours.png", cv2.IMREAD_UNCHANGED), [cv2.IMWRITE_PNG_COMPRESSION, 6])
+        _, theirs = cv2.imencode(".png", cv2.imread("ours.png", cv2.IMREAD_UNCHANGED), libpngs_defaults)
         assert os.path.getsize("ours.png") <= 1.1 * len(theirs), name
 
 
