@@ -56,10 +56,10 @@ static int open_descriptors(void) {
 }
 
 // A JPEG that has to be turned upright takes two passes, with a frame between them.
-static void write_sideways_photo(const char *path) {
+static void write_sideways_photo(const char *path, pattern kind) {
     static const char exif[] = "\xFF\xE1\0\x22"
                                "Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
-    gf_frame frame = make_frame((gf_shape){40, 24, 3, 8}, SMOOTH, 1);
+    gf_frame frame = make_frame((gf_shape){40, kind == NOISE ? 38 : 24, 3, 8}, kind, 1);
     save_frame(path, &frame);
     gf_bytes plain = read_whole(path), marked = {0};
     gf_error error;
@@ -77,7 +77,7 @@ static trial begin_at_quality(const char *extension, int quality) {
     trial self = {
         .chain = make_chain(chain_text, GPUFILTER_BORDER_CLAMP), .input = "in.jpg", .quality = quality};
     snprintf(self.output, sizeof self.output, "out.%s", extension);
-    write_sideways_photo(self.input);
+    write_sideways_photo(self.input, quality ? NOISE : SMOOTH);
     gpufilter_context *context =
         make_context((gpufilter_config){.backend = GPUFILTER_BACKEND_REFERENCE}, &sim_device);
     ck_assert_ok(run(&self, context), self.error);
@@ -152,7 +152,7 @@ static bool try_device_fault(trial *self, gpufilter_backend backend, int threads
 START_TEST(each_device_call_fails_or_hangs_in_turn) {
     // With the GPU's encoders or rows coming back; then with its decoder too, and a file of several windows.
     trial self = begin_at_quality((const char *[]){"png", "ppm", "jpg"}[_i / 4], _i / 4 == 2 ? 100 : 0);
-    ck_assert(!self.quality || self.expected.size > 40 * 24 + 2048);
+    ck_assert_uint_gt(self.expected.size, self.quality ? 40 * 38 + 2048 : 0); // a window, and the headers
     self.decode = _i / 4 == 2 ? GPUFILTER_DECODE_GPU : GPUFILTER_DECODE_CPU;
     self.untimed = _i / 4 == 2 && _i & 2;
     gpufilter_backend backend = _i & 1 ? GPUFILTER_BACKEND_GPU : GPUFILTER_BACKEND_AUTO;
