@@ -22,7 +22,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wvla -Wformat=2 -Wno-format-non
     -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZER_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZER_thread := -fsanitize=thread
-SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link
+SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link $(if $(FUZZ_SECONDS),,-fsanitize-address-outline-instrumentation)
 SANITIZER := $(SANITIZER_$(SANITIZE))
 CHECKING := $(if $(SANITIZE)$(filter -O0,$(CFLAGS)),-DGF_FOR_CHECKING)
 HAS_AVX2 := $(if $(filter avx,$(WITHOUT)),,$(findstring x86_64,$(shell $(CC) -dumpmachine)))

@@ -103,7 +103,7 @@ FUZZ_TARGETS ?= $(notdir $(basename $(wildcard tests/fuzz/*.c)))
 FUZZ_RUNS := 8000
 FUZZ_LIMIT = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS))
 # A short run is mostly compiling, which takes half as long when undefined behaviour traps with no message.
-FUZZ_FLAGS = -g1 $(if $(FUZZ_SECONDS),-O1,-O0 -fsanitize-trap=undefined -fsanitize-address-outline-instrumentation -fno-sanitize=null)
+FUZZ_FLAGS = -g1 $(if $(FUZZ_SECONDS),-O1,-O0 -fsanitize-trap=undefined -fno-sanitize=null)
 
 fuzz:
 	@$(MAKE) SANITIZE=fuzz CC=clang CXX=clang++ WITHOUT='cuda avx' CFLAGS='$(FUZZ_FLAGS)' CXXFLAGS='$(FUZZ_FLAGS)' $(FUZZ_TARGETS:%=fuzz-%)
