@@ -119,9 +119,18 @@ def test_a_gifs_disposals():
 
 @pytest.mark.parametrize(("disposal", "blend"), [*itertools.product(range(3), range(2))])
 def test_an_apngs_disposals(disposal, blend):
-    first, *rest = (Image.fromarray(frame) for frame in frames()[[0, 1, 3, 4]])
-    save("in.png", first, save_all=True, append_images=rest, disposal=disposal, blend=blend, duration=40)
-    assert_near(visible(pages_of("in.png")), visible(pillow_pages("in.png")))
+    """By the format's rules, since Pillow 13 restores the wrong canvas."""
+    drawn = frames()[[0, 1, 3, 4]]
+    first, *rest = map(Image.fromarray, drawn)
+    path = save("in.png", first, save_all=True, append_images=rest, disposal=disposal, blend=blend, duration=40)
+    canvas, expected = np.zeros_like(drawn[0]), []
+    for frame, control in zip(drawn, path.read_bytes().split(b"fcTL")[1:], strict=True):
+        _, width, height, x, y = struct.unpack_from(">5I", control)
+        box, shown = np.s_[y : y + height, x : x + width], canvas.copy()
+        shown[box] = np.where(frame[box][..., 3:], frame[box], canvas[box]) if blend else frame[box]
+        expected.append(shown)
+        canvas[box] = [shown[box], 0, canvas[box]][disposal]
+    assert_near(visible(pages_of("in.png")), visible(expected))
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer copies the list of frames for each one that is added")
