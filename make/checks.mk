@@ -1,6 +1,6 @@
 # Tests, fuzzers and linters.
 
-.PHONY: kernel-check kernel-objects old-cuda-syntax old-cuda-check arm-test small-card-test test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test python-test install-test mutation-test fuzz lint tidy-avx512 format
+.PHONY: kernel-check kernel-objects old-cuda-syntax old-cuda-check arm-test small-card-test simulated-test test unit-test cli-test thread-test gpu-test gpu-sanitize peer-test python-test install-test mutation-test fuzz lint tidy-avx512 format
 
 # The first Python that has what the command's tests import.
 PYTHON ?= $(or $(shell for python in python3 /usr/bin/python3; do \
@@ -41,6 +41,11 @@ unit-test: $(UNIT_TESTS)
 
 cli-test: all
 	$(PYTEST) tests/cli
+
+# The command's tests that need a GPU.
+simulated-test: PROGRAM := $(SIMULATED)
+simulated-test: $(SIMULATED)
+	GPUFILTER_BACKEND=gpu $(PYTEST) tests/cli/test_gpu_decoding.py
 
 # Within the limits of the smallest card.
 small-card-test: $(UNIT_TESTS)

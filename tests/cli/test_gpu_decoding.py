@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from tool import BACKEND, CORPUS, picture, run, tree
 
-pytestmark = pytest.mark.skipif(BACKEND != "gpu", reason="needs GPUFILTER_BACKEND=gpu")
+pytestmark = pytest.mark.skipif(BACKEND != "gpu", reason="needs a GPU, or `make simulated-test`")
 
 
 def expect_on_gpu(files, *flags):
@@ -25,10 +25,15 @@ def test_a_mixed_folder_needs_no_asking():
     expect_on_gpu(sorted(Path().iterdir()), "--threads", 4)
 
 
+def is_plain_png(path):
+    """Not interlaced, animated or damaged. PngSuite's damaged files start with x."""
+    data = path.read_bytes()
+    return path.name[0] != "x" and data[12:29:16] == b"I\0" and b"acTL" not in data
+
+
 @pytest.mark.skipif(not CORPUS.is_dir(), reason=f"there is no corpus in {CORPUS}")
 def test_the_corpus():
-    """PngSuite's damaged files start with x."""
-    files = [path for path in CORPUS.glob("*/*.png") if path.name[0] != "x" and path.read_bytes()[12:29:16] == b"I\0"]
+    files = [*filter(is_plain_png, CORPUS.glob("*/*.png"))]
     files += [*CORPUS.glob("photos/*.jpg"), *CORPUS.glob("jpeg/*progressive*.jpg")]
     assert len(files) > 140
     expect_on_gpu(files, "--decode", "gpu")
