@@ -42,7 +42,7 @@ unit-test: $(UNIT_TESTS)
 cli-test: all
 	$(PYTEST) tests/cli
 
-# The command's tests that need a GPU.
+# The command's decoding tests, which are otherwise skipped without a GPU.
 simulated-test: PROGRAM := $(SIMULATED)
 simulated-test: $(SIMULATED)
 	GPUFILTER_BACKEND=gpu $(PYTEST) tests/cli/test_gpu_decoding.py

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from tool import BACKEND, CORPUS, picture, run, tree
+from tool import BACKEND, CORPUS, picture, png_chunks, run, tree
 
 pytestmark = pytest.mark.skipif(BACKEND != "gpu", reason="needs a GPU, or `make simulated-test`")
 
@@ -27,8 +27,7 @@ def test_a_mixed_folder_needs_no_asking():
 
 def is_plain_png(path):
     """Not interlaced, animated or damaged. PngSuite's damaged files start with x."""
-    data = path.read_bytes()
-    return path.name[0] != "x" and data[12:29:16] == b"I\0" and b"acTL" not in data
+    return path.name[0] != "x" and path.read_bytes()[12:29:16] == b"I\0" and "acTL" not in png_chunks(path)
 
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason=f"there is no corpus in {CORPUS}")
