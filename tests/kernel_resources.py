@@ -8,7 +8,7 @@ from pathlib import Path
 MOST_REGISTERS = 128
 # These hold a sorting network or many matrices in registers, and have enough work in flight with one block.
 # The hardware's limit is 255, and a kernel that gets there is about to spill.
-HUNGRY = {"median7": 168, "median9": 252, "convolve_int16": 232, "shrink_rgba16": 232}
+HUNGRY = {"median7": 168, "median9": 250, "convolve_int16": 232, "shrink_rgba16": 232}
 # A few words outside the loops are the price of fitting one more block.
 MOST_SPILLED_BYTES = 64
 
