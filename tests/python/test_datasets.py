@@ -1,5 +1,6 @@
 """Shards and batches of files, alone and on Ray."""
 
+import contextlib
 import os
 import pickle
 import signal
@@ -35,16 +36,18 @@ def test_a_shard_has_the_commands_bytes_in_any_locale():
         ConvertShards(backend="cuda")
 
 
-def test_an_interrupt_ends_a_shard_at_once_and_the_object_lives_on():
+@pytest.mark.parametrize("receiver", [threading.main_thread, threading.current_thread])
+def test_an_interrupt_ends_a_shard_at_once_and_the_object_lives_on(receiver):
+    """A signal that another thread receives does not wake the main one, nor does one just before it sleeps."""
     data, converter = shard("whole.tar", samples(3)).read_bytes(), ConvertShards(CHAIN, backend="cpu")
     os.mkfifo("in.tar")
     interrupted, before = threading.Event(), set(threading.enumerate())
 
     def feed():
-        with open("in.tar", "wb", buffering=0) as pipe:
+        with open("in.tar", "wb", buffering=0) as pipe, contextlib.suppress(BrokenPipeError):
             pipe.write(data[:1000])
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-            interrupted.wait()
+            signal.pthread_kill(receiver().ident, signal.SIGINT)
+            interrupted.wait(60)  # then the shard ends, and is written
             pipe.write(data[1000:])
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it

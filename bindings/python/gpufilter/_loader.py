@@ -16,8 +16,6 @@ from gpufilter._batch import Batch
 from gpufilter._context import new_handle
 from gpufilter._errors import Error, Status
 
-_SECONDS_BETWEEN_SIGNALS = c_double(0.1)
-
 
 class Loader:
     def __init__(self, gpu: int | None, threads: int | None, max_pixels: int, max_gpu_memory: int) -> None:
@@ -121,7 +119,7 @@ class Load:
     def finish(self) -> Batch:
         view = _native.TensorView(ctypes.sizeof(_native.TensorView))
         try:
-            while not _native.library.gpufilter_tensor_wait(self._tensor.pointer, _SECONDS_BETWEEN_SIGNALS):
+            while not _native.library.gpufilter_tensor_wait(self._tensor.pointer, c_double(_native.SECONDS_BETWEEN_SIGNALS)):
                 continue
             _native.call("tensor_get", self._tensor.pointer, byref(view))
             failed = [index for index in range(self._count if view.failures else 0) if view.errors[index]]

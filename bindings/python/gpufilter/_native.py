@@ -34,6 +34,9 @@ library = ctypes.CDLL(os.environ.get("GPUFILTER_LIBRARY") or (str(_OWN) if _OWN.
 library.gpufilter_format_extension.restype = c_char_p
 library.gpufilter_tensor_wait.restype = c_bool
 
+# Waits are cut into pieces, since a signal does not always wake the main thread, which alone runs its handler.
+SECONDS_BETWEEN_SIGNALS = 0.1
+
 _OnWarning = ctypes.CFUNCTYPE(None, ctypes.py_object, c_char_p)
 # To the list that is `user`. A callback in Python would run signal handlers, and ctypes would drop what they raise.
 APPEND_WARNING = _OnWarning(list.append)

@@ -12,7 +12,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,23 +89,27 @@ class _Converter:
 
     def _interruptibly(self, work: Callable[[Handle], None]) -> None:
         """On a thread of its own, since this one sees no signal while it is in the library."""
-        handle, outcome = self._own_handle(), Future[None]()
+        handle, failures, busy = self._own_handle(), list[Exception](), threading.Lock()
 
         def run() -> None:
             try:
                 work(handle)
-                outcome.set_result(None)
             except Exception as failure:  # noqa: BLE001
-                outcome.set_exception(failure)
+                failures.append(failure)
+            finally:
+                busy.release()
 
-        thread = threading.Thread(target=run, daemon=True)
+        busy.acquire()
         try:
-            thread.start()
-            outcome.result()
-        finally:
-            if not outcome.done():
-                self._handles.pop(os.getpid(), None)
-                _native.library.gpufilter_context_cancel(handle)
+            threading.Thread(target=run, daemon=True).start()
+            while not busy.acquire(timeout=_native.SECONDS_BETWEEN_SIGNALS):
+                continue
+        except BaseException:
+            self._handles.pop(os.getpid(), None)
+            _native.library.gpufilter_context_cancel(handle)
+            raise
+        if failures:
+            raise failures.pop()
 
 
 class ConvertShards(_Converter):
