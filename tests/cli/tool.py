@@ -31,8 +31,8 @@ def run(*arguments, status=0, backend=BACKEND, **how):
         arguments = ("--backend", backend, *arguments)
     done = subprocess.run(command(*arguments), capture_output=True, timeout=300, **how)
     done.message = done.stderr.decode()
-    if "which this build lacks" in done.message and not os.environ.get("CI"):
-        pytest.skip(done.message)
+    if (lack := re.search("[^:]*which this build lacks", done.message)) and not os.environ.get("CI"):
+        pytest.skip(lack[0].strip())
     assert done.returncode == status, done.message
     return done
 
