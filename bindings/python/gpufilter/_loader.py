@@ -118,8 +118,9 @@ class Load:
 
     def finish(self) -> Batch:
         view = _native.TensorView(ctypes.sizeof(_native.TensorView))
+        seconds = c_double(_native.SECONDS_BETWEEN_SIGNALS)
         try:
-            while not _native.library.gpufilter_tensor_wait(self._tensor.pointer, c_double(_native.SECONDS_BETWEEN_SIGNALS)):
+            while not _native.library.gpufilter_tensor_wait(self._tensor.pointer, seconds):
                 continue
             _native.call("tensor_get", self._tensor.pointer, byref(view))
             failed = [index for index in range(self._count if view.failures else 0) if view.errors[index]]
