@@ -166,9 +166,9 @@ static bool add_axis(gf_program *program, bool vertical, int size, gf_resize_met
         return true;
     int taps = gf_axis_taps(axis);
     bool bilevel = program->bilevel && method == GF_NEAREST;
-    gf_stage *stage =
-        add_stage(program, size,
-                  (gf_resample_params){vertical, gf_has_alpha(from) && method != GF_NEAREST, taps}, error);
+    gf_resample_params params = {vertical, gf_has_alpha(from) && method != GF_NEAREST, taps,
+                                 .halves = method == GF_BOX && axis.from == 2 * (int64_t)axis.to};
+    gf_stage *stage = add_stage(program, size, params, error);
     if (!stage)
         return false;
     program->bilevel = bilevel;

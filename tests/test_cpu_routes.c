@@ -181,6 +181,43 @@ START_TEST(resizing_a_few_holes) {
 }
 END_TEST
 
+START_TEST(halving_every_pair_of_alphas) {
+    bool down = _i;
+    gf_frame input = make_frame((gf_shape){down ? 256 : 512, down ? 512 : 256, 4, 8}, NOISE, 1);
+    for (int line = 0; line < 256; line++)
+        for (int along = 0; along < 512; along++)
+            set_sample(&input, down ? line : along, down ? along : line, 3, along % 2 ? line : along / 2);
+    compare_routes("resize 256x256!,box", 0, 0, input);
+}
+END_TEST
+
+// The planner moves these turns and crops across the resize. Rows end within a vector, or are shorter than
+// one.
+START_TEST(halving_among_other_steps) {
+    static const char *const chains[] = {"rotate 90|resize 50%,box", "flop|resize 50%,box|crop 19x9+5+3",
+                                         "resize 50%,box|crop 7x20+30+1", "resize 75%,box|crop 41x23+2+1"};
+    compare_with_alpha(chains, 82, 46, (pattern)_i);
+}
+END_TEST
+
+// Without their weights, the other routes give zeros.
+START_TEST(halving_reads_no_weights) {
+    gf_frame input = make_frame((gf_shape){32, 32, 4, 8}, BRIGHTEST, 1);
+    gf_program program = lowered(_i ? "resize 32x16!,box" : "resize 16x32!,box", input.shape);
+    gf_work work = program.stages->work;
+    gf_frame output = make_frame(work.to, NOISE, 1), expected = make_frame(work.to, BRIGHTEST, 1);
+    work.in = input.pixels;
+    work.out = output.pixels;
+    memset((void *)work.table, 0, 16 * (size_t)work.resample.pitch * sizeof(int32_t));
+    gf_run_on_cpu(program.stages->primitive, gf_best_isa(), &work);
+    expect_same(&expected, &output, "halving");
+    gf_frame_free(&expected);
+    gf_frame_free(&output);
+    gf_frame_free(&input);
+    gf_program_free(&program);
+}
+END_TEST
+
 void add_cpu_routes_tests(Suite *suite) {
     add_test(suite, thin_images, GF_COUNT(stencils));
     add_test(suite, long_thin_images, 4);
@@ -191,4 +228,10 @@ void add_cpu_routes_tests(Suite *suite) {
     add_test(suite, blurs_of_ties, 1);
     add_test(suite, boxes_with_alpha, PATTERNS);
     add_test(suite, resizing_a_few_holes, 1);
+    add_test(suite, halving_every_pair_of_alphas, 2);
+    add_test(suite, halving_among_other_steps, PATTERNS);
+    if (gf_best_isa() == GF_ISA_PORTABLE)
+        skip_test(halving_reads_no_weights, "needs AVX2");
+    else
+        add_test(suite, halving_reads_no_weights, 2);
 }

@@ -1,6 +1,7 @@
 #include "filters/cpu/rows.h"
 #ifdef GF_AVX2
 #include "filters/cpu/resample_alpha.h"
+#include "filters/cpu/resample_halves.h"
 #endif
 #ifdef GF_AVX512
 #include "filters/cpu/resample_quads.h"
@@ -159,8 +160,9 @@ static void down(const gf_work *work, int y) {
     }
 #endif
     for (int left = 0; left < count; left += RUN) {
-        uint32_t sums[RUN] = {0};
+        uint32_t sums[RUN];
         int length = GF_MIN(RUN, count - left);
+        memset(sums, 0, sizeof *sums * (size_t)length);
         for (int k = 0; k < work->resample.taps; k++) {
             const uint8_t *in = gf_row(work->in, gf_resample_first(work, y) + k) + left;
             uint32_t weight = (uint32_t)gf_resample_weights(work, y)[k];
@@ -192,6 +194,8 @@ static void unweighted(const gf_work *work) {
 
 GF_CPU_ROUTE(resample) {
 #ifdef GF_AVX2
+    if (halve_weighted(work))
+        return;
     if (can_weigh_in_vectors(work)) {
         bool corrects = is_mostly_opaque(work);
         if (corrects)

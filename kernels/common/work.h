@@ -111,6 +111,7 @@ typedef struct {
     gf_flag vertical;
     gf_flag weighted; // colour by alpha
     int taps, pitch;
+    gf_flag halves; // each output is the mean of the next two inputs
 } gf_resample_params;
 enum { GF_RESAMPLE_BITS = 22 };
 
