@@ -83,14 +83,13 @@ GF_KERNEL(median5) {
 }
 
 // The network is long, so one copy serves every pixel type and both halves of a word. With a constant count
-// of halves, nvcc would make two.
+// of halves, nvcc would make two; with one that is read again each time, it takes 28 more registers on Volta.
 template <int radius> GF_DEVICE void merged_median_words(const gf_work &work) {
     gf_source source = {stage_words(work, radius), work.from.channels, 0};
     uint32_t words[THREAD_ROWS] = {};
     gf_lanes medians[THREAD_ROWS];
     GF_NO_UNROLL
-    for (int odd = 0; odd < GF_MIN(gf_row_bytes(work.to), 2); odd++) {
-        source.odd = odd;
+    for (int halves = GF_MIN(gf_row_bytes(work.to), 2); source.odd < halves; source.odd++) {
         gf_merged_medians(source, radius, THREAD_ROWS, medians);
         GF_UNROLL
         for (int y = 0; y < THREAD_ROWS; y++)
