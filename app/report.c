@@ -233,7 +233,8 @@ static void print_summary(const reporter *report) {
         snprintf(line, sizeof line, "%zu %s", report->counts[dry ? PLANNED : WRITTEN] - report->unchanged,
                  dry ? "to write" : "written");
     if (report->shards)
-        length += snprintf(line + length, sizeof line - (size_t)length, " with %zu images", report->filtered);
+        length += snprintf(line + length, sizeof line - (size_t)length, " with %zu image%s", report->filtered,
+                           report->filtered == 1 ? "" : "s");
     if (report->on_gpu)
         length += snprintf(line + length, sizeof line - (size_t)length, " (%zu on the GPU)", report->on_gpu);
     for (size_t i = 0; i < COUNT(parts); i++)

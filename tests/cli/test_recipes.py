@@ -117,13 +117,14 @@ def test_a_training_set():
     assert (pillow_samples("dataset/plain.png") == pillow_samples(expected)).all()
 
 
-def test_scans_for_ocr():
+@pytest.mark.parametrize("mode", ["L", "RGBA"])
+def test_scans_for_ocr(mode):
     page = np.tile(np.linspace(90, 240, 203), (100, 1))
     ink = np.zeros(page.shape, bool)
     ink[40:46] = True
     page[ink] *= 0.4
     page[70, ::9] = 0  # specks
-    save("scans/page.png", Image.fromarray(page.astype(np.uint8)), dpi=(300, 300))
+    save("scans/page.png", Image.fromarray(page.astype(np.uint8)).convert(mode), dpi=(300, 300))
     follow("Scans for OCR")
     assert png_chunks("clean/page.png")["IHDR"][8] == 1
     assert Image.open("clean/page.png").info["dpi"] == pytest.approx((300, 300), abs=0.01)

@@ -1,6 +1,7 @@
 """Shards and batches of files, alone and on Ray."""
 
 import contextlib
+import gc
 import os
 import pickle
 import signal
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import gpufilter
@@ -37,7 +39,7 @@ def test_a_shard_has_the_commands_bytes_in_any_locale():
 
 
 @pytest.mark.parametrize("receiver", [threading.main_thread, threading.current_thread])
-def test_an_interrupt_ends_a_shard_at_once_and_the_object_lives_on(receiver):
+def test_an_interrupt_ends_a_shard_at_once_and_the_object_lives_on(receiver, request):
     """A signal that another thread receives does not wake the main one, nor does one just before it sleeps."""
     data, converter = shard("whole.tar", samples(3)).read_bytes(), ConvertShards(CHAIN, backend="cpu")
     os.mkfifo("in.tar")
@@ -50,6 +52,10 @@ def test_an_interrupt_ends_a_shard_at_once_and_the_object_lives_on(receiver):
             interrupted.wait(60)  # then the shard ends, and is written
             pipe.write(data[1000:])
 
+    # The context may hold a GPU's memory, so it must not wait for the collector.
+    context = weakref.ref(converter._own_handle())
+    gc.disable()
+    request.addfinalizer(gc.enable)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Thread(target=feed, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
@@ -57,6 +63,7 @@ def test_an_interrupt_ends_a_shard_at_once_and_the_object_lives_on(receiver):
     interrupted.set()
     for thread in set(threading.enumerate()) - before:
         thread.join()
+    assert context() is None
     assert not os.path.exists("out.tar") and converter.convert("whole.tar", "out.tar").images == 3
 
 

@@ -91,17 +91,18 @@ class _Converter:
         """On a thread of its own, since this one sees no signal while it is in the library."""
         handle, failures, busy = self._own_handle(), list[Exception](), threading.Lock()
 
-        def run() -> None:
+        def run(outcome: list[Exception]) -> None:
             try:
                 work(handle)
             except Exception as failure:  # noqa: BLE001
-                failures.append(failure)
+                outcome.append(failure)
             finally:
+                del outcome  # a failure holds this frame, and the cycle would keep the context
                 busy.release()
 
         busy.acquire()
         try:
-            threading.Thread(target=run, daemon=True).start()
+            threading.Thread(target=run, args=[failures], daemon=True).start()
             while not busy.acquire(timeout=_native.SECONDS_BETWEEN_SIGNALS):
                 continue
         except BaseException:
@@ -118,7 +119,7 @@ class ConvertShards(_Converter):
     folder: for the outputs of a batch, which keep their inputs' names. No two may have the same.
     column: of a batch, with the shards' paths.
     skip_existing: leave a shard of a batch alone if its output is there.
-    keep_extension: for another format, a.png becomes a.png.jpg and not a.jpg.
+    keep_extension: with a format, a.png becomes a.png.jpg and not a.jpg, and b.jpg becomes b.jpg.jpg.
     gpus: "all", or a list of indices. By default it takes the freest that it can see.
     threads: by default, as many as there are CPUs.
     max_gpu_memory: its share of each GPU, in bytes.
@@ -141,7 +142,10 @@ class ConvertShards(_Converter):
         self._skip_existing, self._keep_extension = skip_existing, keep_extension
 
     def convert(self, source: str | os.PathLike[str], output: str | os.PathLike[str]) -> ShardResult:
-        """Converts one shard. A damaged one raises Error, and leaves no output."""
+        """Converts one shard. A damaged one raises Error, and leaves no output.
+
+        An interrupt also cancels other threads' calls on this object.
+        """
         errors, notes = dict[str, Error](), dict[bytes, str]()
 
         def take_notice(user: object, pointer: Any) -> None:
