@@ -2,8 +2,6 @@
 #pragma once
 #include "filters/cpu/rows.h"
 
-enum { EVEN_WORDS = 0x88, ODD_WORDS = 0xDD }; // for shuffle_ps
-
 // Each colour's word gets its pixel's alpha, and each alpha's word gets that of `instead`.
 GF_INLINE vector alpha_or(int channels, vector samples, vector instead) {
 #ifdef GF_AVX512
@@ -22,14 +20,11 @@ GF_INLINE vector alpha_or(int channels, vector samples, vector instead) {
 //     R2 G2 B2 A2      B0 B1 B2 B3          Y4 A4 Y5 A5      Y4 Y5 Y6 Y7
 //     R3 G3 B3 A3      A0 A1 A2 A3          Y6 A6 Y7 A7      A4 A5 A6 A7
 GF_INLINE void into_planes(int channels, vector *four) {
-    float_vector a = (float_vector)four[0], b = (float_vector)four[1], c = (float_vector)four[2],
-                 d = (float_vector)four[3];
-    float_vector split[4] = {V(shuffle_ps)(a, b, EVEN_WORDS), V(shuffle_ps)(a, b, ODD_WORDS),
-                             V(shuffle_ps)(c, d, EVEN_WORDS), V(shuffle_ps)(c, d, ODD_WORDS)};
+    vector split[4] = {even_words(four[0], four[1]), odd_words(four[0], four[1]),
+                       even_words(four[2], four[3]), odd_words(four[2], four[3])};
     for (int j = 0; j < 2; j++) {
-        four[j] = (vector)(channels == 2 ? split[j] : V(shuffle_ps)(split[j], split[j + 2], EVEN_WORDS));
-        four[j + 2] =
-            (vector)(channels == 2 ? split[j + 2] : V(shuffle_ps)(split[j], split[j + 2], ODD_WORDS));
+        four[j] = channels == 2 ? split[j] : even_words(split[j], split[j + 2]);
+        four[j + 2] = channels == 2 ? split[j + 2] : odd_words(split[j], split[j + 2]);
     }
 }
 

@@ -6,11 +6,13 @@
 
 #include "filters/cpu/alpha.h"
 
-GF_INLINE vector weighted_means(vector red_green, vector blue_alpha) {
+// `a` and `b` have those two kinds of word in turn.
+GF_INLINE vector weighted_means(vector a, vector b) {
     // A quotient is a tie, or at least 1/1020 from one. This lifts ties by more than the floats' error, and
     // lifts nothing by that much.
     const float over_one = 1 + 0x1p-20F;
     const vector low_bytes = V(set1_epi16)(0xFF), ones = V(set1_epi16)(1);
+    vector red_green = even_words(a, b), blue_alpha = odd_words(a, b);
     vector alphas = V(srli_epi16)(blue_alpha, 8), covered = V(madd_epi16)(alphas, ones);
     vector planes[4] = {red_green & low_bytes, V(srli_epi16)(red_green, 8), blue_alpha & low_bytes,
                         V(avg_epu16)(covered, V(set1_epi16)(0))};
@@ -23,19 +25,13 @@ GF_INLINE vector weighted_means(vector red_green, vector blue_alpha) {
     return packed_planes(4, planes);
 }
 
-// `a` and `b` have those two kinds of word in turn.
-GF_INLINE vector means_of_pairs(vector a, vector b) {
-    return weighted_means((vector)V(shuffle_ps)((float_vector)a, (float_vector)b, EVEN_WORDS),
-                          (vector)V(shuffle_ps)((float_vector)a, (float_vector)b, ODD_WORDS));
-}
-
 static void halve_down(const gf_work *work, int y) {
     const uint8_t *upper = gf_row(work->in, gf_resample_first(work, y)), *lower = upper + work->in.pitch;
     uint8_t *out = gf_row(work->out, y);
     int bytes = gf_row_bytes(work->to);
     FOR_EACH_VECTOR(i, bytes, VECTOR_BYTES) {
         vector a = load_vector(upper + i), b = load_vector(lower + i);
-        store_vector(out + i, means_of_pairs(V(unpacklo_epi16)(a, b), V(unpackhi_epi16)(a, b)));
+        store_vector(out + i, weighted_means(V(unpacklo_epi16)(a, b), V(unpackhi_epi16)(a, b)));
     }
 }
 
@@ -47,7 +43,7 @@ static void halve_across(const gf_work *work, int y) {
     FOR_EACH_VECTOR(i, bytes, VECTOR_BYTES) {
         vector a = load_vector(in + 2 * i), b = load_vector(in + 2 * i + VECTOR_BYTES);
         store_vector(out + i,
-                     in_order(means_of_pairs(V(shuffle_epi8)(a, paired), V(shuffle_epi8)(b, paired))));
+                     in_order(weighted_means(V(shuffle_epi8)(a, paired), V(shuffle_epi8)(b, paired))));
     }
 }
 

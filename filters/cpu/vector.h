@@ -83,6 +83,15 @@ GF_INLINE vector in_every_lane(__m128i lane) {
 #endif
 }
 
+// In each 128-bit lane, two of `a` and then two of `b`.
+GF_INLINE vector even_words(vector a, vector b) {
+    return (vector)V(shuffle_ps)((float_vector)a, (float_vector)b, _MM_SHUFFLE(2, 0, 2, 0));
+}
+
+GF_INLINE vector odd_words(vector a, vector b) {
+    return (vector)V(shuffle_ps)((float_vector)a, (float_vector)b, _MM_SHUFFLE(3, 1, 3, 1));
+}
+
 // A bit for each byte.
 GF_INLINE uint64_t differing_bytes(vector a, vector b) {
 #ifdef GF_AVX512
