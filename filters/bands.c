@@ -61,7 +61,8 @@ size_t gf_plane_table_bytes(int radius) {
 }
 
 void gf_pack_plane_bands(int32_t *table, gf_shape shape, int radius, uint32_t unit) {
-    band_layout across = {2 * radius + 1, 1, GF_BAND_LEAD_DOWN, gf_band_words_down(gf_steps_down(radius)), 4,
+    int lead = GF_BAND_LEAD_DOWN + gf_plane_left_halo(radius) - radius;
+    band_layout across = {2 * radius + 1, 1, lead, gf_band_words_down(gf_steps_down(radius)), 4,
                           {0, 16, -8, 8}};
     int32_t *after_down = pack_band_down(table, 2, radius, GF_PLANE_WEIGHT_BYTES);
     uint32_t divisor = gf_has_alpha(shape) ? 255 * unit : unit;

@@ -75,13 +75,20 @@ GF_INLINE int gf_convolve_rows(int radius) {
     return radius <= 7 ? 2 * GF_WARP_ROWS : GF_WARP_ROWS;
 }
 
+// Even, so that pairs of pixels are aligned. The spare pixel never adds a group.
+GF_INLINE int gf_plane_left_halo(int radius) {
+    return GF_ROUND_UP(radius, 2);
+}
+
 GF_INLINE int gf_plane_halo_groups(int radius) {
     return GF_CEIL_DIV(2 * radius, 16);
 }
 
-// A wider tile spends less on its halo, but two blocks must still share a multiprocessor.
+// A wider tile spends less on its halo, but two blocks must still share a multiprocessor. One channel's
+// tile is wide already, and is quicker with the rest left to the L1 cache.
 GF_INLINE int gf_plane_shared(const gf_work *work) {
-    return GF_PLANE_SHARED * GF_CLAMP(work->card.shared_bytes / (2 * GF_PLANE_SHARED), 1, 3);
+    int most = work->from.channels == 1 ? 2 : 3;
+    return GF_PLANE_SHARED * GF_CLAMP(work->card.shared_bytes / (2 * GF_PLANE_SHARED), 1, most);
 }
 
 // In pixels.

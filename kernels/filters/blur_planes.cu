@@ -2,7 +2,7 @@
 //
 // Each channel is filtered apart. Its samples are two byte planes, or four at 16 bits with alpha. The weights
 // are four, and so are the results of the pass down. A tile is 16 rows of groups of 16 pixels, and starts
-// `radius` pixels left of its outputs:
+// `radius` pixels left of its outputs, or one more to make its first column even:
 //
 //   down     | g0 | g1 | g2 | g3 | g4 | g5 | g6 | g7 |     a warp to a group, into shared memory as
 //              \____\                                      [group][channel][plane][thread], 8 bytes each
@@ -52,17 +52,25 @@ template <int channels, int depth> GF_DEVICE uint2 load_pixel(const uint8_t *pix
     return uint2{channels * depth == 32 ? __ldg((const uint32_t *)pixel) : __ldg(halves), 0};
 }
 
-// Column x of four rows from `top`, and of four more 16 below.
+// A thread's rows are four from `top`, and four more 16 below.
+GF_DEVICE bool has_inner_rows(const gf_work &work, int top) {
+    return top >= work.in.span.top && top + ROWS_SPANNED <= work.in.span.bottom && work.in.pitch >> 32 == 0;
+}
+
+template <typename Load> GF_DEVICE void each_inner_row(const gf_work &work, int top, int offset, Load load) {
+    uint32_t pitch = (uint32_t)work.in.pitch;
+    const uint8_t *first = work.in.data + (size_t)(uint32_t)(top - work.in.span.top) * pitch + offset;
+    GF_UNROLL
+    for (int i = 0; i < ROWS_EACH; i++)
+        load(i, first + (size_t)(i / 4 * 16 + i % 4) * pitch);
+}
+
 template <int channels, int depth>
 GF_DEVICE void load_column(const gf_work &work, int top, int x, uint2 (&pixels)[ROWS_EACH]) {
     int offset = x * (channels * depth / 8);
-    if (top >= work.in.span.top && top + ROWS_SPANNED <= work.in.span.bottom && x != GF_OUTSIDE &&
-        work.in.pitch >> 32 == 0) {
-        uint32_t pitch = (uint32_t)work.in.pitch;
-        const uint8_t *first = work.in.data + (size_t)(uint32_t)(top - work.in.span.top) * pitch + offset;
-        GF_UNROLL
-        for (int i = 0; i < ROWS_EACH; i++)
-            pixels[i] = load_pixel<channels, depth>(first + (size_t)(i / 4 * 16 + i % 4) * pitch);
+    if (has_inner_rows(work, top) && x != GF_OUTSIDE) {
+        each_inner_row(work, top, offset,
+                       [&](int i, const uint8_t *pixel) { pixels[i] = load_pixel<channels, depth>(pixel); });
         return;
     }
     GF_NO_UNROLL
@@ -75,30 +83,59 @@ GF_DEVICE void load_column(const gf_work &work, int top, int x, uint2 (&pixels)[
     }
 }
 
-// Quad q takes column x. To spare registers, only the sums of place values 1 and 2^16 last from step to step,
-// and the others are folded into them.
+// Two pixels from an even column on, in half as many loads. The loads bound the pass down.
+template <int channels, int depth> GF_DEVICE void load_pair(const uint8_t *pair, uint2 &even, uint2 &odd) {
+    const uint32_t *words = (const uint32_t *)pair;
+    if (channels == 3) {
+        even = uint2{__ldg(words), __ldg(words + 1)};
+        odd = uint2{__funnelshift_r(even.y, __ldg(words + 2), 16), __ldg(words + 2) >> 16};
+    } else if (channels * depth == 32) {
+        uint2 both = __ldg((const uint2 *)pair);
+        even.x = both.x, odd.x = both.y;
+    } else
+        even.x = __ldg(words), odd.x = even.x >> 16;
+}
+
 template <int channels, int depth>
-GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&results)[channels][4]) {
-    int radius = gf_blur_radius(&work), low[channels][4], high[channels][4] = {};
+GF_DEVICE void load_columns(const gf_work &work, int top, int x, uint2 (&pixels)[2][ROWS_EACH]) {
+    if (has_inner_rows(work, top) && x >= 0 && x + 1 < work.from.width) {
+        each_inner_row(work, top, x * (channels * depth / 8), [&](int i, const uint8_t *pair) {
+            load_pair<channels, depth>(pair, pixels[0][i], pixels[1][i]);
+        });
+        return;
+    }
     GF_UNROLL
-    for (int i = 0; i < 4 * channels; i++)
+    for (int k = 0; k < 2; k++)
+        load_column<channels, depth>(work, top, gf_border_index(x + k, work.from.width, work.border),
+                                     pixels[k]);
+}
+
+// Quad q takes columns x and x + 1, whose samples are the lanes. To spare registers, only the sums of place
+// values 1 and 2^16 last from step to step, and the others are folded into them.
+template <int channels, int depth>
+GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&results)[2 * channels][4]) {
+    constexpr int lanes = 2 * channels;
+    int radius = gf_blur_radius(&work), low[lanes][4], high[lanes][4] = {};
+    GF_UNROLL
+    for (int i = 0; i < 4 * lanes; i++)
         low[i / 4][i % 4] = 1 << 15;
-    x = gf_border_index(x, work.from.width, work.border);
     GF_NO_UNROLL
     for (int step = 0; step < gf_steps_down(radius); step++) {
-        uint2 pixels[ROWS_EACH] = {};
-        load_column<channels, depth>(work, top - radius + 32 * step + 4 * quad_member(), x, pixels);
+        uint2 pixels[2][ROWS_EACH] = {};
+        load_columns<channels, depth>(work, top - radius + 32 * step + 4 * quad_member(), x, pixels);
         wide_band band = load_wide_band(work, false, step);
         GF_UNROLL
-        for (int c = 0; c < channels; c++) {
+        for (int lane = 0; lane < lanes; lane++) {
+            const int c = lane % channels;
+            const uint2 *column = pixels[lane / channels];
             uint32_t pairs[ROWS_EACH];
             GF_UNROLL
             for (int i = 0; i < ROWS_EACH; i++)
-                pairs[i] = depth == 8 ? premultiplied<channels>(pixels[i].x, c / 2, 255)
-                           : c < 2    ? pixels[i].x
-                                      : pixels[i].y;
+                pairs[i] = depth == 8 ? premultiplied<channels>(column[i].x, c / 2, 255)
+                           : c < 2    ? column[i].x
+                                      : column[i].y;
             int at_8[4] = {}, at_24[4] = {}, at_32[4] = {}; // bits
-            int(*const by_place[])[4] = {&low[c], &at_8, &high[c], &at_24, &at_32};
+            int(*const by_place[])[4] = {&low[lane], &at_8, &high[lane], &at_24, &at_32};
             GF_UNROLL
             for (int i = 0; i < 2 * WEIGHT_BYTES; i++) {
                 int plane = i / WEIGHT_BYTES, byte = i % WEIGHT_BYTES, index = c % 2 * 2 + plane;
@@ -107,13 +144,13 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&re
             }
             GF_UNROLL
             for (int i = 0; i < 4; i++) {
-                low[c][i] = (int)(low[c][i] + 256U * at_8[i]);
-                high[c][i] += 256 * (at_24[i] + 256 * at_32[i]);
+                low[lane][i] = (int)(low[lane][i] + 256U * at_8[i]);
+                high[lane][i] += 256 * (at_24[i] + 256 * at_32[i]);
             }
         }
     }
     GF_UNROLL
-    for (int i = 0; i < 4 * channels; i++)
+    for (int i = 0; i < 4 * lanes; i++)
         results[i / 4][i % 4] = high[i / 4][i % 4] + ((uint32_t)low[i / 4][i % 4] >> 16);
 }
 
@@ -155,7 +192,7 @@ GF_DEVICE void store_planes(const uint32_t (&even)[4], const uint32_t (&odd)[4],
         out[32 * plane] = uint2{transposed(upper, plane), transposed(lower, plane)};
 }
 
-// The even columns and then the odd ones, which leaves a thread with four in a row.
+// A quad takes an even column and an odd one, which leaves a thread with four in a row.
 template <int channels, int depth>
 GF_DEVICE void filter_group_down(const gf_work &work, int top, int left, uint2 *out) {
     const int x = left + 2 * quad_index();
@@ -168,12 +205,11 @@ GF_DEVICE void filter_group_down(const gf_work &work, int top, int left, uint2 *
             store_planes(even, odd, out + c * CHANNEL_SLOTS);
         }
     } else {
-        uint32_t even[channels][4], odd[channels][4];
-        filter_columns<channels, depth>(work, top, x, even);
-        filter_columns<channels, depth>(work, top, x + 1, odd);
+        uint32_t lanes[2 * channels][4];
+        filter_columns<channels, depth>(work, top, x, lanes);
         GF_UNROLL
         for (int c = 0; c < channels; c++)
-            store_planes(even[c], odd[c], out + c * CHANNEL_SLOTS);
+            store_planes(lanes[c], lanes[channels + c], out + c * CHANNEL_SLOTS);
     }
 }
 
@@ -305,7 +341,7 @@ template <int channels, int depth> GF_DEVICE void filter_planes(const gf_work &w
     uint2 *planes = (uint2 *)shared_memory() + thread_index() % 32;
     GF_NO_UNROLL
     for (int group = warp_index(); group < groups + gf_plane_halo_groups(radius); group += WARPS)
-        filter_group_down<channels, depth>(work, top, left - radius + 16 * group,
+        filter_group_down<channels, depth>(work, top, left - gf_plane_left_halo(radius) + 16 * group,
                                            planes + group * channels * CHANNEL_SLOTS);
     __syncthreads();
     GF_NO_UNROLL
