@@ -146,7 +146,7 @@ def avx2_alone(programs: Path, rounds: int = 5) -> None:
     print_table(title, ["Filter", "ms", "Faster peer", "Peer ms", "Times peer"], rows)
 
 
-def thin_shapes(programs: Path) -> None:
+def thin_shapes(programs: Path, route: str) -> None:
     """Each filter with a window, at its largest, on a megapixel of RGB."""
     shapes = ["1000x1000", "1x1000000", "1000000x1", "10x100000", "100000x10"]
     steps = [
@@ -159,9 +159,10 @@ def thin_shapes(programs: Path) -> None:
         "bilateral 15,60",
         "clahe 3,64",
     ]
-    times = [time_steps(programs, "cpu", shape, 3, steps) for shape in shapes]
-    rows = ([step, *(f"{1e3 * of_shape[step][0]:.0f}" for of_shape in times)] for step in steps)
-    print_table("One core, ms for each shape", ["Filter", *shapes], rows)
+    times = [time_steps(programs, route, shape, 3, steps) for shape in shapes]
+    place, decimals = ("The GPU", 2) if route == "gpu" else ("One core", 0)
+    rows = ([step, *(f"{1e3 * of_shape[step][0]:.{decimals}f}" for of_shape in times)] for step in steps)
+    print_table(f"{place}, ms for each shape", ["Filter", *shapes], rows)
 
 
 def sweep(programs: Path) -> None:
@@ -268,7 +269,9 @@ def main() -> None:
     if "avx2" in arguments.only:
         avx2_alone(arguments.programs)
     if "shapes" in arguments.only:
-        thin_shapes(arguments.programs)
+        thin_shapes(arguments.programs, "cpu")
+    if gpu and "shapes" in arguments.only:
+        thin_shapes(arguments.programs, "gpu")
     if gpu and "streaming" in arguments.only:
         streaming(arguments.programs)
     if gpu and "calls" in arguments.only:

@@ -60,25 +60,35 @@ static double cpu_cost(const gf_work *work) {
     return work->separable.narrow ? 0.1 + 0.027 * taps : 0.2 + 0.075 * taps;
 }
 
+// Tiles filter their halos too, which dwarf a thin image.
+static bool suits_tiles(const gf_work *work) {
+    return !gf_is_thin(work->from) || work->separable.radius <= GF_SMALL_BLUR_RADIUS;
+}
+
+static bool takes_narrow_bands(const gf_work *work) {
+    return work->separable.narrow && suits_tiles(work);
+}
+
 static bool takes_planes(const gf_work *work) {
-    return work->card.has_tensor_cores && gf_suits_planes(work->from, work->separable.radius);
+    return work->card.has_tensor_cores && suits_tiles(work) &&
+           gf_suits_planes(work->from, work->separable.radius);
 }
 
 static unsigned fusions(const gf_work *work) {
-    if (work->separable.narrow)
+    if (takes_narrow_bands(work))
         return GF_FUSES_GRAY | GF_FUSES_TABLE | GF_FUSES_DETAIL;
     return takes_planes(work) && work->from.channels == 4 && work->from.depth == 8 ? GF_FUSES_DETAIL : 0;
 }
 
 static int launches(const gf_work *work, gf_launch *launch) {
     int width = work->to.width, radius = work->separable.radius;
-    if (work->separable.narrow && radius > GF_SHORT_RADIUS) {
+    if (takes_narrow_bands(work) && radius > GF_SHORT_RADIUS) {
         launch[0] = gf_cover(work, GF_KERNEL_long_blur_columns, gf_blur_chunks(work->from, radius), 1,
                              GF_BLOCK / 2, 0);
         launch[1] = gf_cover(work, GF_KERNEL_long_blur_rows, gf_row_bytes(work->to), GF_BLOCK, 16, 0);
         return 2;
     }
-    if (work->separable.narrow) {
+    if (takes_narrow_bands(work)) {
         bool is_close = gf_steps_across(work->from, radius) == 2;
         *launch = gf_cover_with_narrow_bands(
             work, is_close ? GF_KERNEL_blur_small_2_steps : GF_KERNEL_blur_small_3_steps,
@@ -89,15 +99,19 @@ static int launches(const gf_work *work, gf_launch *launch) {
         *launch = gf_cover_with_planes(work);
         return 1;
     }
-    launch[0] = gf_cover(work, GF_KERNEL_wide_blur_columns, width, GF_BLOCK, GF_BLUR_COLUMN_ROWS, 0);
-    launch[1] = gf_cover(work, GF_KERNEL_wide_blur_rows, width, GF_BLOCK, 1,
-                         4 * work->to.channels * (GF_BLOCK + 2 * radius));
+    int stacked = gf_stacked_lines(work->to);
+    launch[0] =
+        gf_cover(work, GF_KERNEL_wide_blur_columns, width, GF_BLOCK, stacked * GF_BLUR_COLUMN_ROWS, 0);
+    launch[1] = gf_is_thin(work->to)
+                    ? gf_cover(work, GF_KERNEL_wide_blur_thin_rows, width, GF_BLOCK, stacked, 0)
+                    : gf_cover(work, GF_KERNEL_wide_blur_rows, width, GF_BLOCK, 1,
+                               4 * work->to.channels * (GF_BLOCK + 2 * radius));
     return 2;
 }
 
 static size_t gpu_scratch(const gf_work *work) {
     size_t rows = (size_t)gf_rows(work->out.span);
-    if (!work->separable.narrow)
+    if (!takes_narrow_bands(work))
         return takes_planes(work) ? 0 : 4 * (size_t)gf_row_samples(work->to) * rows;
     if (work->separable.radius <= GF_SHORT_RADIUS)
         return 0;

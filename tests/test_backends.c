@@ -1,5 +1,6 @@
 // Visual diffs: every filter in the registry, on every backend, against the reference.
 #include "filters/registry.h"
+#include "kernels/common/band_sizes.h"
 #include "tests/orders.h"
 #include "tests/suites.h"
 #include "tests/support.h"
@@ -473,13 +474,44 @@ START_TEST(tuned_kernels_take_their_cases) {
 }
 END_TEST
 
+// An odd radius starts its tile a pixel early, and an odd width ends in half a pair.
+START_TEST(planes_align_their_pairs_at_every_radius) {
+    static const int types[] = {1, 3, 4, 6};
+    backends all = open_backends(367);
+    for (int radius = 1; radius <= GF_PLANE_RADIUS; radius++) {
+        char step[16];
+        snprintf(step, sizeof step, "box %d", radius);
+        gf_shape shape = shape_of_type(types[(radius / 2 + _i) % 4], 49 + radius / 8 % 2, 3);
+        compare_always(&all, step, (setting){shape, radius % BORDERS, 0, 1});
+    }
+    close_backends(&all);
+}
+END_TEST
+
 // Either side of the width at which rows get a thread each, and with windows of many periods.
 START_TEST(windows_far_larger_than_the_image) {
+    static const char *const steps[] = {"box 69", "erode 69", "blur 23"};
     static const int sides[] = {1, 2, 3, GF_THIN_WIDTH, GF_THIN_WIDTH + 1, 70};
     backends all = open_backends(368);
     for (int i = 0; i < (int)GF_COUNT(sides) * BORDERS; i++) {
         gf_shape shape = shape_of_type(i + _i, sides[i / BORDERS], 1 + i % 4);
-        compare_always(&all, _i ? "erode 69" : "box 69", (setting){shape, i % BORDERS, 0, 1});
+        compare_always(&all, steps[_i], (setting){shape, i % BORDERS, 0, 1});
+    }
+    close_backends(&all);
+}
+END_TEST
+
+// The heights take several blocks, and the chains would fuse on a wider image.
+START_TEST(thin_images_blur_without_tiles) {
+    static const char *const chains[] = {"blur 3", "sharpen 3 | invert", "gray | blur 21 | gamma 2"};
+    static const int thin_widths[] = {1, 7, GF_THIN_WIDTH};
+    backends all = open_backends(369);
+    for (int i = 0; i < PIXEL_TYPES; i++) {
+        int width = thin_widths[(i + _i) % 3], before = sim_status().kernels[GF_KERNEL_wide_blur_thin_rows];
+        gf_shape shape = shape_of_type(i, width, 1100 / width);
+        compare_always(&all, chains[_i], (setting){shape, i % BORDERS, i % 2 * 29, 1});
+        ck_assert(device_under_test != &sim_device ||
+                  sim_status().kernels[GF_KERNEL_wide_blur_thin_rows] > before);
     }
     close_backends(&all);
 }
@@ -582,7 +614,9 @@ void add_backends_tests(Suite *suite) {
     add_test(suite, long_resamples_and_turns, 1);
     add_test(suite, long_blurs_and_larger_medians, 4);
     add_test(suite, tuned_kernels_take_their_cases, 1);
-    add_test(suite, windows_far_larger_than_the_image, 2);
+    add_slow_test(suite, planes_align_their_pairs_at_every_radius, 4);
+    add_test(suite, windows_far_larger_than_the_image, 3);
+    add_test(suite, thin_images_blur_without_tiles, 3);
     add_test(suite, fused_steps, 1);
     add_test(suite, every_forced_type, 1);
     if (!is_brief())

@@ -124,7 +124,7 @@ START_TEST(every_kernel_runs_in_a_wave) {
                  {"sharpen 1|bilateral 1,30", 4},
                  {"blur 1|resize 60%", 5},
                  {"sharpen 1|rotate 90|resize 70%|sepia|invert", 2},
-                 {"blur 21|box 3|erode 2|crop 5x9|box 61|erode 2", 0},
+                 {"blur 21|box 3|erode 2|crop 5x9|box 61|erode 2|blur 3", 0},
                  {"sharpen 1|resize 130%|sepia", 3},
                  {"sepia|resize 60%|median 1|convolve 300,1,1", 6},
                  {"convolve edge|convolve 1,1,1,1,1|convolve 300,1,1;1,1,1;1,1,1|sobel", 0},

@@ -2,97 +2,98 @@
 #pragma once
 #include "kernels/common/work.h"
 
-#define GF_KERNELS(X)     \
-    X(transfer)           \
-    X(copy)               \
-    X(convert)            \
-    X(gray_rgb8)          \
-    X(blur_fused)         \
-    X(remap)              \
-    X(detail)             \
-    X(resample_rows8)     \
-    X(resample_columns8)  \
-    X(png_choose)         \
-    X(png_encode)         \
-    X(png_send)           \
-    X(jpeg_encode)        \
-    X(jpeg_count_symbols) \
-    X(jpeg_measure)       \
-    X(jpeg_send)          \
-    X(jpeg_count_bytes)   \
-    X(jpeg_unstuff)       \
-    X(jpeg_synchronise)   \
-    X(jpeg_coefficients)  \
-    X(jpeg_invert)        \
-    X(jpeg_gather)        \
-    X(jpeg_colour)        \
-    X(png_inflate)        \
-    X(png_unfilter)       \
-    X(png_expand)         \
-    X(gray_rgba8)         \
-    X(long_blur_columns)  \
-    X(long_blur_rows)     \
-    X(wide_blur_columns)  \
-    X(wide_blur_rows)     \
-    X(box_columns)        \
-    X(box_rows)           \
-    X(box_thin_rows)      \
-    X(extreme_thin_rows)  \
-    X(convolve_int8)      \
-    X(convolve_int16)     \
-    X(convolve_any)       \
-    X(lookup8)            \
-    X(lookup16)           \
-    X(colour_rgb8)        \
-    X(colour_rgba8)       \
-    X(colour16)           \
-    X(shaper)             \
-    X(histogram)          \
-    X(sobel8)             \
-    X(sobel16)            \
-    X(median3)            \
-    X(median5)            \
-    X(median7)            \
-    X(median9)            \
-    X(median_sliding)     \
-    X(median16)           \
-    X(extreme_columns)    \
-    X(extreme_rows)       \
-    X(bilateral8)         \
-    X(bilateral16)        \
-    X(gray_rgb16)         \
-    X(blur_small_2_steps) \
-    X(blur_small_3_steps) \
-    X(blur_planes8)       \
-    X(blur_planes16)      \
-    X(blur_gray_alpha16)  \
-    X(blur_rgba16)        \
-    X(box_small)          \
-    X(box_fused)          \
-    X(convolve_3x3)       \
-    X(shrink_down8)       \
-    X(shrink_across8)     \
-    X(shrink_rgba8)       \
-    X(shrink16)           \
-    X(shrink_rgba16)      \
-    X(resample_rgba8)     \
-    X(resample_any)       \
-    X(pad)                \
-    X(overlay8)           \
-    X(overlay16)          \
-    X(warp8)              \
-    X(warp_any)           \
-    X(cube8)              \
-    X(cube16)             \
-    X(thin)               \
-    X(edges_settle)       \
-    X(edges_label)        \
-    X(edges_join)         \
-    X(edges_keep)         \
-    X(clahe_count)        \
-    X(clahe_tables)       \
-    X(clahe8)             \
-    X(clahe16)            \
+#define GF_KERNELS(X)      \
+    X(transfer)            \
+    X(copy)                \
+    X(convert)             \
+    X(gray_rgb8)           \
+    X(blur_fused)          \
+    X(remap)               \
+    X(detail)              \
+    X(resample_rows8)      \
+    X(resample_columns8)   \
+    X(png_choose)          \
+    X(png_encode)          \
+    X(png_send)            \
+    X(jpeg_encode)         \
+    X(jpeg_count_symbols)  \
+    X(jpeg_measure)        \
+    X(jpeg_send)           \
+    X(jpeg_count_bytes)    \
+    X(jpeg_unstuff)        \
+    X(jpeg_synchronise)    \
+    X(jpeg_coefficients)   \
+    X(jpeg_invert)         \
+    X(jpeg_gather)         \
+    X(jpeg_colour)         \
+    X(png_inflate)         \
+    X(png_unfilter)        \
+    X(png_expand)          \
+    X(gray_rgba8)          \
+    X(long_blur_columns)   \
+    X(long_blur_rows)      \
+    X(wide_blur_columns)   \
+    X(wide_blur_thin_rows) \
+    X(wide_blur_rows)      \
+    X(box_columns)         \
+    X(box_rows)            \
+    X(box_thin_rows)       \
+    X(extreme_thin_rows)   \
+    X(convolve_int8)       \
+    X(convolve_int16)      \
+    X(convolve_any)        \
+    X(lookup8)             \
+    X(lookup16)            \
+    X(colour_rgb8)         \
+    X(colour_rgba8)        \
+    X(colour16)            \
+    X(shaper)              \
+    X(histogram)           \
+    X(sobel8)              \
+    X(sobel16)             \
+    X(median3)             \
+    X(median5)             \
+    X(median7)             \
+    X(median9)             \
+    X(median_sliding)      \
+    X(median16)            \
+    X(extreme_columns)     \
+    X(extreme_rows)        \
+    X(bilateral8)          \
+    X(bilateral16)         \
+    X(gray_rgb16)          \
+    X(blur_small_2_steps)  \
+    X(blur_small_3_steps)  \
+    X(blur_planes8)        \
+    X(blur_planes16)       \
+    X(blur_gray_alpha16)   \
+    X(blur_rgba16)         \
+    X(box_small)           \
+    X(box_fused)           \
+    X(convolve_3x3)        \
+    X(shrink_down8)        \
+    X(shrink_across8)      \
+    X(shrink_rgba8)        \
+    X(shrink16)            \
+    X(shrink_rgba16)       \
+    X(resample_rgba8)      \
+    X(resample_any)        \
+    X(pad)                 \
+    X(overlay8)            \
+    X(overlay16)           \
+    X(warp8)               \
+    X(warp_any)            \
+    X(cube8)               \
+    X(cube16)              \
+    X(thin)                \
+    X(edges_settle)        \
+    X(edges_label)         \
+    X(edges_join)          \
+    X(edges_keep)          \
+    X(clahe_count)         \
+    X(clahe_tables)        \
+    X(clahe8)              \
+    X(clahe16)             \
     X(tensor)
 
 #define GF_KERNEL_ID(name) GF_KERNEL_##name,
@@ -217,9 +218,14 @@ GF_INLINE int gf_extreme_radius(const gf_work *work, int size) {
     return GF_MIN(work->rank.radius, size);
 }
 
-// A thin image's rows have a thread each, since a block would be mostly idle.
+// A block to each of a thin image's rows would be mostly idle, so rows share one.
 GF_INLINE bool gf_is_thin(gf_shape shape) {
     return shape.width <= GF_THIN_WIDTH;
+}
+
+// With a thread to a column, a block holds so many lines of threads, one below the other.
+GF_INLINE int gf_stacked_lines(gf_shape shape) {
+    return GF_MAX(GF_BLOCK / shape.width, 1);
 }
 
 // Of a row's column sums: a zero comes first.

@@ -1,4 +1,5 @@
-// Separable convolution at wide precision, for alpha and 16 bits: a pass down and a pass across.
+// Separable convolution at any precision, for what the tensor cores' tiles do not suit: a pass down and a
+// pass across.
 #include "kernels/common/prelude.cuh"
 
 // Between the two passes, each row is one plane of uint32 per channel.
@@ -38,20 +39,29 @@ GF_DEVICE void blur_column(const gf_work &work, gf_shape shape, int x, int top) 
     }
 }
 
-GF_KERNEL(wide_blur_columns) {
-    int x = block_x() * GF_BLOCK + thread_index(), top = block_top(work, GF_BLUR_COLUMN_ROWS);
-    if (x < work.to.width && top < work.out.span.bottom)
-        GF_WITH_PIXEL_TYPE(shape, work.from, blur_column(work, shape, x, top))
+// Calls `make(x, top)` for this thread's column of so many rows, if it has one.
+template <typename Make> GF_DEVICE void with_my_column(const gf_work &work, int rows, Make make) {
+    int stacked = gf_stacked_lines(work.to), line = stacked > 1 ? thread_index() / work.to.width : 0;
+    int x = block_x() * GF_BLOCK + thread_index() - line * work.to.width;
+    int top = block_top(work, stacked * rows) + line * rows;
+    if (line < stacked && x < work.to.width && top < work.out.span.bottom)
+        make(x, top);
 }
 
-GF_DEVICE void blur_pixel(const gf_work &work, gf_shape shape, const uint32_t *window, int x, int y) {
-    int radius = work.separable.radius, length = GF_BLOCK + 2 * radius;
+GF_KERNEL(wide_blur_columns) {
+    with_my_column(work, GF_BLUR_COLUMN_ROWS, [&](int x, int top) {
+        GF_WITH_PIXEL_TYPE(shape, work.from, blur_column(work, shape, x, top))
+    });
+}
+
+template <typename Sample>
+GF_DEVICE void blur_pixel(const gf_work &work, gf_shape shape, int x, int y, Sample sample) {
     uint64_t sums[4] = {};
-    for (int tap = 0; tap <= 2 * radius; tap++) {
+    for (int tap = 0; tap <= 2 * work.separable.radius; tap++) {
         uint32_t weight = __ldg((const uint32_t *)work.table + tap);
         GF_UNROLL
         for (int c = 0; c < shape.channels; c++)
-            sums[c] += (uint64_t)window[c * length + tap] * weight;
+            sums[c] += (uint64_t)sample(tap, c) * weight;
     }
     gf_store_separable(&work.separable, shape, gf_row(work.out, y), x, sums);
 }
@@ -69,6 +79,18 @@ GF_KERNEL(wide_blur_rows) {
     }
     __syncthreads();
     int x = left + thread_index();
+    auto sample = [&](int tap, int c) { return planes[c * length + thread_index() + tap]; };
     if (x < work.to.width)
-        GF_WITH_PIXEL_TYPE(shape, work.from, blur_pixel(work, shape, planes + thread_index(), x, y))
+        GF_WITH_PIXEL_TYPE(shape, work.from, blur_pixel(work, shape, x, y, sample))
+}
+
+// Staging a thin row would be nearly all halo.
+GF_KERNEL(wide_blur_thin_rows) {
+    with_my_column(work, 1, [&](int x, int y) {
+        auto sample = [&](int tap, int c) {
+            int source = gf_border_index(x - work.separable.radius + tap, work.from.width, work.border);
+            return source == GF_OUTSIDE ? 0 : scratch_plane(work, y, c)[source];
+        };
+        GF_WITH_PIXEL_TYPE(shape, work.from, blur_pixel(work, shape, x, y, sample))
+    });
 }
