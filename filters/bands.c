@@ -61,6 +61,7 @@ size_t gf_plane_table_bytes(int radius) {
 }
 
 void gf_pack_plane_bands(int32_t *table, gf_shape shape, int radius, uint32_t unit) {
+    // Where the tile starts a pixel early, the taps come a place later.
     int lead = GF_BAND_LEAD_DOWN + gf_plane_left_halo(radius) - radius;
     band_layout across = {2 * radius + 1, 1, lead, gf_band_words_down(gf_steps_down(radius)), 4,
                           {0, 16, -8, 8}};

@@ -181,7 +181,7 @@ static const gf_filter filters[] = {
      .lower = lower_sobel},
     {{"median", "R", "median of a square; removes specks",
       "The median of the square of side 2R+1, for each colour channel, with R from 0 to 30. The time grows "
-      "with R; at 8 bits, little beyond R = 5. " SEES_HIDDEN_COLOUR,
+      "with R; on the CPU at 8 bits, little beyond R = 5. " SEES_HIDDEN_COLOUR,
       "1"},
      {RADIUS(0, GF_MAX_WINDOW_RADIUS)},
      .lower = lower_median},

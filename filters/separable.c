@@ -60,7 +60,7 @@ static double cpu_cost(const gf_work *work) {
     return work->separable.narrow ? 0.1 + 0.027 * taps : 0.2 + 0.075 * taps;
 }
 
-// Tiles filter their halos too, which dwarf a thin image.
+// Tiles filter their halos too, which dwarf a thin image unless the radius is small.
 static bool suits_tiles(const gf_work *work) {
     return !gf_is_thin(work->from) || work->separable.radius <= GF_SMALL_BLUR_RADIUS;
 }

@@ -77,9 +77,6 @@ void add_large_codec_test(Suite *suite, const TTest *test, int times) {
 
 int main(int argc, char **argv) {
     SRunner *runner = srunner_create(NULL);
-    const char *card = getenv("GPUFILTER_CARD");
-    if (card)
-        sim_default_card = (int)strtol(card, NULL, 10);
     if (argc > 1 && !strcmp(argv[1], "--gpu")) {
         gpufilter_error error;
         int count;
@@ -90,7 +87,7 @@ int main(int argc, char **argv) {
         }
         static gf_device_api cuda;
         cuda = gf_cuda;
-        cuda.open = card ? open_as_card : gf_cuda.open;
+        cuda.open = getenv("GPUFILTER_CARD") ? open_as_card : gf_cuda.open;
         device_under_test = &cuda;
         srunner_set_fork_status(runner, CK_NOFORK); // CUDA does not survive a fork
     }

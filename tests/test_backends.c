@@ -474,14 +474,15 @@ START_TEST(tuned_kernels_take_their_cases) {
 }
 END_TEST
 
-// An odd radius starts its tile a pixel early, and an odd width ends in half a pair.
+// An odd radius starts its tile a pixel early, and an odd width ends in half a pair. Pairs are loaded
+// only where all of a thread's rows are inside the image.
 START_TEST(planes_align_their_pairs_at_every_radius) {
     static const int types[] = {1, 3, 4, 6};
     backends all = open_backends(367);
     for (int radius = 1; radius <= GF_PLANE_RADIUS; radius++) {
         char step[16];
         snprintf(step, sizeof step, "box %d", radius);
-        gf_shape shape = shape_of_type(types[(radius / 2 + _i) % 4], 49 + radius / 8 % 2, 3);
+        gf_shape shape = shape_of_type(types[(radius / 2 + _i) % 4], 49 + radius / 8 % 2, 36);
         compare_always(&all, step, (setting){shape, radius % BORDERS, 0, 1});
     }
     close_backends(&all);

@@ -83,7 +83,7 @@ GF_DEVICE void load_column(const gf_work &work, int top, int x, uint2 (&pixels)[
     }
 }
 
-// Two pixels from an even column on, in half as many loads. The loads bound the pass down.
+// Two pixels from an even column on, in half as many loads. Loads limit the speed of the pass down.
 template <int channels, int depth> GF_DEVICE void load_pair(const uint8_t *pair, uint2 &even, uint2 &odd) {
     const uint32_t *words = (const uint32_t *)pair;
     if (channels == 3) {
@@ -110,14 +110,14 @@ GF_DEVICE void load_columns(const gf_work &work, int top, int x, uint2 (&pixels)
                                      pixels[k]);
 }
 
-// Quad q takes columns x and x + 1, whose samples are the lanes. To spare registers, only the sums of place
-// values 1 and 2^16 last from step to step, and the others are folded into them.
+// Quad q takes columns x and x + 1, and so has a strand for each channel of each. To spare registers, only
+// the sums of place values 1 and 2^16 last from step to step, and the others are folded into them.
 template <int channels, int depth>
 GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&results)[2 * channels][4]) {
-    constexpr int lanes = 2 * channels;
-    int radius = gf_blur_radius(&work), low[lanes][4], high[lanes][4] = {};
+    constexpr int strands = 2 * channels;
+    int radius = gf_blur_radius(&work), low[strands][4], high[strands][4] = {};
     GF_UNROLL
-    for (int i = 0; i < 4 * lanes; i++)
+    for (int i = 0; i < 4 * strands; i++)
         low[i / 4][i % 4] = 1 << 15;
     GF_NO_UNROLL
     for (int step = 0; step < gf_steps_down(radius); step++) {
@@ -125,9 +125,9 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&re
         load_columns<channels, depth>(work, top - radius + 32 * step + 4 * quad_member(), x, pixels);
         wide_band band = load_wide_band(work, false, step);
         GF_UNROLL
-        for (int lane = 0; lane < lanes; lane++) {
-            const int c = lane % channels;
-            const uint2 *column = pixels[lane / channels];
+        for (int strand = 0; strand < strands; strand++) {
+            const int c = strand % channels;
+            const uint2 *column = pixels[strand / channels];
             uint32_t pairs[ROWS_EACH];
             GF_UNROLL
             for (int i = 0; i < ROWS_EACH; i++)
@@ -135,7 +135,7 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&re
                            : c < 2    ? column[i].x
                                       : column[i].y;
             int at_8[4] = {}, at_24[4] = {}, at_32[4] = {}; // bits
-            int(*const by_place[])[4] = {&low[lane], &at_8, &high[lane], &at_24, &at_32};
+            int(*const by_place[])[4] = {&low[strand], &at_8, &high[strand], &at_24, &at_32};
             GF_UNROLL
             for (int i = 0; i < 2 * WEIGHT_BYTES; i++) {
                 int plane = i / WEIGHT_BYTES, byte = i % WEIGHT_BYTES, index = c % 2 * 2 + plane;
@@ -144,17 +144,17 @@ GF_DEVICE void filter_columns(const gf_work &work, int top, int x, uint32_t (&re
             }
             GF_UNROLL
             for (int i = 0; i < 4; i++) {
-                low[lane][i] = (int)(low[lane][i] + 256U * at_8[i]);
-                high[lane][i] += 256 * (at_24[i] + 256 * at_32[i]);
+                low[strand][i] = (int)(low[strand][i] + 256U * at_8[i]);
+                high[strand][i] += 256 * (at_24[i] + 256 * at_32[i]);
             }
         }
     }
     GF_UNROLL
-    for (int i = 0; i < 4 * lanes; i++)
+    for (int i = 0; i < 4 * strands; i++)
         results[i / 4][i % 4] = high[i / 4][i % 4] + ((uint32_t)low[i / 4][i % 4] >> 16);
 }
 
-// The same for one channel of 32-bit samples.
+// Quad q takes one channel of column x, whose samples have 32 bits.
 template <int channels>
 GF_DEVICE void filter_wide_columns(const gf_work &work, int top, int x, int c, uint32_t (&results)[4]) {
     int radius = gf_blur_radius(&work), sums[PLACES][4] = {};
@@ -205,11 +205,11 @@ GF_DEVICE void filter_group_down(const gf_work &work, int top, int left, uint2 *
             store_planes(even, odd, out + c * CHANNEL_SLOTS);
         }
     } else {
-        uint32_t lanes[2 * channels][4];
-        filter_columns<channels, depth>(work, top, x, lanes);
+        uint32_t strands[2 * channels][4];
+        filter_columns<channels, depth>(work, top, x, strands);
         GF_UNROLL
         for (int c = 0; c < channels; c++)
-            store_planes(lanes[c], lanes[channels + c], out + c * CHANNEL_SLOTS);
+            store_planes(strands[c], strands[channels + c], out + c * CHANNEL_SLOTS);
     }
 }
 

@@ -44,17 +44,20 @@ const sim_card sim_cards[SIM_CARD_COUNT] = {
     {80, 163 << 10},  {86, 99 << 10},   {87, 163 << 10}, {89, 99 << 10}, {90, 227 << 10},
     {100, 227 << 10}, {110, 227 << 10}, {120, 99 << 10}};
 
-int sim_default_card = 75;
+static int or_default_card(int capability) {
+    const char *setting = getenv("GPUFILTER_CARD");
+    return capability ? capability : setting ? (int)strtol(setting, NULL, 10) : 75;
+}
 
 int sim_shared_bytes(int capability) {
     for (const sim_card *card = sim_cards; card < sim_cards + SIM_CARD_COUNT; card++)
-        if (card->capability == (capability ? capability : sim_default_card))
+        if (card->capability == or_default_card(capability))
             return card->shared_bytes;
     sim_abort("there is no such card");
 }
 
 bool sim_has_tensor_cores(int capability) {
-    return (capability ? capability : sim_default_card) >= 75;
+    return or_default_card(capability) >= 75;
 }
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -13,7 +13,6 @@ typedef struct {
 } sim_card;
 enum { SIM_CARD_COUNT = 13, SMALLEST_CARD = 61 };
 extern const sim_card sim_cards[SIM_CARD_COUNT];
-extern int sim_default_card;
 int sim_shared_bytes(int capability); // 0 for the default
 bool sim_has_tensor_cores(int capability);
 
@@ -32,7 +31,7 @@ typedef struct {
     int hang_call;    // the stream that gets this call never finishes; if it starts the device, it blocks
     int device_count; // -1 for none; default 1
     bool old_driver;  // is why there is none
-    int card;         // a compute capability; default sim_default_card
+    int card;         // a compute capability; default GPUFILTER_CARD, or 75
     size_t memory[SIM_MOST_DEVICES]; // of each device; default 1 GiB
     sim_quirks cards[SIM_MOST_DEVICES];
 } sim_settings;

@@ -86,7 +86,7 @@ class Context:
         return handles[key]
 
     def run(self, chain: str, image: Array, *, allow_files: bool = True) -> Array:
-        """Filters a NumPy array, or a PyTorch or CuPy array on the GPU, with no copy.
+        """Filters a NumPy array, or a PyTorch or CuPy array that stays on the GPU.
 
         An image is height by width, or height by width by 1 to 4 channels, of uint8 or uint16. Its rows may be any
         distance apart, but each must be contiguous. The result is a new array of the same kind, on the same device.
