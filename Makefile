@@ -1,4 +1,4 @@
-# `make` builds build/gpufilter. docs/development.md has the other targets and the settings.
+# `make` builds build/gpufilter. README.md and docs/ have the other targets, and docs/development.md the settings.
 
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))

@@ -489,7 +489,7 @@ START_TEST(planes_align_their_pairs_at_every_radius) {
 }
 END_TEST
 
-// Either side of the width at which rows get a thread each, and with windows of many periods.
+// Either side of the width at which rows share a block, and with windows of many periods.
 START_TEST(windows_far_larger_than_the_image) {
     static const char *const steps[] = {"box 69", "erode 69", "blur 23"};
     static const int sides[] = {1, 2, 3, GF_THIN_WIDTH, GF_THIN_WIDTH + 1, 70};
