@@ -51,6 +51,25 @@ GF_DEVICE int my_place_down() {
     return GF_BAND_LEAD_DOWN + 4 * quad_member() - quad_index();
 }
 
+// In a step down, a thread's rows are four from `top`, and four more 16 below.
+enum { ROWS_EACH = 8, ROWS_SPANNED = 16 + 4 };
+
+GF_DEVICE int row_below_top(int i) {
+    return i / 4 * 16 + i % 4;
+}
+
+GF_DEVICE bool has_inner_rows(const gf_work &work, int top) {
+    return top >= work.in.span.top && top + ROWS_SPANNED <= work.in.span.bottom && work.in.pitch >> 32 == 0;
+}
+
+template <typename Load> GF_DEVICE void each_inner_row(const gf_work &work, int top, int offset, Load load) {
+    uint32_t pitch = (uint32_t)work.in.pitch;
+    const uint8_t *first = work.in.data + (size_t)(uint32_t)(top - work.in.span.top) * pitch + offset;
+    GF_UNROLL
+    for (int i = 0; i < ROWS_EACH; i++)
+        load(i, first + (size_t)row_below_top(i) * pitch);
+}
+
 // Stores 16 rows, `apart` from each other, by 32 bytes. The top byte of `sample(j, i)` is the result for sum
 // i of product j. If `amends`, then `amend(eight bytes, y, offset)` has its say before the fused table.
 template <int apart, typename Sample, typename Amend>

@@ -12,29 +12,24 @@
 
 enum { HIGH_PLANE = 32, CHUNK_PLANES = 64 }; // in uint4s
 
-// This thread's word of four rows from `top`, and of four more 16 below.
 template <bool gray_input>
-GF_DEVICE void load_inner_rows(const gf_work &work, int top, int offset, uint32_t (&words)[8]) {
-    uint32_t pitch = (uint32_t)work.in.pitch;
-    const uint8_t *first =
-        work.in.data + (size_t)(uint32_t)(top - work.in.span.top) * pitch + (gray_input ? 3 : 1) * offset;
-    GF_UNROLL
-    for (int i = 0; i < 8; i++)
-        words[i] = load_inner_word(first + (size_t)(i / 4 * 16 + i % 4) * pitch, 0, gray_input);
+GF_DEVICE void load_inner_rows(const gf_work &work, int top, int offset, uint32_t (&words)[ROWS_EACH]) {
+    each_inner_row(work, top, (gray_input ? 3 : 1) * offset,
+                   [&](int i, const uint8_t *word) { words[i] = load_inner_word(word, 0, gray_input); });
 }
 
-GF_DEVICE void load_rows(const gf_work &work, int top, int offset, uint32_t (&words)[8]) {
-    if (top >= work.in.span.top && top + 20 <= work.in.span.bottom && is_inside_row(work, offset, 4) &&
-        work.in.pitch >> 32 == 0)
+// This thread's word of each of its rows.
+GF_DEVICE void load_rows(const gf_work &work, int top, int offset, uint32_t (&words)[ROWS_EACH]) {
+    if (has_inner_rows(work, top) && is_inside_row(work, offset, 4))
         return work.gray_input ? load_inner_rows<true>(work, top, offset, words)
                                : load_inner_rows<false>(work, top, offset, words);
     edge_word edge = find_edge_word(work, offset);
     GF_NO_UNROLL
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < ROWS_EACH; i++) {
         GF_UNROLL
-        for (int k = 0; k < 7; k++)
-            words[k] = words[k + 1];
-        words[7] = load_edge_word(work, gf_input_row(&work, top + i / 4 * 16 + i % 4), edge);
+        for (int k = 1; k < ROWS_EACH; k++)
+            words[k - 1] = words[k];
+        words[ROWS_EACH - 1] = load_edge_word(work, gf_input_row(&work, top + row_below_top(i)), edge);
     }
 }
 
@@ -45,7 +40,7 @@ template <typename Method> GF_DEVICE void filter_columns(const gf_work &work, in
     const uint4 *band = band_down(work, radius) + my_place_down();
     int sums[Method::weight_bytes][4][4] = {}; // at most 255 * 255 * 2001
     each_step(steps, [&](int step) {
-        uint32_t words[8] = {};
+        uint32_t words[ROWS_EACH] = {};
         load_rows(work, top - radius + 32 * step + 4 * quad_member(),
                   left + quad_index() / 2 * 4 + quad_index() % 2 * 16, words);
         GF_UNROLL

@@ -18,8 +18,6 @@ enum {
     PLANES = 4,
     CHANNEL_SLOTS = 32 * PLANES,
     PLACES = PLANES + WEIGHT_BYTES - 1, // place values: 1, 256 and so on
-    ROWS_EACH = 8,
-    ROWS_SPANNED = 16 + 4, // by those
     RESULT_BIT = 31,
 };
 
@@ -52,19 +50,6 @@ template <int channels, int depth> GF_DEVICE uint2 load_pixel(const uint8_t *pix
     return uint2{channels * depth == 32 ? __ldg((const uint32_t *)pixel) : __ldg(halves), 0};
 }
 
-// A thread's rows are four from `top`, and four more 16 below.
-GF_DEVICE bool has_inner_rows(const gf_work &work, int top) {
-    return top >= work.in.span.top && top + ROWS_SPANNED <= work.in.span.bottom && work.in.pitch >> 32 == 0;
-}
-
-template <typename Load> GF_DEVICE void each_inner_row(const gf_work &work, int top, int offset, Load load) {
-    uint32_t pitch = (uint32_t)work.in.pitch;
-    const uint8_t *first = work.in.data + (size_t)(uint32_t)(top - work.in.span.top) * pitch + offset;
-    GF_UNROLL
-    for (int i = 0; i < ROWS_EACH; i++)
-        load(i, first + (size_t)(i / 4 * 16 + i % 4) * pitch);
-}
-
 template <int channels, int depth>
 GF_DEVICE void load_column(const gf_work &work, int top, int x, uint2 (&pixels)[ROWS_EACH]) {
     int offset = x * (channels * depth / 8);
@@ -78,7 +63,7 @@ GF_DEVICE void load_column(const gf_work &work, int top, int x, uint2 (&pixels)[
         GF_UNROLL
         for (int k = 1; k < ROWS_EACH; k++)
             pixels[k - 1] = pixels[k];
-        const uint8_t *row = x == GF_OUTSIDE ? nullptr : gf_input_row(&work, top + i / 4 * 16 + i % 4);
+        const uint8_t *row = x == GF_OUTSIDE ? nullptr : gf_input_row(&work, top + row_below_top(i));
         pixels[ROWS_EACH - 1] = row ? load_pixel<channels, depth>(row + offset) : uint2{0, 0};
     }
 }

@@ -50,8 +50,9 @@ static int or_default_card(int capability) {
 }
 
 int sim_shared_bytes(int capability) {
+    capability = or_default_card(capability);
     for (const sim_card *card = sim_cards; card < sim_cards + SIM_CARD_COUNT; card++)
-        if (card->capability == or_default_card(capability))
+        if (card->capability == capability)
             return card->shared_bytes;
     sim_abort("there is no such card");
 }
